@@ -1,0 +1,1 @@
+"""Runs on the board, under MicroPython, and on CPython too."""

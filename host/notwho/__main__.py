@@ -1,0 +1,3 @@
+from notwho.cli.app import main
+
+main()

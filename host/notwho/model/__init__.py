@@ -1,0 +1,1 @@
+"""The model file, and the NumPy twin of the integer arithmetic on a node."""

@@ -1,0 +1,19 @@
+"""Recordings, training, quantisation and the audit. `MNPT`, `NT` and `RUCA` are its public API."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .mnpt.estimator import MNPT
+    from .nt.estimator import NT
+    from .ruca import RUCA
+
+__all__ = ["MNPT", "NT", "RUCA"]
+_HOMES = {"MNPT": ".mnpt.estimator", "NT": ".nt.estimator", "RUCA": ".ruca"}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that reading a recording does not wait for scikit-learn.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name], __name__), name)

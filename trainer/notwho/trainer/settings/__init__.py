@@ -1,0 +1,1 @@
+"""The sections of a project file that belong to one method."""

@@ -1,0 +1,49 @@
+"""Labelled windows, held as positions in the samples so that overlap costs no memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Windows in the order of their recordings, and of time within each."""
+
+    channels: tuple[str, ...]
+    samples: NDArray[np.float32]  # rows by channels: every recording, end to end
+    length: int
+    files: tuple[str, ...]  # for each recording
+    fingerprints: tuple[str, ...]  # for each recording, a digest of its samples
+
+    # The rest hold one entry for each window.
+    first: NDArray[np.int64]  # its first row in `samples`
+    recording: NDArray[np.int64]  # index into `files`
+    stretch: NDArray[np.int64]  # shared by windows with no gap between them
+    start: NDArray[np.int64]  # its first row in its recording
+    public: NDArray[np.str_]
+    private: dict[str, NDArray[np.str_]]
+    test: NDArray[np.bool_]
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def select(self, which: NDArray[Any] | slice) -> Self:
+        return replace(
+            self,
+            first=self.first[which],
+            recording=self.recording[which],
+            stretch=self.stretch[which],
+            start=self.start[which],
+            public=self.public[which],
+            private={name: labels[which] for name, labels in self.private.items()},
+            test=self.test[which],
+        )
+
+    def cut(self, channels: Sequence[str]) -> NDArray[np.float32]:
+        """A copy, windows by length by channels. Select a batch first if there are many."""
+        rows = self.first[:, None] + np.arange(self.length)
+        columns = np.array([self.channels.index(name) for name in channels], dtype=np.intp)
+        return self.samples[rows[:, :, None], columns]
