@@ -1,0 +1,1 @@
+"""Getting a node onto a board, real or virtual."""
