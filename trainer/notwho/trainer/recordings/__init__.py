@@ -1,0 +1,6 @@
+"""From the files that people record to labelled windows at the project's rate."""
+
+from .load import load_windows, read_windows
+from .split import carve
+
+__all__ = ["carve", "load_windows", "read_windows"]

@@ -1,0 +1,104 @@
+"""Holding windows out, so that no sample is on both sides and every class is, where it can be."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..windows import Windows
+
+_MOST_PARTS = 10
+_PASSES = 8
+_SWAPS = 2000
+
+
+def carve(
+    windows: Windows, share: float = 0.25, by: str | None = None, seed: int = 0
+) -> tuple[Windows, Windows]:
+    """Training windows, divided into those to fit on and about `share` to validate on.
+
+    Whole recordings are held out, or whole classes of the private label `by`. The second
+    result is empty if there is too little to divide.
+    """
+    divided = hold_out(windows, share, windows.private[by] if by else None, seed)
+    held = divided.test
+    divided = replace(divided, test=np.zeros_like(held))
+    return divided.select(~held), divided.select(held)
+
+
+def hold_out(
+    windows: Windows, share: float, groups: NDArray[Any] | None = None, seed: int = 0
+) -> Windows:
+    """Set `test` on whole groups, by default recordings, and drop windows that straddle.
+
+    By default, recordings are cut into parts where whole ones would leave a public class untested.
+    """
+    test = _choose(windows, windows.recording if groups is None else groups, share, seed)
+    untested = np.setdiff1d(windows.public, windows.public[test])
+    if groups is None and len(untested):
+        cut = np.unique(windows.recording[np.isin(windows.public, untested)])
+        test = _choose(windows, _parts(windows, cut), share, seed)
+    return without_straddlers(replace(windows, test=test))
+
+
+def without_straddlers(windows: Windows) -> Windows:
+    """Drop the training windows that share a sample with a test window."""
+    far = np.iinfo(np.int64).max // 2
+    held = np.concatenate([[-far], np.sort(windows.first[windows.test]), [far]])
+    after = np.searchsorted(held, windows.first)
+    nearest = np.minimum(held[after] - windows.first, windows.first - held[after - 1])
+    return windows.select(windows.test | (nearest >= windows.length))
+
+
+def _parts(windows: Windows, cut: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A group for each window: its recording or, for those in `cut`, a part of it."""
+    groups = windows.recording * _MOST_PARTS
+    for recording in cut:
+        inside = np.flatnonzero(windows.recording == recording)
+        lengths = int(np.ptp(windows.first[inside])) // windows.length
+        if lengths >= 3:
+            parts = min(max(lengths // 10, 3), _MOST_PARTS)
+            groups[inside] += np.arange(len(inside)) * parts // len(inside)
+    return groups
+
+
+def _choose(windows: Windows, groups: NDArray[Any], share: float, seed: int) -> NDArray[np.bool_]:
+    """A local search for the groups that hold nearest to `share` of every class of every label."""
+    group = np.unique(groups, return_inverse=True)[1]
+    count = int(group.max(initial=-1)) + 1
+    if count < 2:
+        return np.zeros(len(group), dtype=bool)
+    public, *private = (
+        _shares(group, count, labels) for labels in (windows.public, *windows.private.values())
+    )
+    # A private class that lies in one group says nothing about which groups to take.
+    shares = np.hstack([public, *(part[:, part.max(axis=0) < 1] for part in private)])
+    is_public = np.arange(shares.shape[1]) < public.shape[1]
+    # Worst is a class that cannot be learnt; next, one that cannot be tested.
+    unlearnt, untested = np.where(is_public, 1000, 2), np.where(is_public, 10, 1)
+
+    def cost(held: NDArray[np.float64]) -> float:
+        empty = unlearnt[held > 1 - 1e-9].sum() + untested[held < 1e-9].sum()
+        return float(np.square(held - share).sum() + empty)
+
+    random = np.random.default_rng(seed)
+    chosen, held = np.zeros(count, dtype=bool), np.zeros(shares.shape[1])
+    moves = [[one] for _ in range(_PASSES) for one in random.permutation(count)]
+    moves += [[a, b] for a, b in random.integers(count, size=(_SWAPS, 2)) if a != b]
+    best = cost(held)
+    for move in moves:
+        moved = held + np.where(chosen[move], -1.0, 1.0) @ shares[move]
+        if (moved_cost := cost(moved)) < best - 1e-9:
+            chosen[move] ^= True
+            held, best = moved, moved_cost
+    return chosen[group]
+
+
+def _shares(group: NDArray[np.intp], count: int, labels: NDArray[np.str_]) -> NDArray[np.float64]:
+    """Groups by classes: the share of each class's windows that lies in each group."""
+    classes, index = np.unique(labels, return_inverse=True)
+    table = np.zeros((count, len(classes)))
+    np.add.at(table, (group, index), 1)
+    shares: NDArray[np.float64] = table / table.sum(axis=0)
+    return shares
