@@ -1,0 +1,1 @@
+"""NT: sparse codes from a discriminative and an ambiguous map, learned together."""
