@@ -1,0 +1,78 @@
+"""The `[fields]`, `[events]` and `[link]` sections of a project."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+_FIELDS = ("node", "location", "value", "time", "event", "sensor")
+_SPELLINGS = {"node_id": "node", "event_type": "event", "sensor_type": "sensor"}
+
+
+def _known_field(name: str) -> str:
+    field = _SPELLINGS.get(name, name)
+    if field not in _FIELDS:
+        raise ValueError(f"unknown field {name!r}; the fields are {', '.join(_FIELDS)}")
+    return field
+
+
+FieldName = Annotated[str, AfterValidator(_known_field)]
+Costs = dict[FieldName, Annotated[float, Field(gt=0, le=1e6)]]
+Prices = dict[FieldName, Annotated[float, Field(ge=0, le=1e6)]]
+Name = Annotated[str, Field(min_length=1, max_length=80)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Needs(_Section):
+    """The fields without which a receiver rejects a message."""
+
+    host: tuple[FieldName, ...] | None = None  # the default depends on the kind of node
+    host_when_unsure: tuple[FieldName, ...] = ()
+    neighbours: tuple[FieldName, ...] | None = None
+
+
+class NodeFields(_Section):
+    """One node's own prices and names. Its `never` adds to the project's."""
+
+    cost: Costs = {}
+    privacy: Prices = {}
+    never: tuple[FieldName, ...] = ()
+    location: Name | None = None
+    sensor_type: Name | None = None
+
+
+class FieldSettings(_Section):
+    cost: Costs = {}
+    privacy: Prices = {}
+    never: tuple[FieldName, ...] = ()
+    needs: Needs = Needs()
+    nodes: dict[str, NodeFields] = {}
+    reward: float = Field(10, gt=0, le=1e7)
+    confidence: tuple[Annotated[float, Field(gt=0, lt=1)], ...] = Field(
+        (0.1, 0.25, 0.5), max_length=7
+    )
+    learn: bool = False
+
+
+class EventSettings(_Section):
+    organisation: Literal["centralised", "decentralised", "distributed"] | None = None
+    neighbours: dict[str, tuple[str, ...]] = {}
+    criterion: Literal["a", "o", "c"] = "c"
+    normal: str | int | None = None  # the public label of normal windows
+    headroom: float = Field(2, gt=0, le=100)
+    band: dict[str, Annotated[float, Field(gt=0)]] = {}
+    multiplier: int = Field(8, ge=1, le=16)
+    memory: Literal[2, 4, 8, 16, 32, 64, 128, 256] = 16
+    unsure: float = Field(0.25, ge=0, le=1)
+    warm_up: int = Field(8, ge=1, le=100_000)
+    restart_after: int = Field(150, ge=1, le=1_000_000)
+    feedback_bound: float = Field(2, ge=0, le=8)
+    vote_ms: int = Field(500, ge=10, le=60_000)
+    quiet_s: float = Field(30, gt=0, le=3600)
+
+
+class LinkSettings(_Section):
+    pad: bool = True
+    interval_ms: int | None = Field(None, ge=10, le=60_000)
