@@ -1,0 +1,20 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model from `notwho train`.")],
+    files: Annotated[list[str], typer.Argument(help="Recordings.")],
+) -> None:
+    """Print, as CSV, what the host would receive and decide for each window."""
+    from notwho.model.file import load_model
+    from notwho.trainer.encoding import encode, write_csv
+    from notwho.trainer.recordings import read_windows
+
+    loaded = load_model(model)
+    recordings = [(file, read_windows(Path(file), loaded)) for file in files]
+    results = ((file, windows, encode(loaded, windows)) for file, windows in recordings)
+    write_csv(sys.stdout, loaded, results)

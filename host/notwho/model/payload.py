@@ -1,0 +1,24 @@
+"""The values that reach the host, as named columns, and how a frame's body fills them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .schema import Model, Node
+
+
+def node_columns(model: Model, node: Node) -> list[str]:
+    return [f"code_{node.name}_{index}" for index in range(node.code.size)]
+
+
+def columns(model: Model) -> list[str]:
+    """The senders' columns, side by side."""
+    return [name for node in model.senders for name in node_columns(model, node)]
+
+
+def read(model: Model, node: Node, frame_type: int, body: bytes) -> NDArray[np.float64] | None:
+    """A value for each of the node's columns, or None if the body is malformed.
+
+    `body` is what follows the window's number and the model's identity in the frame.
+    """
+    values = node.code.unpack(body)
+    return None if values is None else values.astype(np.float64)

@@ -1,0 +1,140 @@
+"""A model: what each node computes, and how the host decides."""
+
+import hashlib
+import json
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, JsonValue, model_validator
+
+from .codes import Code
+from .detection import Detector
+from .frontend import COUNT_LIMIT, MAX_WINDOW, FrontEnd, Vector, feature_count
+from .layers import Layer, chained_width
+from .parts import Part
+
+MAX_MEMBERS = 16
+
+
+class Channel(Part):
+    """One column of the recordings. A reading becomes the count (reading − offset) / step."""
+
+    name: str
+    unit: str | None = None
+    sensor: str | None = None
+    step: float = Field(gt=0)
+    offset: float
+    mean: float  # of the training readings, like `spread`, to check a live sensor against
+    spread: float
+
+
+class Node(Part):
+    name: str = Field(pattern=r"^\w[\w.-]*$")  # it names a folder
+    sends_to: str | None = None  # a head, or the host
+    channels: tuple[Channel, ...] = ()
+    vectors: tuple[Vector, ...] = ()  # indices of the channels that form x, y and z
+    front_end: FrontEnd | None = None  # none on a head that has no sensor
+    layers: tuple[Layer, ...] = ()
+    fusion: tuple[Layer, ...] = ()  # of a head: over its own outputs and its members' codes
+    decider: tuple[Layer, ...] = ()  # class scores from the outputs, where those are no scores
+    code: Code
+
+    @property
+    def own_width(self) -> int:
+        """Outputs of the node's own layers."""
+        if self.front_end is None:
+            return 0
+        return chained_width(self.layers, len(self.front_end.scaling.bias))
+
+    def counts(self, readings: NDArray[Any]) -> NDArray[np.int16]:
+        """Readings, with the node's channels on the last axis, as the node's integers."""
+        return to_counts(self.channels, readings)
+
+
+def to_counts(channels: tuple[Channel, ...], readings: NDArray[Any]) -> NDArray[np.int16]:
+    offsets, steps = [c.offset for c in channels], [c.step for c in channels]
+    counts = np.rint((readings - np.array(offsets)) / np.array(steps))
+    return np.asarray(counts.clip(-COUNT_LIMIT, COUNT_LIMIT), np.int16)
+
+
+class Model(Part):
+    method: str
+    rate_hz: float = Field(gt=0)
+    window: int = Field(ge=1, le=MAX_WINDOW)
+    hop: int = Field(ge=1)
+    public: str
+    classes: tuple[str, ...]
+    private: tuple[str, ...] = ()
+    nodes: tuple[Node, ...] = Field(min_length=1)
+    detector: Detector
+    reading: dict[str, JsonValue] = Field(default_factory=dict)  # how recordings were read
+    trained_on: tuple[str, ...] = ()  # fingerprints of the training recordings
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if sorted(n.name for n in self.in_order()) != sorted({n.name for n in self.nodes}):
+            raise ValueError("a node is named twice, or its codes never reach the host")
+        for node in self.nodes:
+            self._check_front_end(node)
+            self._check_layers(node)
+        self.detector.check([node.code for node in self.senders], len(self.classes))
+        return self
+
+    def _check_front_end(self, node: Node) -> None:
+        if (front_end := node.front_end) is None:
+            if node.channels or not self.members(node.name):
+                raise ValueError(f"node {node.name} has no front end")
+            return
+        sizes = len(node.channels), len(node.vectors), len(front_end.lags)
+        if (
+            feature_count(front_end.kind, self.window, *sizes) != len(front_end.scaling.bias)
+            or any(lag >= self.window for lag in front_end.lags)
+            or any(not 0 <= axis < len(node.channels) for v in node.vectors for axis in v)
+        ):
+            raise ValueError(f"the front end of node {node.name} does not fit its channels")
+
+    def _check_layers(self, node: Node) -> None:
+        members = self.members(node.name)
+        if len(members) > MAX_MEMBERS or bool(members) != bool(node.fusion):
+            raise ValueError(f"node {node.name}: fusion layers need 1 to {MAX_MEMBERS} members")
+        width = chained_width(node.fusion, self.fusion_width(node)) if members else node.own_width
+        if width != node.code.outputs or (node.decider and node.code.kind == "decision"):
+            raise ValueError(f"the code of node {node.name} does not fit its layers")
+        chained_width(node.decider, width)
+
+    def fusion_width(self, head: Node) -> int:
+        """Inputs of a head's fusion: its own outputs, if any, then each member's, each flagged."""
+        own = head.own_width + 1 if head.front_end else 0
+        return own + sum(member.code.width + 1 for member in self.members(head.name))
+
+    def node(self, name: str) -> Node:
+        return {node.name: node for node in self.nodes}[name]
+
+    def members(self, head: str | None) -> tuple[Node, ...]:
+        return tuple(node for node in self.nodes if node.sends_to == head)
+
+    @property
+    def senders(self) -> tuple[Node, ...]:
+        """The nodes that send to the host."""
+        return self.members(None)
+
+    def in_order(self) -> list[Node]:
+        """The nodes, each after its members."""
+        reached = list(self.senders)
+        for head in reached:
+            if len(reached) <= len(self.nodes):  # a name used twice could close a loop
+                reached += self.members(head.name)
+        return reached[::-1]
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    @property
+    def identity(self) -> bytes:
+        """The four bytes that name this model in frames. Slow: keep the result."""
+        return checksum(self.as_json())[:4]
+
+
+def checksum(content: JsonValue) -> bytes:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).digest()

@@ -1,0 +1,75 @@
+"""The NumPy twin of the nodes: the same codes, bit for bit, for many windows at once."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .codes import flag_missing
+from .layers import apply_layers
+from .parts import Integers
+from .schema import Model, Node
+
+
+class Output(NamedTuple):
+    """What a node has computed, with a row for each window."""
+
+    outputs: Integers  # of its last layer, after any smoothing
+    code: Integers
+    decision: Integers
+    margin: Integers
+
+
+def own_outputs(node: Node, counts: NDArray[Any]) -> Integers:
+    """A node's front end and own layers. No window depends on another, so batches are free."""
+    if node.front_end is None:
+        return np.empty((len(counts), 0), np.int64)
+    return apply_layers(node.layers, node.front_end.apply(counts, node.vectors))
+
+
+def finish(node: Node, outputs: Integers) -> Output:
+    """From the last layer's outputs for the consecutive windows of one stretch."""
+    outputs = node.code.smooth(outputs)
+    decision, margin = node.code.judge(apply_layers(node.decider, outputs))
+    return Output(outputs, node.code.encode(outputs, decision), decision, margin)
+
+
+def run(
+    model: Model, own: Mapping[str, Integers], silent: Collection[str] = ()
+) -> dict[str, Output]:
+    """The output of each node that is heard, given `own_outputs` of one stretch for every node.
+
+    A silent node sends nothing, and so does a head without a sensor whose members are all silent.
+    """
+    heard: dict[str, Output] = {}
+    for node in model.in_order():
+        members, outputs = model.members(node.name), own[node.name]
+        if node.name in silent or not (node.front_end or any(m.name in heard for m in members)):
+            continue
+        if members:
+            always = np.ones(len(outputs), bool)
+            inputs = [flag_missing(outputs, always)] if node.front_end else []
+            for member in members:
+                if member.name in heard:
+                    inputs.append(flag_missing(member.code.decode(heard[member.name].code), always))
+                else:
+                    nothing = np.zeros((len(outputs), member.code.width), np.int64)
+                    inputs.append(flag_missing(nothing, ~always))
+            outputs = apply_layers(node.fusion, np.hstack(inputs))
+        heard[node.name] = finish(node, outputs)
+    return heard
+
+
+def sent(
+    model: Model, own: Mapping[str, Integers], silent: Collection[str] = ()
+) -> NDArray[np.float64]:
+    """Exactly what reaches the host in one stretch: windows by `payload.columns`, NaN if absent."""
+    heard, windows = run(model, own, silent), len(own[model.nodes[0].name])
+    return np.hstack(
+        [
+            heard[n.name].code if n.name in heard else np.full((windows, n.code.size), np.nan)
+            for n in model.senders
+        ],
+        dtype=np.float64,
+    )
