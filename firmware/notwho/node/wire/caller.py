@@ -1,0 +1,108 @@
+"""The end of a link that says hello: a node, towards its parent or a neighbour.
+
+It says hello at boot, when asked to, when the other end has been silent, and when half the
+counter is spent. Meanwhile it goes on sending under the keys that it has.
+"""
+
+from ..ticks import after, since
+from .end import End
+from .format import (
+    BEACON_INTERVAL_MS,
+    CHALLENGE,
+    DUMMY,
+    FORGED,
+    HANDSHAKE,
+    HELLO,
+    MALFORMED,
+    ONE_WAY_HELLO,
+    PREFIX_SIZE,
+    RENEW_AT,
+    RESTART,
+    SALT_SIZE,
+)
+from .session import Session
+
+_FIRST_RETRY_MS = 100
+_LAST_RETRY_MS = 2000
+_CHECK_MS = 100
+_UNCONFIRMED_MS = 5000  # new keys that the other end never uses are given up
+_SILENCE_MS = 3 * BEACON_INTERVAL_MS + 5000  # three beacons lost
+_RESTART_GAP_MS = 1000  # a RESTART can be replayed, so it is obeyed only this often
+_ONE_WAY_HELLO_MS = 5000
+
+
+class Caller(End):
+    """Call `tick` often, with a time in milliseconds. It transmits the hellos."""
+
+    _salt = b""  # of the hello that awaits a challenge
+    _hello = b""
+    _due: "int | None" = None
+    _retry = _FIRST_RETRY_MS
+    _asked = False
+    _heard: "int | None" = None
+    _highest = -1
+    _began = 0
+
+    def tick(self, now: int) -> None:
+        if self._due is not None and since(now, self._due) < 0:
+            return
+        if not self._salt and self._needs_keys(now):
+            self._salt = self._salts.next()
+            self._hello = self._signed(HELLO, self._salt)
+            self._retry = _FIRST_RETRY_MS
+            self._began = now
+        self._asked = False
+        self._due = after(now, _CHECK_MS)
+        if self._salt:
+            self.transmit(self._hello, len(self._hello))
+            self._due = after(now, self._retry)
+            self._retry = min(2 * self._retry, _LAST_RETRY_MS)
+
+    def _needs_keys(self, now: int) -> bool:
+        session = self.session
+        if session is None or session.sent >= RENEW_AT or session.highest >= RENEW_AT:
+            return True
+        if self._heard is None or session.highest != self._highest:
+            self._heard, self._highest = now, session.highest
+        if self._asked and not 0 <= since(now, self._began) < _RESTART_GAP_MS:
+            return True
+        return since(now, self._heard) > (_UNCONFIRMED_MS if session.highest < 0 else _SILENCE_MS)
+
+    def _handshake(self, frame: bytes) -> int:
+        if frame[0] == RESTART:
+            if not self._authentic(frame, 0):
+                return FORGED
+            self._asked = True
+            return HANDSHAKE
+        if frame[0] != CHALLENGE:
+            return MALFORMED
+        if not self._salt or not self._authentic(frame, SALT_SIZE, self._salt):
+            session = self.session
+            repeated = session is not None and frame == session.challenge
+            return HANDSHAKE if repeated else FORGED
+        salts = self._salt + frame[PREFIX_SIZE : PREFIX_SIZE + SALT_SIZE]
+        up, down = self._key.session_keys(self.link_id, salts)
+        session = Session(self._salt, up, down)
+        session.challenge = frame
+        self._adopt(session)
+        self._salt = b""
+        self._heard = self._due = None
+        self.reply = self.frames(DUMMY)[0]  # proves to the listener that the hello was live
+        return HANDSHAKE
+
+
+class OneWayCaller(End):
+    """Hears nothing, so it makes its keys alone and repeats its hello for a new receiver."""
+
+    _hello = b""
+    _due = 0
+
+    def tick(self, now: int) -> None:
+        if self.session is None or self.session.sent >= RENEW_AT:
+            salt = self._salts.next()
+            self._adopt(Session(salt, *self._key.session_keys(self.link_id, salt)))
+            self._hello = self._signed(ONE_WAY_HELLO, salt)
+        elif since(now, self._due) < 0:
+            return
+        self.transmit(self._hello, len(self._hello))
+        self._due = after(now, _ONE_WAY_HELLO_MS)

@@ -1,0 +1,52 @@
+"""Where each value lies in each type of payload. Numbers are unsigned and big-endian.
+
+A node reads and writes at these offsets in place; `payloads` does the same with copies. A later
+release may add bytes to the end of a payload of fixed size, and readers ignore them.
+
+    CODE             stamp | code
+    NO_CODE          stamp | reason (1)
+    MESSAGE, QUERY, VOTE, ALARM, ACKNOWLEDGEMENT, FEEDBACK, PROBE, VERDICT
+                     stamp | a body that belongs to `primal`
+    BEACON           window (3) | ms since that window was due (4) | 1 for a step, else 0
+    HEALTH           size of a record (1) | the sender's record | those that it relays
+    ORDER            see `orders`
+"""
+
+# The stamp: the window's number, which wraps, and the model's identity.
+WINDOW_SIZE = 3
+WINDOW_MASK = 0xFFFFFF
+STAMP_MODEL = 3
+MODEL_SIZE = 4
+STAMP_SIZE = 7
+
+# Why a window has no code.
+SENSOR_FAULT = 1
+FILLING = 2  # too few samples since the boot or a gap, or no member answered
+ENDED = 3  # stepped replay only: the recordings have no such window
+
+BEACON_ELAPSED = 3
+BEACON_STEP = 7
+BEACON_SIZE = 8
+
+# A health record. It starts with the id of the node's link to its parent.
+HEALTH_FLAGS = 5
+HEALTH_MODEL = 6
+HEALTH_BOOTS = 10  # 3 bytes
+HEALTH_UPTIME = 13  # 4 bytes, seconds
+HEALTH_DROPS = 17  # 3 bytes each from here, since the boot
+HEALTH_REJECTED = 20
+HEALTH_FAULTS = 23
+HEALTH_SIZE = 26
+
+# Health flags. The last three are a head's word about a member.
+FAULTY_SENSOR = 1
+FAILED_SELF_TEST = 2
+WATCHDOG_RESET = 4
+SILENT = 8
+REVOKED = 16
+OTHER_MODEL = 32
+
+
+def windows_between(earlier: int, later: int) -> int:
+    """`later - earlier` for window numbers that may have wrapped."""
+    return ((later - earlier + 0x800000) & WINDOW_MASK) - 0x800000

@@ -1,0 +1,69 @@
+"""Sending at a fixed rate: one frame a beat, and a dummy when there is nothing to say."""
+
+from ..byte_kernels import copy, get, put
+from ..ticks import after, since
+from .format import BEACON, DUMMY
+from .layout import BEACON_ELAPSED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..plain_bytes import Buffer
+    from .end import End
+
+
+class Pacer:
+    """A bounded queue before an end. Give that end `pad_to`, and sizes tell nothing either."""
+
+    def __init__(self, end: "End", period_ms: int, slots: int = 8, slot_size: int = 64) -> None:
+        self._end = end
+        self._period = period_ms
+        self._bodies = [bytearray(slot_size) for _ in range(slots)]
+        self._kinds = [0] * slots
+        self._lengths = [0] * slots
+        self._queued_at = [0] * slots
+        self._first = 0
+        self._offset = 0
+        self._due: int | None = None
+        self._now = 0
+        self.waiting = 0
+
+    def send(self, kind: int, body: "Buffer", length: int) -> bool:
+        """Queue a copy of the payload, as of the last tick. False if the queue is full."""
+        if self.waiting == len(self._bodies) or self._end.session is None:
+            return False
+        slot = (self._first + self.waiting) % len(self._bodies)
+        if length > len(self._bodies[slot]):
+            self._bodies[slot] = bytearray(length)
+        copy(self._bodies[slot], 0, body, 0, length)
+        self._kinds[slot] = kind
+        self._lengths[slot] = length
+        self._queued_at[slot] = self._now
+        self.waiting += 1
+        return True
+
+    def tick(self, now: int) -> None:
+        """Transmit a frame if a beat is due. Beats that were missed are not made up for."""
+        self._now = now
+        late = 0 if self._due is None else since(now, self._due)
+        if late < 0:
+            return
+        self._due = after(now, self._period - late % self._period)
+        self.beat(now)
+
+    def beat(self, now: int) -> None:
+        """Transmit exactly one frame. A host calls this once for each frame that it hears."""
+        self._now = now
+        if not self.waiting:
+            self._end.send(DUMMY, b"", 0)
+            return
+        slot = self._first
+        body = self._bodies[slot]
+        if self._kinds[slot] == BEACON and self._offset == 0:  # it has aged in the queue
+            waited = max(0, since(now, self._queued_at[slot]))
+            put(body, BEACON_ELAPSED, 4, get(body, BEACON_ELAPSED, 4) + waited)
+        length = self._lengths[slot]
+        self._offset = self._end.send_part(self._kinds[slot], body, length, self._offset)
+        if not 0 <= self._offset < length:
+            self._offset = 0
+            self._first = (slot + 1) % len(self._bodies)
+            self.waiting -= 1
