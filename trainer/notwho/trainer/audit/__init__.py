@@ -1,0 +1,1 @@
+"""What retrained attackers learn from exactly what reaches the host."""

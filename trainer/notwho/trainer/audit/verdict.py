@@ -1,0 +1,60 @@
+"""From attacks to a sentence. Finding nothing counts only where something could have been found."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .trial import Attack, worse
+
+Outcome = Literal["leaks", "no leak found", "cannot tell"]
+
+_SMALLEST_LEAK = 0.01
+_WIDEST_DOUBT = 0.15  # the largest leak that "no leak found" may leave open
+_FEWEST_TRIALS = 30
+_FEWEST_TRIALS_A_VALUE = 4
+_WELL_BELOW = 0.75  # of chance
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    reason: str
+
+
+def is_leak(found: Attack) -> bool:
+    return found.leak >= _SMALLEST_LEAK and found.low > max(found.floor, found.shuffled)
+
+
+def _below_chance(found: Attack) -> bool:
+    return found.high < found.chance or found.attack < _WELL_BELOW * found.chance
+
+
+def doubt(attacks: Sequence[Attack]) -> str | None:
+    """Why these attacks could have missed a leak, if they could."""
+    single = worse([found for found in attacks if found.windows == 1])
+    if single is None:
+        return "the held-out recordings lack two values to both learn from and be tested on"
+    needed = max(_FEWEST_TRIALS, round(_FEWEST_TRIALS_A_VALUE / single.chance))
+    if single.trials < needed:
+        return f"the attacker had {single.trials:.0f} separate test windows and needs {needed}"
+    for found in attacks:
+        if found.windows == 1 and _below_chance(found):
+            return (
+                f"on {found.protocol} the best attack scored {found.attack:.0%}, well below "
+                f"chance ({found.chance:.0%}), so what it learned from differs from its test"
+            )
+    if not is_leak(single) and single.high - single.floor > _WIDEST_DOUBT:
+        return f"the data leave open a leak as large as {single.high - single.floor:+.2f}"
+    return None
+
+
+def judge(attacks: Sequence[Attack]) -> Verdict:
+    if any(map(is_leak, attacks)):
+        return Verdict("leaks", "")
+    reason = doubt(attacks)
+    return Verdict("cannot tell", reason) if reason else Verdict("no leak found", "")
+
+
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.3g} s"

@@ -1,0 +1,98 @@
+"""What an attacker sees of each window, laid out in the forms that attackers learn from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrix = NDArray[np.float32]
+
+_DROPPED = -32769.0  # below any value that a frame can carry
+_FEW_VALUES = 32
+_MOST_VALUES = 256
+_MOST_INDICATORS = 2100  # eight 8-bit values, with room to spare
+_MOST_CELLS = 30_000_000
+_LOW_BITS = 3
+
+
+@dataclass(frozen=True)
+class View:
+    """One row a window. Distances mean something in `compact`; `expanded` spells everything out."""
+
+    compact: Matrix
+    expanded: Matrix
+    undone: Matrix | None = None  # worked back through the model's layers
+
+    def map(self, change: Callable[[Matrix], Matrix]) -> Self:
+        compact = change(self.compact)
+        return replace(
+            self,
+            compact=compact,
+            expanded=compact if self.expanded is self.compact else change(self.expanded),
+            undone=None if self.undone is None else change(self.undone),
+        )
+
+
+def one_hot(labels: NDArray[Any]) -> Matrix:
+    kinds, index = np.unique(labels, return_inverse=True)
+    return (index[:, None] == np.arange(len(kinds))).astype(np.float32)
+
+
+def view_of_numbers(values: NDArray[Any]) -> View:
+    """For measurements, whose digits hide nothing."""
+    numbers = np.nan_to_num(values).astype(np.float32)
+    return View(numbers, numbers)
+
+
+def view_of_labels(labels: NDArray[Any]) -> View:
+    return view_of_numbers(one_hot(labels))
+
+
+def view_of_codes(values: NDArray[Any], labels: NDArray[Any] | None = None) -> View:
+    """For payload values, NaN where a field or a frame was absent, and the host's decisions."""
+    marked = np.nan_to_num(values, nan=_DROPPED)
+    decisions = np.ones((len(values), 1)) if labels is None else one_hot(labels)
+    compact: list[NDArray[Any]] = [decisions]
+    expanded: list[NDArray[Any]] = [marked, decisions]
+    room = min(_MOST_INDICATORS, _MOST_CELLS // max(len(values), 1))
+    kinds = [len(np.unique(column)) for column in marked.T]
+    for index in np.argsort(kinds, kind="stable"):
+        if kinds[index] < 2:
+            continue
+        column, absent = values[:, index], np.isnan(values[:, index])
+        filled = np.where(absent, column[~absent].mean(), column)
+        compact.append(filled[:, None])
+        if absent.any():
+            compact.append(absent[:, None])
+        if kinds[index] <= min(_MOST_VALUES, room):
+            room -= kinds[index]
+            expanded.append(one_hot(marked[:, index]))
+            if 2 < kinds[index] <= _FEW_VALUES and len(kinds) <= _FEW_VALUES:
+                compact.append(expanded[-1])
+        if kinds[index] > _FEW_VALUES:
+            expanded.append(_low_bits(filled, np.unique(column[~absent])))
+    return View(np.hstack(compact, dtype=np.float32), np.hstack(expanded, dtype=np.float32))
+
+
+def _low_bits(column: NDArray[Any], levels: NDArray[Any]) -> NDArray[np.bool_]:
+    steps = np.rint((column - levels[0]) / np.diff(levels).min())
+    bits: NDArray[np.bool_] = steps[:, None] // 2.0 ** np.arange(_LOW_BITS) % 2 == 1
+    return bits
+
+
+def pooled(view: View, ends: NDArray[np.intp], length: int) -> View:
+    """Runs of `length` windows: the mean of each column, and how much it changes on the way."""
+    if length == 1:
+        return view.map(lambda rows: rows[ends])
+
+    def mean(rows: Matrix, count: int = length) -> Matrix:
+        total = np.zeros((len(ends), rows.shape[1]), dtype=np.float32)
+        for back in range(count):
+            total += rows[ends - back]
+        return total / np.float32(count)
+
+    means = view.map(mean)
+    steps = np.abs(np.diff(view.compact, axis=0, prepend=view.compact[:1]))
+    return replace(means, compact=np.hstack([means.compact, mean(steps, length - 1)]))

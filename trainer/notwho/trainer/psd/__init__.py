@@ -1,0 +1,1 @@
+"""MNPT as published (He, Sun, Tay and Gong), corrected: square precoders and kernel duals."""
