@@ -3,11 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from . import messages
+from .messages import codes
 from .schema import Model, Node
+
+__all__ = ["codes", "columns", "node_columns", "read"]
 
 
 def node_columns(model: Model, node: Node) -> list[str]:
-    return [f"code_{node.name}_{index}" for index in range(node.code.size)]
+    names = messages.names(model, node) if model.fields else range(node.code.size)
+    return [f"code_{node.name}_{name}" for name in names]
 
 
 def columns(model: Model) -> list[str]:
@@ -20,5 +25,7 @@ def read(model: Model, node: Node, frame_type: int, body: bytes) -> NDArray[np.f
 
     `body` is what follows the window's number and the model's identity in the frame.
     """
+    if model.fields:
+        return messages.read(model, node, body)
     values = node.code.unpack(body)
     return None if values is None else values.astype(np.float64)

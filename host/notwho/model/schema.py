@@ -10,6 +10,8 @@ from pydantic import Field, JsonValue, model_validator
 
 from .codes import Code
 from .detection import Detector
+from .events import Events
+from .fields import Fields, Link
 from .frontend import COUNT_LIMIT, MAX_WINDOW, FrontEnd, Vector, feature_count
 from .layers import Layer, chained_width
 from .parts import Part
@@ -34,7 +36,7 @@ class Node(Part):
     sends_to: str | None = None  # a head, or the host
     channels: tuple[Channel, ...] = ()
     vectors: tuple[Vector, ...] = ()  # indices of the channels that form x, y and z
-    front_end: FrontEnd | None = None  # none on a head that has no sensor
+    front_end: FrontEnd | None = None  # none on a head that has no sensor, or an event node
     layers: tuple[Layer, ...] = ()
     fusion: tuple[Layer, ...] = ()  # of a head: over its own outputs and its members' codes
     decider: tuple[Layer, ...] = ()  # class scores from the outputs, where those are no scores
@@ -70,14 +72,22 @@ class Model(Part):
     detector: Detector
     reading: dict[str, JsonValue] = Field(default_factory=dict)  # how recordings were read
     trained_on: tuple[str, ...] = ()  # fingerprints of the training recordings
+    fields: Fields | None = None  # the senders filter their messages
+    events: Events | None = None  # the nodes detect events, and have no precoder
+    link: Link | None = None  # frames have one size and rate
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if sorted(n.name for n in self.in_order()) != sorted({n.name for n in self.nodes}):
             raise ValueError("a node is named twice, or its codes never reach the host")
-        for node in self.nodes:
-            self._check_front_end(node)
-            self._check_layers(node)
+        if self.fields:
+            self.fields.check(self)
+        if self.events:
+            self.events.check(self)
+        else:
+            for node in self.nodes:
+                self._check_front_end(node)
+                self._check_layers(node)
         self.detector.check([node.code for node in self.senders], len(self.classes))
         return self
 
@@ -118,6 +128,15 @@ class Model(Part):
     def senders(self) -> tuple[Node, ...]:
         """The nodes that send to the host."""
         return self.members(None)
+
+    def neighbours(self, name: str) -> tuple[str, ...]:
+        """The nodes that this one asks for votes, or is asked by."""
+        if self.events is None:
+            return ()
+        watches = self.events.nodes
+        return tuple(
+            other for other in watches if other in watches[name].asks or name in watches[other].asks
+        )
 
     def in_order(self) -> list[Node]:
         """The nodes, each after its members."""

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import events, messages
 from .codes import flag_missing
 from .layers import apply_layers
 from .parts import Integers
+from .payload import node_columns
 from .schema import Model, Node
 
 
@@ -22,9 +24,12 @@ class Output(NamedTuple):
 
 
 def own_outputs(node: Node, counts: NDArray[Any]) -> Integers:
-    """A node's front end and own layers. No window depends on another, so batches are free."""
+    """A node's front end and own layers. No window depends on another, so batches are free.
+
+    An event node has neither: its outputs are the mean of each channel.
+    """
     if node.front_end is None:
-        return np.empty((len(counts), 0), np.int64)
+        return np.asarray(counts.sum(axis=1, dtype=np.int64) // counts.shape[1])
     return apply_layers(node.layers, node.front_end.apply(counts, node.vectors))
 
 
@@ -65,11 +70,26 @@ def sent(
     model: Model, own: Mapping[str, Integers], silent: Collection[str] = ()
 ) -> NDArray[np.float64]:
     """Exactly what reaches the host in one stretch: windows by `payload.columns`, NaN if absent."""
-    heard, windows = run(model, own, silent), len(own[model.nodes[0].name])
+    if model.events:
+        heard = events.run(model, own, silent)
+    else:
+        outputs = run(model, own, silent)
+        heard = {
+            n.name: _sent(model, n, outputs[n.name]) for n in model.senders if n.name in outputs
+        }
+    windows = len(own[model.nodes[0].name])
     return np.hstack(
         [
-            heard[n.name].code if n.name in heard else np.full((windows, n.code.size), np.nan)
+            heard.get(n.name, np.full((windows, len(node_columns(model, n))), np.nan))
             for n in model.senders
         ],
         dtype=np.float64,
     )
+
+
+def _sent(model: Model, node: Node, output: Output) -> NDArray[np.float64]:
+    if model.fields is None:
+        return output.code.astype(np.float64)
+    chosen = model.fields.nodes[node.name]
+    masks = chosen.host_masks()[chosen.state(output.margin)]
+    return messages.rows(model, node, masks, output.code, output.decision)

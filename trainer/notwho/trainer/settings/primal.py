@@ -61,7 +61,7 @@ class EventSettings(_Section):
     neighbours: dict[str, tuple[str, ...]] = {}
     criterion: Literal["a", "o", "c"] = "c"
     normal: str | int | None = None  # the public label of normal windows
-    headroom: float = Field(2, gt=0, le=100)
+    headroom: float = Field(1.1, gt=0, le=100)
     band: dict[str, Annotated[float, Field(gt=0)]] = {}
     multiplier: int = Field(8, ge=1, le=16)
     memory: Literal[2, 4, 8, 16, 32, 64, 128, 256] = 16

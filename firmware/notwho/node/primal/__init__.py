@@ -1,0 +1,1 @@
+"""PriMaL on the node: the field filter and cooperative event detection."""

@@ -1,0 +1,122 @@
+"""An online one-class detector in integers.
+
+Each channel has a running mean and mean absolute deviation. A reading is an event if any
+channel lies more than `multiplier` deviations from its mean, and never within the fitted `band`.
+
+There are two such baselines. The *own* one learns from the readings alone, so nobody else can
+move it. The *taught* one also learns from votes and from the host's feedback. It may push a
+threshold outwards from the own one, by at most `bound` sixteenths of the band, and never inwards.
+"""
+
+from array import array
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+ONE_BAND = 64  # a score counts 64ths of the band: positive beyond the threshold, else normal
+MOST_SCORE = 127
+FRACTION = 8  # bits below a count. Counts have 15, so 16 deviations still fit a small integer
+
+
+class Baseline:
+    def __init__(self, band: "Sequence[int]", multiplier: int, memory: int) -> None:
+        self._least = array("i", [count << FRACTION for count in band])
+        self._multiplier = multiplier
+        self._memory = memory
+        self.mean = array("i", self._least)
+        self._deviation = array("i", self._least)
+        self._seen = 0
+
+    def restart(self) -> None:
+        self._seen = 0
+
+    def width(self, channel: int) -> int:
+        width = self._multiplier * self._deviation[channel]
+        return width if width > self._least[channel] else self._least[channel]
+
+    def holds(self, reading: "Sequence[int]") -> bool:
+        for channel in range(len(self.mean)):
+            if abs((reading[channel] << FRACTION) - self.mean[channel]) > self.width(channel):
+                return False
+        return True
+
+    def learn(self, reading: "Sequence[int]") -> None:
+        # Until the memory is full this is the plain average, so one odd first reading fades fast.
+        if self._seen < self._memory:
+            self._seen += 1
+        seen, memory = self._seen, self._memory
+        for channel in range(len(self.mean)):
+            error = (reading[channel] << FRACTION) - self.mean[channel]
+            self.mean[channel] += (error + (seen >> 1)) // seen
+            if seen == 1:
+                self._deviation[channel] = self._least[channel] // self._multiplier
+            else:
+                change = abs(error) - self._deviation[channel]
+                self._deviation[channel] += (change + (memory >> 1)) // memory
+
+
+class Detector:
+    def __init__(self, settings: "dict[str, Any]") -> None:
+        band = settings["band"]
+        self.own = Baseline(band, settings["multiplier"], settings["memory"])
+        self._taught = Baseline(band, settings["multiplier"], settings["memory"])
+        self._slack = array("i", [(count << FRACTION >> 4) * settings["bound"] for count in band])
+        self._warm_up = settings["warm_up"]
+        self._restart_after = settings["restart_after"]
+        self.kind = 0  # of the last judged reading: twice its worst channel, plus one if high
+        self.restart()
+
+    def restart(self) -> None:
+        self.own.restart()
+        self._taught.restart()
+        self.warming = self._warm_up
+        self._outside = 0
+
+    def threshold(self, channel: int, side: int) -> int:
+        """How far the normal range reaches, times `side` (1 upwards, -1 downwards)."""
+        own = side * self.own.mean[channel] + self.own.width(channel)
+        taught = side * self._taught.mean[channel] + self._taught.width(channel)
+        if taught <= own:
+            return own
+        furthest = own + self._slack[channel]
+        return taught if taught < furthest else furthest
+
+    def judge(self, reading: "Sequence[int]") -> int:
+        """The score of a reading, which is not learnt."""
+        worst = -ONE_BAND
+        self.kind = 0
+        if self.warming:
+            return worst
+        for channel in range(len(self._slack)):
+            value = reading[channel] << FRACTION
+            above = value - self.threshold(channel, 1)
+            below = -value - self.threshold(channel, -1)
+            excess = above if above > below else below
+            score = -(-excess // (self.own.width(channel) // ONE_BAND))
+            if score > worst:
+                worst = score
+                self.kind = 2 * channel + (1 if above > below else 0)
+        return worst if worst < MOST_SCORE else MOST_SCORE
+
+    def learn(self, reading: "Sequence[int]", event: bool) -> None:
+        """Take in the node's own reading, once it is decided."""
+        if self.warming or self.own.holds(reading):
+            self._outside = 0
+        else:
+            self._outside += 1
+            if self._outside >= self._restart_after:
+                # The way out of a lasting alarm: this level is the new normal.
+                self.restart()
+        if not self._outside:
+            self.own.learn(reading)
+        if self.warming or not event:
+            self._taught.learn(reading)
+        if self.warming:
+            self.warming -= 1
+
+    def excuse(self, reading: "Sequence[int]") -> None:
+        """Learn from the reading behind a false alarm."""
+        if not self.warming:
+            self._taught.learn(reading)

@@ -1,0 +1,120 @@
+"""Q-tables over field masks: the one that was trained offline, and the learner on the node.
+
+With no next state this is a bandit: Q is the mean reward of a mask, which is a bonus if the
+receiver accepts it, minus the cost and privacy price of its fields.
+"""
+
+from array import array
+
+from .message import ALL_FIELDS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+MASKS = ALL_FIELDS + 1
+UNTRIED = 0
+REJECTED = 1
+ACCEPTED = 2
+_LOWEST = -32768
+
+
+def best_mask(row: "Sequence[int]", never: int) -> int:
+    """The permitted mask with the highest Q. A tie never goes to a superset."""
+    best = 0
+    for mask in range(MASKS):
+        if not mask & never and row[mask] > row[best]:
+            best = mask
+    return best
+
+
+class Learner:
+    """Finds which fields of `most` a receiver can do without. Those of `least` always stay.
+
+    Silence teaches nothing, so loss is harmless. `best` moves only to a mask that was accepted,
+    so a receiver gains nothing by rejecting.
+    """
+
+    def __init__(self, least: int, most: int, costs: "Sequence[int]", bonus: int) -> None:
+        self._least = least
+        self._most = most
+        self._costs = costs
+        self._bonus = bonus
+        self._cursor = 0
+        self.q = array("h", [0] * MASKS)
+        self.verdicts = bytearray(MASKS)
+        self.best = most
+        self.untried = sum(1 for mask in range(MASKS) if self.permits(mask))
+
+    def permits(self, mask: int) -> bool:
+        return mask & self._least == self._least and not mask & ~self._most
+
+    def explore(self) -> int:
+        """The next mask to try: untried ones first, then each in turn."""
+        while True:
+            mask = self._cursor = (self._cursor - 1) & ALL_FIELDS
+            if self.permits(mask) and not (self.untried and self.verdicts[mask]):
+                return mask
+
+    def update(self, mask: int, accepted: bool) -> bool:
+        """Learn from an explicit verdict, and say whether it was news."""
+        if not self.permits(mask):
+            return False
+        reward = self._bonus if accepted else 0
+        for field in range(len(self._costs)):
+            if mask >> field & 1:
+                reward -= self._costs[field]
+        if reward < _LOWEST:
+            reward = _LOWEST
+        before, best = self.verdicts[mask], self.best
+        if before == UNTRIED:
+            self.untried -= 1
+            self.q[mask] = reward
+        else:
+            gap = reward - self.q[mask]
+            # A quarter of the way, rounded towards the reward so that Q arrives there.
+            self.q[mask] += (gap + 3 if gap > 0 else gap) >> 2
+        self.verdicts[mask] = ACCEPTED if accepted else REJECTED
+        self._choose()
+        return before != self.verdicts[mask] or best != self.best
+
+    def _choose(self) -> None:
+        verdicts, q = self.verdicts, self.q
+        for mask in range(MASKS):
+            if verdicts[mask] == ACCEPTED and (
+                verdicts[self.best] != ACCEPTED or q[mask] > q[self.best]
+            ):
+                self.best = mask
+
+    def save(self) -> "list[int]":
+        return [self.best] + list(self.verdicts) + list(self.q)
+
+    def load(self, saved: "Sequence[int]") -> None:
+        if self.permits(saved[0]):
+            self.best = saved[0]
+        for mask in range(MASKS):
+            if self.permits(mask) and saved[1 + mask] and not self.verdicts[mask]:
+                self.untried -= 1
+                self.verdicts[mask] = saved[1 + mask]
+                self.q[mask] = saved[1 + MASKS + mask]
+
+
+class Filter:
+    """Chooses the mask for one receiver from the node's state of confidence.
+
+    The learner may drop fields, but the same ones in every state, and none of those that tell
+    states apart. So whatever a receiver answers, it gets only a part of what the audit counted.
+    """
+
+    def __init__(self, settings: "dict[str, Any]", receiver: str, pinned: int = 0) -> None:
+        self._masks = bytes([best_mask(row, settings["never"]) for row in settings[receiver]])
+        ever, always = 0, ALL_FIELDS
+        for mask in self._masks:
+            ever |= mask
+            always &= mask
+        least = ever & (pinned | ~always)
+        self.learner = Learner(least, ever, settings["costs"], settings["bonus"])
+
+    def mask(self, state: int) -> int:
+        return self._masks[state] & self.learner.best

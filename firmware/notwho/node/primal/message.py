@@ -1,0 +1,91 @@
+"""A message: one byte of mask, then only the fields that it names, in the order of their bits."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+NODE = 1
+LOCATION = 2
+VALUE = 4
+TIME = 8  # the reading's age, in windows before the frame's own
+EVENT = 16
+SENSOR = 32
+ALL_FIELDS = 63
+# Two flags share the byte.
+FRESH = 64  # tells a central detector that the readings start anew
+RAISED = 128  # the message is an alarm, and its ID follows it
+OLDEST = 0xFFFF
+
+
+def offset(mask: int, field: int, value_bytes: int) -> int:
+    """Where a field starts. The offset of FRESH is the message's length."""
+    before = mask & (field - 1)
+    at = 1
+    if before & NODE:
+        at += 2
+    if before & LOCATION:
+        at += 2
+    if before & VALUE:
+        at += value_bytes
+    if before & TIME:
+        at += 2
+    if before & EVENT:
+        at += 1
+    if before & SENSOR:
+        at += 1
+    return at
+
+
+def put16(buffer: bytearray, at: int, number: int) -> int:
+    buffer[at] = number & 0xFF
+    buffer[at + 1] = (number >> 8) & 0xFF
+    return at + 2
+
+
+def put_reading(buffer: bytearray, at: int, reading: "Sequence[int]") -> None:
+    for channel in range(len(reading)):
+        at = put16(buffer, at, reading[channel])
+
+
+def get_reading(buffer: "Sequence[int]", at: int, reading: "Any") -> None:
+    for channel in range(len(reading)):
+        reading[channel] = ((buffer[at] | buffer[at + 1] << 8) ^ 0x8000) - 0x8000
+        at += 2
+
+
+class Writer:
+    """Packs one node's messages. The never-send mask is applied here, after every choice."""
+
+    def __init__(self, settings: "dict[str, Any]") -> None:
+        self._never = settings["never"]
+        self._node = settings["node"]
+        self._location = settings["location"]
+        self.sensor = settings["sensor"]
+        self.value_bytes = settings["value_bytes"]
+        self.longest = offset(ALL_FIELDS, FRESH, self.value_bytes)
+
+    def write(
+        self, out: bytearray, at: int, mask: int, value: "Sequence[int]", event: int, age: int
+    ) -> int:
+        """Write a message at `at`, and return where it ends."""
+        mask &= ~self._never
+        out[at] = mask
+        at += 1
+        if mask & NODE:
+            at = put16(out, at, self._node)
+        if mask & LOCATION:
+            at = put16(out, at, self._location)
+        if mask & VALUE:
+            for index in range(self.value_bytes):
+                out[at + index] = value[index]
+            at += self.value_bytes
+        if mask & TIME:
+            at = put16(out, at, age if age < OLDEST else OLDEST)
+        if mask & EVENT:
+            out[at] = event
+            at += 1
+        if mask & SENSOR:
+            out[at] = self.sensor
+            at += 1
+        return at
