@@ -1,0 +1,1 @@
+"""PriMaL: Q-tables over message fields, and event detectors fitted to normal recordings."""
