@@ -1,0 +1,35 @@
+"""Correlations, for a port without viper. Arguments named `_` only claim viper's registers."""
+
+from .plain_window import root
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from array import array
+
+
+def products(_a: int, _b: int, _c: int, sums: "array", centred: "array", layout: "array") -> None:
+    """The inner product of each signal with every earlier one, and then with itself."""
+    window = layout[2]
+    stride = (window + 31) // 32 * 32
+    at = 0
+    for first in range(layout[1]):
+        for second in range(first + 1):
+            total, apart = 0, stride * (first - second)
+            for index in range(stride * second, stride * second + window):
+                total += centred[index] * centred[index + apart]
+            sums[at] = total
+            at += 1
+
+
+def correlations(
+    _a: int, _b: int, _c: int, features: "array", at: int, sums: "array", signals: int
+) -> None:
+    """Each pair's correlation, with 8 fractional bits. Leaves norms on the diagonal of `sums`."""
+    for first in range(signals):
+        row = first * (first + 1) // 2
+        norm = sums[row + first] = root(sums[row + first]) + 1
+        for second in range(first):
+            product = sums[row + second]
+            size = (abs(product) << 8) // (norm * sums[second * (second + 3) // 2])
+            features[at] = -size if product < 0 else size
+            at += 1

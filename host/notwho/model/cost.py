@@ -1,0 +1,57 @@
+"""What a node's work will cost, estimated from the model. These are no timings of a board."""
+
+from typing import NamedTuple
+
+from .layers import Layer
+from .program import BLOCK, blocks, compile_program
+from .schema import Model, Node
+
+FRAME_OVERHEAD = 28
+
+# Xtensa instructions, which benchmarks/node.py compares with those counted on chip code.
+_PUSH_CHANNEL, _PUSH_VECTOR = 70, 430
+_SAMPLE, _LAG, _PRODUCT, _PAIR = 65, 22, 9, 400
+_MULTIPLY_ADD, _SCALE, _ACTIVATE = 8.9, 75, 45
+
+
+class Cost(NamedTuple):
+    instructions: int  # of the kernels, for one window
+    ram_bytes: int  # the model and its buffers, without the firmware
+    program_bytes: int
+    bytes_per_second: float  # of code frames, without the link's own headers
+
+
+def estimate(model: Model, name: str) -> Cost:
+    """For a node that precodes."""
+    node = model.node(name)
+    layers = (*node.layers, *node.fusion, *node.decider)
+    instructions, buffers = _front_end(model, node)
+    program = len(compile_program(model, name))
+    return Cost(
+        instructions=round(instructions + sum(map(_layer_instructions, layers))),
+        ram_bytes=program + buffers + sum(4 * BLOCK * blocks(layer.outputs) for layer in layers),
+        program_bytes=program,
+        bytes_per_second=(FRAME_OVERHEAD + node.code.byte_count) * model.rate_hz / model.hop,
+    )
+
+
+def _layer_instructions(layer: Layer) -> float:
+    row = _MULTIPLY_ADD * BLOCK * blocks(layer.inputs) + _SCALE
+    return layer.outputs * (row + _ACTIVATE * (layer.activation != "linear"))
+
+
+def _front_end(model: Model, node: Node) -> tuple[float, int]:
+    """Instructions and bytes of buffers."""
+    if node.front_end is None:
+        return 0, 0
+    features, statistics = len(node.front_end.scaling.bias), node.front_end.kind == "statistics"
+    channels, vectors = len(node.channels), len(node.vectors) * statistics
+    values = model.window * (channels + vectors)
+    instructions = model.hop * (_PUSH_CHANNEL * channels + _PUSH_VECTOR * vectors)
+    instructions += _SCALE * features
+    if not statistics:
+        return instructions, 4 * values + 4 * features
+    pairs = (channels + vectors) * (channels + vectors + 1) // 2
+    instructions += values * (_SAMPLE + _LAG * len(node.front_end.lags))
+    instructions += pairs * (_PRODUCT * BLOCK * blocks(model.window) + _PAIR)
+    return instructions, 8 * values + 4 * (features + pairs)
