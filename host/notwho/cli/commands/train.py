@@ -1,0 +1,41 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..output import progress
+
+
+class Method(StrEnum):
+    MNPT = "mnpt"
+    PSD = "mnpt-psd"
+    NT = "nt"
+
+
+def command(
+    project: Annotated[Path, typer.Argument(help="The project's TOML file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    method: Annotated[Method, typer.Option(help="How to learn the precoders.")] = Method.MNPT,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same model.")] = 0,
+) -> None:
+    """Learn a model from a project's training recordings, and try it on the held-out ones."""
+    from notwho.model.file import save_model
+    from notwho.trainer.choosing import head_gain
+    from notwho.trainer.project import load_project
+    from notwho.trainer.recordings import load_windows
+    from notwho.trainer.training import check_output, train
+
+    from ..results import print_results
+
+    loaded = load_project(project)
+    progress("Reading the recordings")
+    windows = load_windows(loaded)
+    check_output(loaded, windows, output)
+    model = train(loaded, windows, method.value, seed, progress)
+    save_model(model, output)
+    progress(f"Wrote {output}")
+    print_results(model, windows.select(windows.test))
+    if method is Method.MNPT:
+        for line in head_gain(loaded, windows, seed):
+            print(line)

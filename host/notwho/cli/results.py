@@ -1,0 +1,33 @@
+"""The tables that end a training."""
+
+from notwho.model.cost import estimate
+from notwho.model.schema import Model
+from notwho.trainer.audit.quick import quick_audit
+from notwho.trainer.primal.summary import summarise
+from notwho.trainer.windows import Windows
+
+from .output import print_table, progress
+
+
+def print_results(model: Model, held_out: Windows) -> None:
+    """Accuracy and leaks on the held-out windows, then what each node sends and spends."""
+    if not len(held_out):
+        print("No recording is held out, so neither accuracy nor leak was measured.")
+    elif model.public or model.private:
+        progress(f"Attacking {len(held_out):,} held-out windows")
+        summary = quick_audit(model, held_out)
+        print_table(*summary.table())
+        print(*summary.notes(), sep="\n")
+    if not model.events:
+        header = ["Node", "Sends to", "Code bits", "Instructions", "RAM bytes", "Bytes a second"]
+        print_table(header, [_node_row(model, node.name) for node in model.nodes])
+        print("Instructions (for a window) and RAM (without the firmware) are estimates.")
+    for line in summarise(model):
+        print(line)
+
+
+def _node_row(model: Model, name: str) -> list[str]:
+    node, cost = model.node(name), estimate(model, name)
+    figures = node.code.size * node.code.value_bits, cost.instructions, cost.ram_bytes
+    counts = [f"{figure:,}" for figure in figures]
+    return [name, node.sends_to or "host", *counts, f"{cost.bytes_per_second:.3g}"]

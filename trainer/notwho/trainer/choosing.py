@@ -1,0 +1,101 @@
+"""Comparing variants of a project on validation windows, so that the test set stays unseen."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from notwho.model.schema import MAX_MEMBERS
+
+from .audit.quick import Summary, quick_audit
+from .project import Project
+from .recordings import carve
+from .training import train
+from .windows import Windows
+
+_TRIAL_WINDOWS = 1200  # enough to compare two layouts, in a few seconds each
+_MOST_VALIDATION_WINDOWS = 6000
+
+
+def validation_split(project: Project, windows: Windows, seed: int = 0) -> tuple[Windows, Windows]:
+    """Training windows to fit on, and others to validate on. The second may be empty.
+
+    An attack needs each person in each class, so people are held out whole where they have a
+    single recording of a class, as well as where the project asks for that.
+    """
+    windows = windows.select(~windows.test)
+    for name, labels in windows.private.items():
+        recordings = set(zip(labels, windows.public, windows.recording, strict=True))
+        repeats = Counter((value, kind) for value, kind, _ in recordings)
+        people, classes = len(np.unique(labels)), len(np.unique(windows.public))
+        once = np.median(list(repeats.values())) < 2 and len(repeats) > people * classes / 2
+        if people >= 4 and (once or name == project.data.hold_out):
+            return carve(windows, max(0.3, 2 / people), name, seed)
+    return carve(windows, 0.35, None, seed)
+
+
+def with_nodes(project: Project, changes: dict[str, dict[str, Any]]) -> Project:
+    nodes = {
+        name: node.model_copy(update=changes.get(name, {})) for name, node in project.nodes.items()
+    }
+    return project.model_copy(update={"nodes": nodes})
+
+
+def with_settings(project: Project, **changes: Any) -> Project:
+    """The project with other `[mnpt]` settings, which are checked."""
+    settings = project.mnpt.model_validate(project.mnpt.model_dump() | changes)
+    return project.model_copy(update={"mnpt": settings})
+
+
+def with_head(project: Project) -> Project:
+    """A star's nodes sending to the first of them or, past its limit, to its members."""
+    names = list(project.nodes)
+    changes = {
+        name: {
+            "sends_to": names[(at - 1) // MAX_MEMBERS] if at else None,
+            "code_size": None,
+            "code_bits": None,
+        }
+        for at, name in enumerate(names)
+    }
+    return with_nodes(project, changes)
+
+
+def head_gain(project: Project, windows: Windows, seed: int = 0) -> list[str]:
+    """What a head would do for a project whose nodes all send to the host; else nothing."""
+    star = len(project.members(None)) == len(project.nodes) > 1
+    if not star or project.events or project.fields:
+        return []
+    advice = f'add sends_to = "{next(iter(project.nodes))}" to the other nodes'
+    fit, validation = validation_split(project, windows, seed)
+    if not len(validation) or len(np.unique(fit.public)) < 2:
+        return [
+            f"A head usually leaks less; there are too few windows to measure it. To try, {advice}."
+        ]
+
+    # Every class keeps its first windows, so thinning loses no rare one.
+    kept = np.arange(len(fit)) % -(-len(fit) // _TRIAL_WINDOWS) == 0
+    kept[np.unique(fit.public, return_index=True)[1]] = True
+    now, fused = (
+        quick_audit(train(layout, fit.select(kept), seed=seed), _thinned(validation), raw=False)
+        for layout in (project, with_head(project))
+    )
+    return [
+        "Every node sends to the host. In a short trial on validation windows, a head changed "
+        f"{', '.join(_changes(now, fused))}. To use one, {advice}."
+    ]
+
+
+def _thinned(windows: Windows) -> Windows:
+    """Whole blocks of windows, since attacks on runs need neighbours."""
+    every = -(-len(windows) // _MOST_VALIDATION_WINDOWS)
+    return windows.select(np.arange(len(windows)) // 64 % every == 0)
+
+
+def _changes(now: Summary, fused: Summary) -> list[str]:
+    changes = [f"{now.public_label} accuracy from {now.public:.3f} to {fused.public:.3f}"]
+    for name, before in now.private.items():
+        after = fused.private[name]
+        if before.leak is not None and after.leak is not None:
+            changes.append(f"the {name} leak from {before.leak:+.3f} to {after.leak:+.3f}")
+    return changes

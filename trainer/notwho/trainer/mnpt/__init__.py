@@ -1,0 +1,1 @@
+"""The default method: layered precoders, few-bit codes and a kernel privacy constraint."""

@@ -1,0 +1,90 @@
+"""What the method learns from: rows of features, with every class equally often."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .layers import Floats, Labels
+
+FOLDS = 4
+_COPIES = 16  # of a window, each disturbed in its own way
+_MOST_ROWS = 1 << 17
+_MOST_VALUES = 1 << 27  # half a gigabyte
+_NOISE_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Mapping[str, Floats]  # standardised, for each node that has a sensor
+    classes: int
+    public: Labels
+    private: Sequence[Labels]
+    fold: Labels  # rows of one fold are held out together
+
+    def __len__(self) -> int:
+        return len(self.public)
+
+    def select(self, rows: NDArray[Any] | slice) -> Self:
+        return type(self)(
+            {name: values[rows] for name, values in self.features.items()},
+            self.classes,
+            self.public[rows],
+            [labels[rows] for labels in self.private],
+            self.fold[rows],
+        )
+
+    @cached_property
+    def spreads(self) -> dict[str, Floats]:
+        """How far each feature scatters within a class."""
+        present = np.unique(self.public)
+        return {
+            name: np.mean([values[self.public == kind].std(axis=0) for kind in present], axis=0)
+            for name, values in self.features.items()
+        }
+
+
+class Noise:
+    """Blurs features in proportion to their scatter within a class, so small true gaps survive."""
+
+    def __init__(self, examples: Examples, strength: float, random: np.random.Generator) -> None:
+        self._examples, self._strength, self._random = examples, strength, random
+        widest = max(values.shape[1] for values in examples.features.values())
+        # Drawing afresh for every batch would cost as much as the layers do.
+        self._table = random.standard_normal((_NOISE_ROWS, widest), np.float32)
+
+    def features(self, name: str, rows: Labels) -> Floats:
+        spread = self._strength * self._examples.spreads[name]
+        noise = self._table[self._random.integers(_NOISE_ROWS, size=len(rows)), : len(spread)]
+        return self._examples.features[name][rows] + noise * spread
+
+
+def numbered(labels: NDArray[Any]) -> Labels:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def balanced_draw(public: Labels, width: int, random: np.random.Generator) -> Labels:
+    """Which windows to copy into rows of `width` features. A rare class is copied more often."""
+    classes = np.unique(public)
+    rows = min(_COPIES * len(public), _MOST_ROWS, _MOST_VALUES // width)
+    each = max(rows // len(classes), 1)
+    drawn = [np.resize(random.permutation(np.flatnonzero(public == c)), each) for c in classes]
+    return np.sort(np.concatenate(drawn))
+
+
+def choose_folds(public: Labels, groupings: Sequence[Labels]) -> Labels:
+    """Folds from the first grouping that spreads every class, else from each class's quarters."""
+    for groups in groupings:
+        fold = groups % FOLDS
+        seen = np.zeros((public.max() + 1, FOLDS), bool)
+        seen[public, fold] = True
+        if seen.sum(axis=1).min() >= FOLDS - 1:
+            return fold
+    fold = np.zeros_like(public)
+    for kind in np.unique(public):
+        rows = np.flatnonzero(public == kind)
+        fold[rows] = np.arange(len(rows)) * FOLDS // len(rows)
+    return fold

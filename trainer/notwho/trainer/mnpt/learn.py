@@ -1,0 +1,179 @@
+"""Training: each precoder alone, then the whole network under the privacy constraint."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..settings.mnpt import MnptSettings
+from .examples import Examples, Noise
+from .layers import (
+    Adam,
+    Dense,
+    Floats,
+    Labels,
+    cross_entropy_gradient,
+    forward,
+    one_hot,
+    random_layers,
+)
+from .merging import lone_detector, merged_star
+from .network import SPAN, Network, Present, Signal, fuse, send, span_of
+from .privacy import Constraint, Secret
+from .wiring import Place, sharing, wire
+
+_STEPS = (300, 8000)  # the fewest and the most, unless the project says
+_BATCH = 128
+_JOINT_BATCH = 256
+_RATE = 1e-2
+_JOINT_RATE = 1e-3
+_DECAY = 0.1
+# Doubt in the targets draws a class's scores to one point, where they say less about the person.
+_DOUBT = 0.05
+_HELD_OUT_ROWS = 2000  # of each fold
+
+
+def default_steps(windows: int) -> int:
+    return int(np.clip(windows // 2, *_STEPS))
+
+
+@dataclass
+class Learner:
+    places: Sequence[Place]
+    examples: Examples
+    settings: MnptSettings
+    steps: int
+    random: np.random.Generator
+    progress: Callable[[str], None] = lambda text: None
+    merged: Labels | None = None  # a symbol for each class, where the project merges some
+
+    def learn(self) -> Network:
+        everything = np.arange(len(self.examples))
+        network = self._separately(everything, self.steps, self.progress)
+        self._jointly(network)
+        self._fit_deciders(network)
+        if all(unit.bits is None for unit in network.senders):
+            groups = np.arange(self.examples.classes) if self.merged is None else self.merged
+            if len(network.senders) == 1:
+                network.senders[0].groups, network.detector = groups, [lone_detector(groups)]
+            else:
+                self._fit_star(network, groups)
+        return network
+
+    def __post_init__(self) -> None:
+        self._noise = Noise(self.examples, self.settings.noise, self.random)
+
+    def _targets(self, rows: Labels) -> Floats:
+        classes = self.examples.classes
+        return (1 - _DOUBT) * one_hot(self.examples.public[rows], classes) + _DOUBT / classes
+
+    def _separately(self, rows: Labels, steps: int, progress: Callable[[str], None]) -> Network:
+        """Nodes that are trained together lean on each other, and then fail on new people."""
+        precoders: dict[str, list[Dense]] = {}
+        for names in sharing([p for p in self.places if p.name in self.examples.features]):
+            progress(f"Training the precoder of {', '.join(names)}")
+            inputs = self.examples.features[names[0]].shape[1]
+            widths = [inputs, *self.settings.layers, self.examples.classes]
+            layers = random_layers(widths, self.settings.activation, self.random)
+            optimiser = Adam(layers, steps, _RATE, _DECAY)
+            for _ in range(steps):
+                for name in names:
+                    batch = rows[self.random.integers(len(rows), size=_BATCH)]
+                    scores, backward = forward(layers, self._noise.features(name, batch))
+                    backward(cross_entropy_gradient(scores, self._targets(batch)))
+                optimiser.step()
+            precoders |= dict.fromkeys(names, layers)
+        return wire(self.places, precoders, self.examples, self.random)
+
+    def _jointly(self, network: Network) -> None:
+        steps = -(-self.steps // 2)
+        constraint = self._constraint(network, steps)
+        self.progress("Training the codes" + " under the privacy constraint" * bool(constraint))
+        optimiser = Adam(network.layers, steps, _JOINT_RATE, _DECAY)
+        for _ in range(steps):
+            rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
+            features = {name: self._noise.features(name, rows) for name in self.examples.features}
+            penalty = partial(constraint.gradient, rows=rows) if constraint else None
+            add_gradients(network, features, self._targets(rows), self._heard, penalty)
+            optimiser.step()
+        if constraint:
+            self.progress(
+                f"The kernel attacker's risk is {1 - max(constraint.explained.max(), 0):.3f} of "
+                f"the highest possible; zeta asks for {self.settings.zeta:g}"
+            )
+            self.debug = constraint.explained, constraint.multipliers
+
+    def _heard(self, rows: int) -> Present:
+        return self.random.random(rows) >= self.settings.missing
+
+    def _constraint(self, network: Network, steps: int) -> Constraint | None:
+        secrets = [Secret(labels, self.examples.public) for labels in self.examples.private]
+        # A label that follows from the public one leaves nothing to protect.
+        secrets = [secret for secret in secrets if secret.variance > 0]
+        if not secrets or not self.settings.zeta:
+            return None
+        codes = network.codes(self.examples.select(slice(1)).features)
+        width = sum(code.shape[1] for code in codes)
+        return Constraint(secrets, width, self.settings.zeta, steps, self.random)
+
+    def _fit_deciders(self, network: Network) -> None:
+        """A node that sends levels still needs a decision of its own, for its fields and health."""
+        sample = self.examples.select(self.random.integers(len(self.examples), size=2048))
+        targets = one_hot(sample.public, sample.classes)
+        for unit in network.units:
+            if unit.decider:
+                codes = send(unit, sample.features).values * SPAN
+                optimiser = Adam(unit.decider, _STEPS[0] // 3, _RATE)
+                for _ in range(_STEPS[0] // 3):
+                    scores, backward = forward(unit.decider, codes)
+                    backward(cross_entropy_gradient(scores, targets))
+                    optimiser.step()
+
+    def _fit_star(self, network: Network, start: Labels) -> None:
+        """Weigh the senders, and merge what they confuse, by their mistakes on held-out rows."""
+        self.progress("Finding each sender's mistakes on held-out windows")
+        fold, held, decisions = self.examples.fold, [], []
+        for part in np.unique(fold):
+            # With a single window in every class there is nothing to hold out.
+            others = np.flatnonzero((fold != part) | (fold == part).all())
+            trial = self._separately(others, -(-self.steps // 3), lambda _: None)
+            rows = self.random.permutation(np.flatnonzero(fold == part))[:_HELD_OUT_ROWS]
+            codes = trial.codes(self.examples.select(rows).features)
+            held.append(rows)
+            decisions.append(np.column_stack([code.argmax(axis=1) for code in codes]))
+        budget = self.settings.merge_cost if self.settings.zeta else 0
+        self.oof = self.examples.select(np.concatenate(held)), np.vstack(decisions)
+        groups, detector = merged_star(*self.oof, start, budget)
+        for sender, symbols in zip(network.senders, groups, strict=True):
+            sender.groups = symbols
+        network.detector = [detector]
+
+
+def add_gradients(
+    network: Network,
+    features: dict[str, Floats],
+    targets: Floats,
+    heard: Callable[[int], Present] | None,
+    penalty: Callable[[Floats], Floats] | None,
+) -> None:
+    """One pass for the host's loss, each node's own loss, and a penalty on what the host gets."""
+
+    def own_loss(scores: Floats, present: Present) -> Floats:
+        return cross_entropy_gradient(scores, targets) * present[:, None]
+
+    signals = [send(sender, features, heard, own_loss) for sender in network.senders]
+    codes = np.hstack([signal.values for signal in signals])
+    ends = np.cumsum([signal.values.shape[1] for signal in signals])[:-1]
+    pushes = np.split(penalty(codes) if penalty else np.zeros_like(codes), ends, axis=1)
+
+    def pushed(signal: Signal, push: Floats, levels: bool) -> Signal:
+        # A decision answers to its own loss. The host's would only ask it to shout.
+        return signal._replace(backward=lambda gradient: signal.backward(gradient * levels + push))
+
+    sources = [
+        pushed(signal, push, sender.bits is not None)
+        for signal, push, sender in zip(signals, pushes, network.senders, strict=True)
+    ]
+    host = fuse(network.detector, sources, [span_of(unit) for unit in network.senders], heard)
+    host.backward(cross_entropy_gradient(host.values, targets))

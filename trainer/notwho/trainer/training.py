@@ -1,0 +1,87 @@
+"""From a project and its windows to a model, by any method."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+
+from notwho.model.errors import NotwhoError
+from notwho.model.schema import Model
+
+from .project import Project, locate
+from .windows import Windows
+
+# Loaded on demand: each method brings its own libraries.
+METHODS = {"mnpt": ".mnpt.build", "mnpt-psd": ".psd.build", "nt": ".nt.build"}
+
+Progress = Callable[[str], None]
+
+
+def quiet(text: str) -> None:
+    """Progress that no one reads."""
+
+
+def train(
+    project: Project,
+    windows: Windows,
+    method: str = "mnpt",
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> Model:
+    """Learn from the windows that are not marked as test. The same input gives the same model."""
+    if method not in METHODS:
+        raise NotwhoError(f"there is no method {method!r}. Choose from: {', '.join(METHODS)}.")
+    windows = windows.select(~windows.test)
+    if project.events:
+        from .primal.build import build as build_events
+
+        return build_events(project, windows, seed, progress)
+
+    _check_classes(project, windows)
+    _check_sharing(project)
+    build: Callable[[Project, Windows, int, Progress], Model]
+    build = import_module(METHODS[method], __package__).build
+    if not (project.fields or project.link):
+        return build(project, windows, seed, progress)
+
+    from .primal.attach import attach, check
+
+    check(project)
+    model = build(project, windows, seed, progress)
+    return attach(
+        model, project, windows, seed, progress, lambda part: build(project, part, seed, quiet)
+    )
+
+
+def _check_classes(project: Project, windows: Windows) -> None:
+    if len(np.unique(windows.public)) < 2:
+        raise NotwhoError(
+            f"{project.path}: data.public: the training windows have fewer than two classes of "
+            f"{project.data.public!r}. Add training recordings of another class."
+        )
+
+
+def _check_sharing(project: Project) -> None:
+    def shape(name: str) -> tuple[int, list[list[int]]]:
+        channels = project.nodes[name].channels
+        return len(channels), [[channels.index(axis) for axis in v] for v in project.vectors(name)]
+
+    first: dict[str, str] = {}
+    for name, node in project.nodes.items():
+        if node.precoder and shape(name) != shape(other := first.setdefault(node.precoder, name)):
+            raise NotwhoError(
+                f"{project.path}: nodes.{name}.precoder: is shared with {other}, whose channels "
+                "differ. Give both as many channels, with their vectors in the same places."
+            )
+
+
+def check_output(project: Project, windows: Windows, output: Path) -> None:
+    """Refuse, before any long training, a file that cannot or must not be replaced."""
+    if output.is_dir():
+        raise NotwhoError(f"{output}: is a folder. Name a file, such as {output / 'model.notwho'}.")
+    recordings = (locate(name, project.listing) for name in windows.files)
+    if output.resolve() in {
+        path.resolve() for path in (project.path, project.listing, *recordings)
+    }:
+        raise NotwhoError(f"{output}: is part of the project, and would be lost. Name a new file.")
