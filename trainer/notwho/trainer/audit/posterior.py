@@ -1,15 +1,15 @@
 """An estimate of (ε, δ)-information privacy, from the best attacker's calibrated beliefs.
 
 A share 1 − δ of windows move the belief in their true private value by at most a factor e^ε.
-A better attacker could move it further, so ε errs on the low side.
+A better attacker could move it further, so ε is no guarantee.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 from .attackers import LINEAR, TABLE, TREES, Scores
 from .protocols import Index
@@ -30,14 +30,19 @@ def _log(scores: Scores) -> Scores:
 
 
 def _shifts(prior: Scores, evidence: Sequence[Scores], truth: Index) -> Scores:
-    """|log posterior − log prior| of each true value, under the likeliest scaled evidence."""
+    """|log posterior − log prior| of each true value, under the evidence that fits best.
+
+    Calibration has two parameters: a power on the evidence, and a share of the prior mixed in.
+    """
     own = np.arange(len(truth)), truth
 
     def calibrated(logs: Scores) -> Scores:
-        def belief(trust: float) -> Scores:
-            return np.asarray(log_softmax(np.log(prior) + trust * logs, axis=1)[own])
+        def belief(settings: Scores) -> Scores:
+            power, distrust = settings
+            moved = softmax(np.log(prior) + power * logs, axis=1)[own]
+            return np.asarray(np.log((1 - distrust) * moved + distrust * prior[own]))
 
-        best = minimize_scalar(lambda t: -belief(t).mean(), bounds=(0, 10), method="bounded")
+        best = minimize(lambda x: -belief(x).mean(), (1, 0.1), bounds=((0, 10), (1e-6, 1)))
         return belief(best.x)
 
     return np.asarray(np.abs(max(map(calibrated, evidence), key=np.mean) - np.log(prior[own])))

@@ -1,4 +1,8 @@
-"""Leak against time watched: attackers who pool many windows of one subject, across recordings."""
+"""Leak against time watched: attackers who pool many windows of one subject, across recordings.
+
+Windows are weighted so that every subject has the same mix of public classes. Otherwise the
+lengths of the recordings name everybody, the floor reaches 1, and no leak can show above it.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,7 +28,8 @@ class _Bags(NamedTuple):
     secret: Index
 
     def of(self, view: View) -> View:
-        return View(view.compact, view.expanded).map(lambda rows: self.means @ rows)
+        # Rounded, so that the sums' own errors tell nobody apart.
+        return View(view.compact, view.expanded).map(lambda rows: (self.means @ rows).round(4))
 
 
 def _subjects(trial: Trial, rows: Index) -> list[list[Index]]:
@@ -45,9 +50,17 @@ def _subjects(trial: Trial, rows: Index) -> list[list[Index]]:
     return list(runs.values())
 
 
-def _bags(trial: Trial, members: Sequence[Index]) -> _Bags:
+def _evening_weights(public: Index, subjects: Sequence[Sequence[Index]]) -> Scores:
+    weights, overall = np.zeros(len(public)), np.bincount(public)
+    for runs in subjects:
+        rows = np.concatenate(runs)
+        weights[rows] = overall[public[rows]] / np.bincount(public[rows])[public[rows]]
+    return weights
+
+
+def _bags(trial: Trial, weights: Scores, members: Sequence[Index]) -> _Bags:
     sizes = np.array([len(bag) for bag in members])
-    shares = np.repeat(1 / sizes, sizes).astype(np.float32)
+    shares = np.concatenate([weights[bag] / weights[bag].sum() for bag in members], dtype="f4")
     layout = (shares, np.concatenate(members), np.concatenate([[0], np.cumsum(sizes)]))
     secret = trial.secret[[bag[0] for bag in members]]
     return _Bags(csr_array(layout, shape=(len(members), len(trial.secret))), secret)
@@ -61,6 +74,7 @@ class _Watcher:
     def __init__(self, trial: Trial, view: View) -> None:
         self.trial = trial
         self.taught, self.watched = _subjects(trial, trial.learn), _subjects(trial, trial.test)
+        self.weights = _evening_weights(trial.public, [*self.taught, *self.watched])
         self.all_known = int(np.median([_size(runs) for runs in self.watched]))
         self.sides = [(seen, self._evidence(seen)) for seen in (view, view_of_labels(trial.public))]
 
@@ -86,7 +100,7 @@ class _Watcher:
             for _ in range(_SHUFFLES):
                 shuffled = np.concatenate([runs[i] for i in random.permutation(len(runs))])
                 tests.extend(shuffled[: count * size].reshape(count, size))
-        learn, test = _bags(self.trial, lessons), _bags(self.trial, tests)
+        learn, test = (_bags(self.trial, self.weights, bags) for bags in (lessons, tests))
         accuracies, floors = (self._accuracies(*side, learn, test) for side in self.sides)
         best, chance = max(accuracies, key=accuracies.__getitem__), 1 / len(self.trial.values)
         floor = max(chance, *floors.values())

@@ -160,7 +160,7 @@ def fit_precoders(
     Beyond `settings.max_windows` examples it learns from a sample, with the same share of each
     public class. Each private label has its own θ*, and its own constraint.
     """
-    chosen = _sample(public, settings.max_windows, seed)
+    chosen = balanced_sample(public, settings.max_windows, seed)
     if len(np.unique(public)) < 2:
         raise NotwhoError("the public label has one class only. Give examples of at least two.")
     detector = Risk.of(public[chosen], settings.public_penalty, settings.loss, balanced=False)
@@ -214,7 +214,7 @@ def _learn(
     )
 
 
-def _sample(public: NDArray[Any], limit: int, seed: int) -> NDArray[np.intp]:
+def balanced_sample(public: NDArray[Any], limit: int, seed: int) -> NDArray[np.intp]:
     order = np.random.default_rng(seed).permutation(len(public))
     turn = np.empty(len(order))
     for kind in np.unique(public):

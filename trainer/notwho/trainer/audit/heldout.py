@@ -1,0 +1,66 @@
+"""Checks that a project fits a model, and that its held-out windows are new to the model."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.model.schema import Model
+
+from ..project import Project
+from ..windows import Windows
+
+
+def check_project(model: Model, project: Project) -> None:
+    """The project may name other private labels and other recordings than training saw."""
+    remedy = "Audit with the project that the model was trained from, or train again."
+    for key in ("rate_hz", "window", "hop", "public"):
+        if (ours := getattr(project.data, key)) != (theirs := getattr(model, key)):
+            raise NotwhoError(
+                f"{project.path}: data.{key} is {ours!r}, but the model has {theirs!r}. {remedy}"
+            )
+    for node in model.nodes:
+        for channel in node.channels:
+            if channel.name not in project.channel_names:
+                raise NotwhoError(
+                    f"{project.path}: no node has the model's channel {channel.name!r}. {remedy}"
+                )
+            unit = project.channels[channel.name].unit
+            if unit and channel.unit and unit != channel.unit:
+                raise NotwhoError(
+                    f"{project.path}: channels.{channel.name}.unit is {unit!r}, but the model "
+                    f"has {channel.unit!r}. {remedy}"
+                )
+
+
+def held_out(model: Model, project: Project, windows: Windows) -> tuple[Windows, list[str]]:
+    """The test windows without those of recordings that were trained on, and a warning if any were.
+
+    Codes of training windows are too clean, so an attack on them understates the leak. A
+    recording that the project itself cuts into training and test parts is known by one
+    fingerprint, and is taken on trust.
+    """
+    if not windows.test.any():
+        raise NotwhoError(
+            f"{project.path}: no recording is held out, so there is nothing to audit. Mark some "
+            'as "test" in the split column, or add recordings.'
+        )
+    whole = np.setdiff1d(windows.recording[windows.test], windows.recording[~windows.test])
+    trained_on = set(model.trained_on)
+    seen = [index for index in whole if windows.fingerprints[index] in trained_on]
+    kept = windows.select(windows.test & ~np.isin(windows.recording, seen))
+    if not seen:
+        return kept, []
+    example = "/".join(Path(windows.files[seen[0]]).parts[-2:])
+    if not len(kept):
+        raise NotwhoError(
+            f"{project.path}: the model was trained on every held-out recording, such as "
+            f"{example}. Audit with recordings that it has not seen, or train again with this split."
+        )
+    note = (
+        f"the model was trained on {len(seen)} of the held-out recordings, such as {example}; "
+        "the audit leaves them out"
+    )
+    warnings.warn(f"{project.path}: {note}.", NotwhoWarning, stacklevel=2)
+    return kept, [note]
