@@ -1,11 +1,13 @@
 """The host's decision, from what reached it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
+from . import filtered, gallery
 from .codes import Code, flag_missing
 from .layers import Layer, apply_layers, chained_width
 from .parts import Integers, Part
@@ -13,7 +15,7 @@ from .parts import Integers, Part
 if TYPE_CHECKING:
     from .schema import Model
 
-UNKNOWN = -1
+UNKNOWN = gallery.UNKNOWN
 
 
 class LayerDetector(Part):
@@ -30,7 +32,7 @@ class LayerDetector(Part):
         return apply_layers(self.layers, decoded(codes, values)).argmax(axis=1)
 
 
-Detector = LayerDetector
+Detector = Annotated[LayerDetector | gallery.Gallery, Field(discriminator="kind")]
 
 
 def decoded(codes: Sequence[Code], values: NDArray[np.float64]) -> Integers:
@@ -46,8 +48,14 @@ def decoded(codes: Sequence[Code], values: NDArray[np.float64]) -> Integers:
 
 def decide(model: "Model", values: NDArray[np.float64]) -> Integers:
     """For each window (a row of `payload.columns`), the index of its class, or UNKNOWN."""
-    classes = model.detector.decide([node.code for node in model.senders], values)
-    return np.where(np.isnan(values).all(axis=1), UNKNOWN, classes)
+
+    def from_codes(codes: NDArray[np.float64]) -> Integers:
+        classes = model.detector.decide([node.code for node in model.senders], codes)
+        return np.where(np.isnan(codes).all(axis=1), UNKNOWN, classes)
+
+    if model.fields is None:
+        return from_codes(values)
+    return filtered.decide(model, values, from_codes)
 
 
 def label(model: "Model", index: int) -> str:

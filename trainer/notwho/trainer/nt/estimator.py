@@ -1,7 +1,6 @@
 """The scikit-learn estimator."""
 
 from collections.abc import Mapping
-from itertools import product
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -15,17 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from notwho.model.errors import NotwhoError
 
-from . import validation
 from .codes import Groups, Indices, Penalties, self_assigned, soft_threshold
 from .descent import Descent
 from .maps import MapProblem
 from .measures import Floats, condition_number, mutual_coherence
-
-WHITENINGS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
-# Validation fits many models, so each is kept small.
-_VALIDATION_SAMPLES = 2400
-_VALIDATION_SIZE = 128
-_VALIDATION_ITERATIONS = 10
+from .tuning import SCALINGS, Trials, scaler
 
 _NOT_NEGATIVE = [Interval(Real, 0, None, closed="left")]
 _POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -46,8 +39,9 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
     encoder : "plain" is soft_threshold(Wx), as on a node. "self-assigned" encodes a sample as a
         member of the class that suits it best; compare such codes with `codes_`.
     whitening : λ3, relative to the features' mean variance. Smaller values whiten more.
-    scaling : "each" gives every feature unit variance, "shared" divides all by one number.
-        For both parameters, "auto" chooses by 1-NN on held-out parts of the training samples.
+    scaling : "shared" divides all features by one number, "each" gives each unit variance, and
+        "within" evens out the variation within classes. It is folded into the maps.
+        For this and `whitening`, "auto" chooses by 1-NN on held-out training samples.
     sparsity, discrimination, ambiguity, similarity, strength : λ1, λd, λa, λI and λS.
     coherence, volume : λ4 on ‖WWᵀ − I‖², and λ5 on the log determinant.
     joint : False learns the discriminative map alone.
@@ -71,7 +65,7 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
         "code": [StrOptions({"discriminative", "ambiguous", "coupled"})],
         "encoder": [StrOptions({"plain", "self-assigned"})],
         "whitening": [_POSITIVE, StrOptions({"auto"})],
-        "scaling": [StrOptions({"auto", "each", "shared"})],
+        "scaling": [StrOptions({"auto", *SCALINGS})],
         "sparsity": _NOT_NEGATIVE,
         "discrimination": _NOT_NEGATIVE,
         "ambiguity": _NOT_NEGATIVE,
@@ -159,9 +153,18 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
 
         random = check_random_state(self.random_state)
         seed, noise_seed = random.randint(2**31, size=2, dtype=np.int64)
-        self.scaling_, self.whitening_ = self._choose(centred, labels, together, random)
-        spread = _spread(centred, self.scaling_)
-        problem = MapProblem.of(centred / spread, self.whitening_, self.coherence, self.volume)
+        trials = Trials(
+            self.n_components,
+            self.max_iter,
+            self._penalties(),
+            self.volume,
+            self_assigned=self.encoder == "self-assigned",
+        )
+        self.scaling_, self.whitening_ = trials.choose(
+            centred, labels, together, self.scaling, self.whitening, random
+        )
+        scale = scaler(centred, labels, self.scaling_)
+        problem = MapProblem.of(centred @ scale, self.whitening_, self.coherence, self.volume)
         descent = Descent(
             problem,
             self.n_components,
@@ -186,7 +189,7 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
         for index, (name, side) in enumerate(sides.items()):
             if side:
                 weights = problem.weights(side.map)
-                maps[index][:, varying], codes[index] = weights / spread, side.codes
+                maps[index][:, varying], codes[index] = weights @ scale.T, side.codes
                 self.condition_number_[name] = condition_number(weights)
                 self.coherence_[name] = mutual_coherence(weights)
         self.components_, self.ambiguous_components_ = maps
@@ -241,56 +244,6 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
         return Penalties(
             self.sparsity, self.discrimination, self.ambiguity, self.similarity, self.strength
         )
-
-    def _choose(
-        self,
-        centred: Floats,
-        labels: Indices,
-        groups: Indices | None,
-        random: np.random.RandomState,
-    ) -> tuple[str, float]:
-        """The scaling, then the whitening, that does best on held-out training samples."""
-        scalings = ("shared", "each") if self.scaling == "auto" else (self.scaling,)
-        whitenings = WHITENINGS if isinstance(self.whitening, str) else (self.whitening,)
-        # Ties, and samples too few to hold any out, go to the middle of the range.
-        whitenings = tuple(sorted(whitenings, key=lambda value: abs(np.log(value / 0.3))))
-        settings = list(product(scalings, whitenings))
-        kept = validation.thinned(labels, _VALIDATION_SAMPLES)
-        labels = labels[kept]
-        fold = validation.folds(labels, None if groups is None else groups[kept], random)
-        if len(settings) == 1 or fold.max() < 0:
-            return settings[0]
-
-        def score(setting: tuple[str, float]) -> float:
-            scaling, whitening = setting
-            samples = centred[kept] / _spread(centred, scaling)
-            credit = np.zeros(len(labels))
-            for part in np.unique(fold[fold >= 0]):
-                held = fold == part
-                codes = self._trial_codes(samples, labels, ~held, whitening)
-                credit[held] = validation.nearest_neighbour_credit(
-                    codes[~held], labels[~held], codes[held], labels[held]
-                )
-            return validation.balanced_mean(credit[fold >= 0], labels[fold >= 0])
-
-        return max(settings, key=score)
-
-    def _trial_codes(
-        self, samples: Floats, labels: Indices, learn: np.ndarray, whitening: float
-    ) -> Floats:
-        problem = MapProblem.of(samples[learn], whitening, 0, self.volume)
-        size = min(self.n_components, _VALIDATION_SIZE)
-        start = np.random.RandomState(0)  # the same for every setting, to compare like with like
-        descent = Descent(problem, size, Groups(labels[learn]), None, self._penalties(), start)
-        for _ in range(min(self.max_iter, _VALIDATION_ITERATIONS)):
-            descent.step()
-        outputs = samples @ problem.weights(descent.discriminative.map).T
-        return soft_threshold(outputs, self.sparsity)
-
-
-def _spread(centred: Floats, scaling: str) -> Floats:
-    each = centred.std(axis=0)
-    return np.asarray(each if scaling == "each" else np.sqrt(np.mean(each**2)))
 
 
 def _numbered(columns: Any, count: int, name: str) -> Indices:

@@ -31,12 +31,17 @@ def folds(labels: Indices, groups: Indices | None, random: np.random.RandomState
     return fold
 
 
+def evenly(members: Indices, count: int) -> Indices:
+    return members[np.linspace(0, len(members) - 1, min(count, len(members))).astype(int)]
+
+
 def thinned(labels: Indices, limit: int) -> Indices:
-    """About `limit` samples at most, evenly spaced within each class, and two or more of each."""
-    classes = Groups(labels).members
+    """All samples if there are at most `limit`, or about that many, evenly from every class."""
+    if len(labels) <= limit:
+        return np.arange(len(labels))
+    classes = Groups(np.unique(labels, return_inverse=True)[1]).members
     share = max(limit // len(classes), 2)
-    kept = [m[np.linspace(0, len(m) - 1, min(share, len(m))).astype(int)] for m in classes]
-    return np.sort(np.concatenate(kept))
+    return np.sort(np.concatenate([evenly(members, share) for members in classes]))
 
 
 def balanced_mean(values: NDArray[np.generic], labels: Indices) -> float:
