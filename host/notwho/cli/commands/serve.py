@@ -1,0 +1,125 @@
+"""`notwho serve`."""
+
+import logging
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from notwho.model.errors import NotwhoError
+
+from ..output import progress
+
+
+def command(
+    sites: Annotated[list[Path], typer.Argument(metavar="SITE/host...")],
+    udp: Annotated[
+        list[str] | None, Option(metavar="ADDR:PORT", help="Receive frames here. Repeatable.")
+    ] = None,
+    serial: Annotated[
+        list[str] | None, Option(metavar="PORT", help="Receive frames here. Repeatable.")
+    ] = None,
+    baud: Annotated[int, Option(min=50, max=20_000_000, help="Of the serial ports.")] = 115200,
+    wait_for_ports: Annotated[
+        bool, Option("--wait-for-ports", help="Start even if a serial port is absent.")
+    ] = False,
+    http: Annotated[
+        str | None,
+        Option(metavar="ADDR:PORT", help="Serve the dashboard. A port alone means loopback."),
+    ] = None,
+    token_file: Annotated[
+        Path | None, Option(help="Holds the dashboard's token. Or set NOTWHO_TOKEN.")
+    ] = None,
+    mqtt: Annotated[
+        str | None, Option(metavar="URL", help="mqtt[s]://[USER@]HOST[:PORT][/PREFIX]")
+    ] = None,
+    mqtt_password_file: Annotated[
+        Path | None, Option(help="Holds the broker's password. Or set NOTWHO_MQTT_PASSWORD.")
+    ] = None,
+    mqtt_ca: Annotated[
+        Path | None, Option(help="Trust this certificate authority, not the system's.")
+    ] = None,
+    smooth: Annotated[
+        int, Option(min=1, max=10_000, help="The state is the commonest label of so many windows.")
+    ] = 1,
+    wait: Annotated[
+        float | None, Option(min=0.01, max=3600, help="Seconds to wait for a window's other nodes.")
+    ] = None,
+    offline_after: Annotated[
+        float | None, Option(min=0.1, max=86400, help="Seconds of silence that mean offline.")
+    ] = None,
+    keep_days: Annotated[float, Option(min=0, help="Days of history; 0 keeps it all.")] = 30,
+    store_codes: Annotated[
+        bool, Option("--store-codes", help="Store each window's codes too.")
+    ] = False,
+    needs: Annotated[
+        str | None, Option(metavar="FIELD,...", help="Fields to ask of nodes that learn.")
+    ] = None,
+    quiet: Annotated[bool, Option("--quiet", help="Print alarms only.")] = False,
+) -> None:
+    """Run the fusion centre, and print what it detects as JSON lines."""
+    from notwho.host.embedded import RunningHost
+    from notwho.host.events import Alarm, Event
+    from notwho.host.mqtt.broker import parse_broker
+    from notwho.host.printer import Printer, json_line
+    from notwho.host.settings import Settings, parse_address, show_address
+
+    password = _secret(mqtt_password_file, "NOTWHO_MQTT_PASSWORD")
+    settings = Settings(
+        udp=tuple(parse_address(text, "--udp") for text in udp or ()),
+        serial=tuple(serial or ()),
+        baud=baud,
+        wait_for_ports=wait_for_ports,
+        http=None if http is None else parse_address(http, "--http"),
+        token=_secret(token_file, "NOTWHO_TOKEN"),
+        mqtt=None if mqtt is None else parse_broker(mqtt, password, mqtt_ca),
+        smooth=smooth,
+        wait=wait,
+        offline_after=offline_after,
+        keep_days=keep_days,
+        store_codes=store_codes,
+        needs=None if needs is None else tuple(needs.replace(",", " ").lower().split()),
+    )
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("notwho").setLevel(logging.INFO)
+    # These log each malformed request and each slow publication, with no limit.
+    for name in ("aiohttp.server", "mqtt"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+    def show(event: Event) -> None:
+        if not quiet or isinstance(event, Alarm):
+            printer.print(json_line(event, host.site_name(event.site)))
+
+    with ExitStack() as stack:
+        printer = Printer(sys.stdout.fileno())
+        stack.callback(printer.close)
+        host = RunningHost(sites, settings, show)
+        stack.enter_context(host)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: host.stop())
+        places = [f"udp://{show_address(at)}" for at in host.udp_addresses] + list(settings.serial)
+        if host.http_address:
+            progress(f"Dashboard: http://{show_address(host.http_address)}/")
+        if places:
+            progress(f"Listening on {', '.join(places)}")
+        else:
+            progress("warning: no node can reach this host. Give --udp or --serial.")
+        host.wait()
+
+
+def _secret(file: Path | None, variable: str) -> str | None:
+    """Never an option's value, which every user of the computer could read."""
+    if file is None:
+        return os.environ.get(variable) or None
+    try:
+        secret = file.read_text("utf-8-sig").strip()
+    except UnicodeError:
+        secret = ""
+    if not secret.isprintable() or not secret:
+        raise NotwhoError(f"{file}: does not hold one line of UTF-8 text. Save it as that.")
+    return secret

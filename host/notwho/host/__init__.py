@@ -1,0 +1,1 @@
+"""The fusion centre: opens frames, assembles windows, detects, stores and publishes."""

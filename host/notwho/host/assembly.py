@@ -1,0 +1,89 @@
+"""Gathers each window's parts from its senders.
+
+- A window is finished when every awaited sender has answered, or `wait` after its first part.
+- A part for a finished window is late, and a sender's second part is a duplicate.
+- Windows need not finish in order. One that a newer window has overtaken, by up to `REORDER`,
+  is marked so. A larger step back means that the senders have been given new numbers.
+"""
+
+from typing import NamedTuple
+
+from notwho.node.wire.layout import windows_between
+
+from .fusion import Values
+
+REORDER = 64
+MOST_OPEN = 256
+
+ACCEPTED, LATE, DUPLICATE = "accepted", "late", "duplicate"
+
+
+class Window(NamedTuple):
+    number: int
+    parts: list[Values | None]  # for each sender; None where it sent no values
+    overtaken: bool
+
+
+class _Open:
+    __slots__ = ("answered", "deadline", "parts")
+
+    def __init__(self, senders: int, deadline: float) -> None:
+        self.answered = 0
+        self.deadline = deadline
+        self.parts: list[Values | None] = [None] * senders
+
+
+class Assembler:
+    """Senders are numbered, and a set of them is a bit mask."""
+
+    def __init__(self, senders: int, wait: float) -> None:
+        self.awaited = (1 << senders) - 1
+        self.finished: list[Window] = []  # for the owner to empty
+        self._senders = senders
+        self._wait = wait
+        self._open: dict[int, _Open] = {}
+        self._done: dict[int, None] = {}  # a set that keeps its order
+        self._newest: int | None = None
+
+    def add(self, number: int, sender: int, values: Values | None, now: float) -> str:
+        window = self._open.get(number)
+        if window is None:
+            if number in self._done:
+                return LATE
+            if len(self._open) >= MOST_OPEN:
+                self._finish(next(iter(self._open)))
+            window = self._open[number] = _Open(self._senders, now + self._wait)
+        elif window.answered >> sender & 1:
+            return DUPLICATE
+        window.parts[sender] = values
+        window.answered |= 1 << sender
+        if not self.awaited & ~window.answered:
+            self._finish(number)
+        return ACCEPTED
+
+    def has_answered(self, number: int, sender: int) -> bool:
+        window = self._open.get(number)
+        return bool(window.answered >> sender & 1) if window else number in self._done
+
+    def is_old(self, number: int) -> bool:
+        return self._newest is not None and windows_between(self._newest, number) < -REORDER
+
+    def expire(self, now: float) -> None:
+        for number, window in list(self._open.items()):
+            if now >= window.deadline or not self.awaited & ~window.answered:
+                self._finish(number)
+
+    def forget(self) -> None:
+        """Whatever number comes next is the newest."""
+        self._done.clear()
+        self._newest = None
+
+    def _finish(self, number: int) -> None:
+        step = 1 if self._newest is None else windows_between(self._newest, number)
+        overtaken = -REORDER <= step <= 0
+        if not overtaken:
+            self._newest = number
+        self._done[number] = None
+        if len(self._done) > 2 * REORDER:
+            del self._done[next(iter(self._done))]
+        self.finished.append(Window(number, self._open.pop(number).parts, overtaken))

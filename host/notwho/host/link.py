@@ -1,0 +1,84 @@
+"""The host's end of one sender's link, and what is waiting to go down it.
+
+On a padded link nothing is sent unasked: each frame heard earns exactly one of the same size,
+so that a listener cannot tell an acknowledgement from a dummy.
+"""
+
+import hashlib
+import math
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+from notwho.model.site import SiteNode
+from notwho.node.wire.format import DUMMY, MIN_PADDED_FRAME
+from notwho.node.wire.listener import Listener
+from notwho.node.wire.one_way import OneWayListener
+
+from .output import Output, Port
+
+if TYPE_CHECKING:
+    from .site import LiveSite
+    from .track import Track
+
+_MOST_QUEUED = 32
+
+
+def memory_name(node: SiteNode) -> str:
+    """Names a link's replay state, which does not outlive its key."""
+    return f"{node.link_id}-{hashlib.sha256(str(node.key).encode()).hexdigest()[:8]}"
+
+
+class Link:
+    def __init__(self, site: "LiveSite", node: SiteNode, memory: bytes, output: Output) -> None:
+        self.site = site
+        self.node = node
+        self.name = node.name
+        self.one_way = node.one_way
+        link_id, key = bytes.fromhex(node.link_id), bytes.fromhex(node.key or "")
+        self.end = OneWayListener(link_id, key, memory) if node.one_way else Listener(link_id, key)
+        self.port: Port | None = None  # with `address`: where its last authentic frame came from
+        self.address: Any = None
+        self.heard = -math.inf
+        self.online = False
+        self.identity = b""  # of the model that it says it runs
+        self.track: Track = site.current  # of that model, or the site's if that is not known
+        self.place: int | None = None  # among the track's senders; None if the model is wrong
+        self.faulty = False  # its last window had a sensor fault
+        self.beacon_due = self.orders_due = self.feedback_due = 0.0
+        self.eager_beacons = 0  # to send quickly, until one has plainly arrived
+        self._output = output
+        self._queue: deque[tuple[int, bytes]] = deque()
+        self._offset = 0
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._queue
+
+    def send(self, kind: int, payload: bytes) -> None:
+        if self.port is None or self.one_way:
+            return
+        if not self.track.is_padded:
+            self.end.pad(0)
+            self._transmit(self.end.frames(kind, payload))
+        elif len(self._queue) < _MOST_QUEUED and (kind, payload) not in self._queue:
+            self._queue.append((kind, payload))
+
+    def answer_padded(self, size: int) -> None:
+        self.end.pad(max(size, MIN_PADDED_FRAME))
+        kind, payload = self._queue[0] if self._queue else (DUMMY, b"")
+        self._offset = self.end.send_part(kind, payload, len(payload), self._offset)
+        if not 0 <= self._offset < len(payload):
+            self._offset = 0
+            if self._queue:
+                self._queue.popleft()
+        self._transmit(self.end.take())
+
+    def restart(self) -> None:
+        """The node has new keys, so it may have rebooted and know nothing."""
+        self._queue.clear()
+        self._offset = 0
+        self.beacon_due = self.orders_due = self.feedback_due = 0.0
+
+    def _transmit(self, frames: list[bytes]) -> None:
+        if self.port is not None:
+            self._output.replies += [(self.port, self.address, frame) for frame in frames]

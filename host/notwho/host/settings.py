@@ -1,0 +1,65 @@
+"""How a host is run."""
+
+import ipaddress
+import re
+from dataclasses import dataclass, field
+from socket import socket
+
+from notwho.model.errors import NotwhoError
+from notwho.model.fields import mask_of
+
+from .mqtt.broker import Broker
+
+Address = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Settings:
+    udp: tuple[Address | socket, ...] = ()  # port 0 takes a free port; a socket must be bound
+    serial: tuple[str, ...] = ()  # devices, or pyserial URLs
+    baud: int = 115200
+    wait_for_ports: bool = False  # start even if a serial port is not there yet
+    http: Address | None = None
+    token: str | None = field(default=None, repr=False)
+    mqtt: Broker | None = None
+    smooth: int = 1  # windows in the vote for a site's state
+    wait: float | None = None  # seconds from a window's first frame to deciding without the rest
+    offline_after: float | None = None  # seconds of silence; by default from the model's pace
+    keep_days: float = 30  # 0 keeps everything
+    store_codes: bool = False
+    needs: tuple[str, ...] | None = None  # fields that a message must have; by default the model's
+    stepped: bool = False  # windows are announced by the caller, not by the clock
+    speed: float = 1.0  # how much faster than life the nodes replay their recordings
+
+    def __post_init__(self) -> None:
+        if self.http and not self.token and not is_loopback(self.http[0]):
+            raise NotwhoError(
+                f"--http {show_address(self.http)}: other computers could reach this address, so "
+                "it needs a token. Set NOTWHO_TOKEN or give --token-file."
+            )
+        if self.token is not None and not re.fullmatch(r"[!-~]{16,512}", self.token):
+            raise NotwhoError(
+                "The token must be 16 to 512 ASCII characters with no spaces. Make one with "
+                "`openssl rand -hex 16`."
+            )
+        mask_of(self.needs or ())
+
+
+def is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name.lower() == "localhost"
+
+
+def parse_address(text: str, option: str) -> Address:
+    """`ADDR:PORT`, `[IPv6]:PORT`, or a port alone, which means loopback."""
+    host, _, port = text.strip().rpartition(":")
+    if not (port.isdecimal() and len(port) <= 5 and int(port) < 65536):
+        raise NotwhoError(f"{option} {text}: has no valid port. Write it as 127.0.0.1:8080.")
+    return host.strip("[]") or "127.0.0.1", int(port)
+
+
+def show_address(address: Address) -> str:
+    host, port = address[:2]
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

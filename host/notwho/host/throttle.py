@@ -1,0 +1,44 @@
+"""Warnings that may repeat for months, without filling the log."""
+
+import logging
+import time
+
+log = logging.getLogger("notwho.host")
+
+_QUIET_SECONDS = 60.0
+
+
+class Throttle:
+    """Logs at most one line a minute on each subject. Subjects must be few."""
+
+    def __init__(self) -> None:
+        self._next: dict[str, float] = {}
+
+    def warn(self, subject: str, text: str) -> None:
+        now = time.monotonic()
+        if now >= self._next.get(subject, now):
+            self._next[subject] = now + _QUIET_SECONDS
+            log.warning("%s", text)
+
+
+class DropReport:
+    """Says now and then how many frames were dropped, and why."""
+
+    _ROUTINE = frozenset({"accepted", "partial", "handshake", "skipped", "no_session"})
+
+    def __init__(self, counts: dict[str, int]) -> None:
+        self._counts = counts
+        self._reported = dict(counts)
+        self._due = 0.0
+
+    def check(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        drops = [
+            f"{count - self._reported[outcome]} {outcome.replace('_', ' ')}"
+            for outcome, count in self._counts.items()
+            if outcome not in self._ROUTINE and count > self._reported[outcome]
+        ]
+        if drops:
+            self._reported, self._due = dict(self._counts), time.monotonic() + _QUIET_SECONDS
+            log.warning("Frames dropped: %s.", ", ".join(drops))

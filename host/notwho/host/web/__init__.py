@@ -1,0 +1,1 @@
+"""The dashboard, its JSON routes and the metrics."""

@@ -1,0 +1,198 @@
+"""Sites on disk, and senders that speak the real wire format from Python."""
+
+import os
+import secrets
+import socket
+import time
+
+import numpy as np
+
+from notwho.host.alarm_book import AlarmBook
+from notwho.host.core import Core
+from notwho.host.events import Detection
+from notwho.host.folder import read_folder
+from notwho.host.settings import Settings
+from notwho.host.site import LiveSite
+from notwho.model.site import Site, SiteNode, load_site, save_site
+from notwho.node.wire import format as wire
+from notwho.node.wire import payloads
+from notwho.node.wire.caller import Caller, OneWayCaller
+
+LOOPBACK = ("127.0.0.1", 0)
+PATIENCE = 60
+
+
+def until(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+def make_site(folder, model, name="home", one_way=False):
+    nodes = [
+        SiteNode(
+            name=node.name,
+            link_id=secrets.token_hex(5),
+            key=None if node.sends_to else secrets.token_hex(16),
+            one_way=one_way,
+        )
+        for node in model.nodes
+    ]
+    site = Site(id=secrets.token_hex(8), name=name, models=[model.identity.hex()], nodes=nodes)
+    save_site(folder, site, model)
+    return site
+
+
+def change_site(folder, new_model=None, **changes):
+    site = load_site(folder)
+    if new_model:
+        changes["models"] = (new_model.identity.hex(), *site.models)
+    save_site(folder, site.model_copy(update=changes), new_model)
+
+
+class Sender:
+    """`heard` collects the host's payloads as (type, payload)."""
+
+    def __init__(self, node, model):
+        self.node = node
+        self.heard = []
+        self.use(model)
+        self.reboot()
+
+    def use(self, model):
+        self.model, self.identity = model, model.identity
+
+    def reboot(self):
+        kind = OneWayCaller if self.node.one_way else Caller
+        self.end = kind(bytes.fromhex(self.node.link_id), bytes.fromhex(self.node.key))
+
+    def hellos(self, now_ms=0):
+        self.end.tick(now_ms)
+        return self.end.take()
+
+    def hear(self, frame):
+        """Gives the frames that must go back."""
+        if self.end.receive(frame, len(frame)) == wire.DELIVERED:
+            self.heard.append((self.end.kind, self.end.payload()))
+        return [self.end.reply] if self.end.reply else []
+
+    def payloads(self, kind):
+        return [payload for heard, payload in self.heard if heard == kind]
+
+    def bodies(self, kind):
+        return [payloads.read_stamped(payload)[2] for payload in self.payloads(kind)]
+
+    def stamped(self, kind, window, body):
+        [frame] = self.end.frames(kind, payloads.stamped(window, self.identity, body))
+        return frame
+
+    def code(self, window, *values):
+        body = self.model.node(self.node.name).code.pack(np.array(values))
+        return self.stamped(wire.CODE, window, body)
+
+    def alarm(self, window, number):
+        return self.stamped(wire.ALARM, window, b"\x80" + number.to_bytes(6, "little"))
+
+    def quiet(self, window):
+        return self.stamped(wire.MESSAGE, window, b"\0")
+
+    def health(self, flags=0, members=()):
+        records = [
+            bytes.fromhex(node.link_id) + bytes([its_flags]) + self.identity + b"\0\0\3"
+            + (5400).to_bytes(4) + bytes(9)
+            for node, its_flags in [(self.node, flags), *members]
+        ]
+        [frame] = self.end.frames(wire.HEALTH, bytes([len(records[0])]) + b"".join(records))
+        return frame
+
+
+class UdpSender(Sender):
+    def __init__(self, node, model, address):
+        super().__init__(node, model)
+        self.address = address
+        self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        self.socket.bind(LOOPBACK)
+        self.socket.setblocking(False)
+
+    def __del__(self):
+        self.socket.close()
+
+    def send(self, *frames):
+        for frame in frames:
+            self.socket.sendto(frame, self.address)
+
+    def poll(self):
+        try:
+            while True:
+                self.send(*self.hear(self.socket.recv(300)))
+        except BlockingIOError:
+            return self
+
+    def connect(self):
+        self.reboot()
+        self.heard.clear()
+        self.send(*self.hellos())
+        until(lambda: self.node.one_way or self.poll().heard)
+        return self
+
+
+class Bench:
+    """The core and a site's senders, joined in memory, under a clock that the test moves."""
+
+    kind = "memory"
+
+    def __init__(self, folder, model, **settings):
+        self.folder = folder
+        self.nodes = {node.name: node for node in make_site(folder, model).nodes}
+        self.core = Core(1000.0, 1.8e9)
+        self.output, self.counts = self.core.output, self.core.counts
+        contents = read_folder(folder)
+        alarms = AlarmBook(contents.site.id, self.output, [], [])
+        self.site = LiveSite(contents, Settings(**settings), self.output, alarms, {})
+        self.core.add_site(self.site)
+        self.replies = []
+        self.senders = [Sender(node, model) for node in self.nodes.values() if node.key]
+        for sender in self.senders:
+            self.give(*sender.hellos())
+
+    def give(self, *frames):
+        self.core.receive(self, [(frame, None) for frame in frames])
+        self.answer()
+
+    def answer(self):
+        replies, self.output.replies = self.output.replies, []
+        for _, _, frame in replies:
+            self.replies.append(frame)
+            for sender in self.senders:
+                if frame[1:6] == sender.end.link_id and (back := sender.hear(frame)):
+                    self.give(*back)
+
+    def wait(self, seconds, wall=None):
+        self.core.set_time(self.output.now + seconds, self.output.wall + (wall or seconds))
+        self.core.sweep([self.site])
+        self.answer()
+
+    def reload(self):
+        self.core.configure(self.site, read_folder(self.folder))
+
+    @property
+    def detections(self):
+        return of_type(self.output.events, Detection)
+
+    @property
+    def state(self):
+        return self.site.describe()["state"]
+
+    @property
+    def statuses(self):
+        return {node["name"]: node["status"] for node in self.site.describe()["nodes"]}
+
+
+def of_type(events, kind):
+    return [event for event in events if isinstance(event, kind)]
+
+
+def clean_environment(**extra):
+    return {k: v for k, v in os.environ.items() if not k.startswith("NOTWHO_")} | extra
