@@ -18,7 +18,7 @@ def multiply(
         sums[row] = total
 
 
-def scale(values: "array", _a: int, scaling: "array", rows: int, limit: int) -> None:
+def scale(_a: int, _b: int, values: "array", scaling: "array", rows: int, limit: int) -> None:
     """Two words a row: the bias; then a 16-bit multiplier, and the shifts before and after it."""
     for row in range(rows):
         packed = scaling[2 * row + 1]

@@ -7,6 +7,23 @@ if TYPE_CHECKING:
     from array import array
 
 
+def centre(
+    _a: int, _b: int, _c: int, centred: "array", features: "array", ring: "array", layout: "array"
+) -> None:
+    """Each signal less its mean, narrowed to 9 bits, in whole blocks of 32."""
+    signals, window = layout[1], layout[2]
+    stride = (window + 31) // 32 * 32
+    for signal in range(signals):
+        mean = features[signal]
+        reach = max(mean - features[signals + signal], features[2 * signals + signal] - mean)
+        shift = 0
+        while reach >> shift > 511:
+            shift += 1
+        first = 2 * window * signal + layout[3]
+        for index in range(window):
+            centred[stride * signal + index] = (ring[first + index] - mean) >> shift
+
+
 def products(_a: int, _b: int, _c: int, sums: "array", centred: "array", layout: "array") -> None:
     """The inner product of each signal with every earlier one, and then with itself."""
     window = layout[2]

@@ -2,7 +2,7 @@
 
 from array import array
 
-from .kernels import layers, pairs, window
+from .kernels import layers, pairs, statistics, window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,16 +50,16 @@ class FrontEnd:
         if self._lags is None:
             window.samples(0, features, 0, ring, layout)
         else:
-            window.extremes(0, 0, 0, features, ring, layout)
-            window.deviations(0, 0, 0, features, self._centred, ring, layout)
+            statistics.levels(0, 0, 0, features, ring, layout)
             row, signals = 5, layout[1]
             for lag in self._lags:
-                window.steps(0, 0, 0, features, ring, layout, row, lag)
+                statistics.steps(0, 0, 0, features, ring, layout, row, lag)
                 row += 1
-            window.logarithms(0, 0, features, 4 * signals, row * signals, layout[2])
+            statistics.logarithms(0, 0, features, 4 * signals, row * signals, layout[2])
+            pairs.centre(0, 0, 0, self._centred, features, ring, layout)
             pairs.products(0, 0, 0, self._sums, self._centred, layout)
             pairs.correlations(0, 0, 0, features, row * signals, self._sums, signals)
-        layers.scale(features, 0, self._scaling, self._count, _FEATURE_LIMIT)
+        layers.scale(0, 0, features, self._scaling, self._count, _FEATURE_LIMIT)
         return features
 
 
@@ -87,7 +87,7 @@ def read_layers(specs: list, stream: "Any", tables: dict) -> list:
 def apply_layers(chain: list, values: array) -> array:
     for weights, scaling, outputs, rows, blocks, activate, first, second in chain:
         layers.multiply(weights, 0, 0, outputs, values, rows, blocks)
-        layers.scale(outputs, 0, scaling, rows, _VALUE_LIMIT)
+        layers.scale(0, 0, outputs, scaling, rows, _VALUE_LIMIT)
         if activate:
             activate(outputs, 0, rows, first, second)
         values = outputs

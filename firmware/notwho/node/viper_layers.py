@@ -10,7 +10,7 @@ import micropython
 @micropython.viper
 def multiply(w: ptr8, total: int, to: ptr32, sums: ptr32, inputs: ptr32, rows: int, blocks: int):
     # 32 inputs wait in locals while all rows pass. Sums may wrap on the way and still end right.
-    end = uint(sums) + uint(rows * 4)
+    end = rows * 4 + int(sums)
     to = inputs
     total = 0
     for _ in range(blocks * 4):
@@ -18,7 +18,7 @@ def multiply(w: ptr8, total: int, to: ptr32, sums: ptr32, inputs: ptr32, rows: i
         to = ptr32(uint(to) + 32)
     total *= -128  # undoes the offset of the weights
     to = sums
-    while uint(to) != end:
+    while int(to) != end:
         to[0] = total
         to = ptr32(uint(to) + 4)
     for _ in range(blocks):
@@ -57,9 +57,9 @@ def multiply(w: ptr8, total: int, to: ptr32, sums: ptr32, inputs: ptr32, rows: i
         x31 = to[31]
         inputs = ptr32(uint(to) + 128)
         to = sums
-        while uint(to) != end:
-            total = to[0]
-            total = w[0] * x0 + total
+        end = rows * 32 + int(w)
+        while int(w) != end:
+            total = w[0] * x0 + to[0]
             total = w[1] * x1 + total
             total = w[2] * x2 + total
             total = w[3] * x3 + total
@@ -90,30 +90,31 @@ def multiply(w: ptr8, total: int, to: ptr32, sums: ptr32, inputs: ptr32, rows: i
             total = w[28] * x28 + total
             total = w[29] * x29 + total
             total = w[30] * x30 + total
-            total = w[31] * x31 + total
-            to[0] = total
+            to[0] = w[31] * x31 + total
             w = ptr8(uint(w) + 32)
             to = ptr32(uint(to) + 4)
 
 
 @micropython.viper
-def scale(values: ptr32, value: int, scaling: ptr32, rows: int, limit: int):
+def scale(value: int, row: ptr32, values: ptr32, scaling: ptr32, rows: int, limit: int):
     sign = 1
     sign <<= 31
-    least = 0 - limit
-    for _ in range(rows):
-        values[0] = values[0] + scaling[0]
-        value = ((values[0] ^ sign) - sign) >> ptr8(scaling)[6]
+    row = scaling
+    end = rows * 8 + int(row)
+    span = uint(limit * 2)
+    while int(row) != end:
+        value = values[0]
+        values[0] = row[0] + value  # storing it drops what a 64-bit machine carried
+        value = ((values[0] ^ sign) - sign) >> ptr8(row)[6]
         if uint(value + 65535) > uint(131070):
             value = (value >> 31 | 1) * 65535
-        value = ((1 << ptr8(scaling)[7] >> 1) + ptr16(scaling)[2] * value) >> ptr8(scaling)[7]
-        if value > limit:
-            value = limit
-        if value < least:
-            value = least
+        value = ptr16(row)[2] * value
+        value = ((1 << ptr8(row)[7] >> 1) + value) >> ptr8(row)[7]
+        if uint(value + limit) > span:
+            value = (value >> 31 | 1) * limit
         values[0] = value
-        values = ptr32(uint(values) + 4)
-        scaling = ptr32(uint(scaling) + 8)
+        values = ptr32(int(values) + 4)
+        row = ptr32(int(row) + 8)
 
 
 @micropython.viper

@@ -4,7 +4,37 @@ import micropython
 
 
 @micropython.viper
-def products(one: ptr32, other: ptr32, total: int, sums: ptr32, centred: ptr32, layout: ptr32):
+def centre(
+    mean: int, shift: int, at: ptr16, centred: ptr32, features: ptr32, ring: ptr16, layout: ptr32
+):
+    signals = layout[1]
+    window = layout[2]
+    for signal in range(signals):
+        mean = features[signal]
+        reach = (mean - features[signals + signal]) | (features[signals * 2 + signal] - mean)
+        shift = 0
+        while reach >> shift > 511:
+            shift += 1
+        at = ptr16((signal * window * 2 + layout[3]) * 2 + int(ring))
+        to = ptr32(((window + 31) >> 5) * signal * 128 + int(centred))
+        end = (window >> 3) * 16 + int(at)
+        while int(at) != end:
+            to[0] = (at[0] - mean) >> shift
+            to[1] = (at[1] - mean) >> shift
+            to[2] = (at[2] - mean) >> shift
+            to[3] = (at[3] - mean) >> shift
+            to[4] = (at[4] - mean) >> shift
+            to[5] = (at[5] - mean) >> shift
+            to[6] = (at[6] - mean) >> shift
+            to[7] = (at[7] - mean) >> shift
+            at = ptr16(int(at) + 16)
+            to = ptr32(int(to) + 32)
+        for index in range(window & 7):
+            to[index] = (at[index] - mean) >> shift
+
+
+@micropython.viper
+def products(one: ptr32, total: int, other: ptr32, sums: ptr32, centred: ptr32, layout: ptr32):
     # Only the low 32 bits of a product are kept, so the signs of the loads do not matter.
     stride = ((layout[2] + 31) >> 5) * 128
     for first in range(layout[1]):

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from .parts import Int8Array, Int32Array, Integers, Part
@@ -38,7 +39,7 @@ class Scaling(Part):
         return self
 
     @property
-    def scale(self) -> np.typing.NDArray[np.float64]:
+    def scale(self) -> NDArray[np.float64]:
         return self.multiplier / 2.0**self.shift
 
     def apply(self, sums: Integers, limit: int = VALUE_LIMIT) -> Integers:
@@ -63,7 +64,7 @@ class Layer(Part):
             raise ValueError("weights and biases differ in their number of rows")
         if not 0 < self.inputs <= MAX_WIDTH:
             raise ValueError(f"a layer has 1 to {MAX_WIDTH} inputs")
-        if largest_sum(self.weights, self.scaling.bias) >= 2**31:
+        if overflows(self.weights, self.scaling.bias).any():
             raise ValueError("an accumulator could overflow 32 bits")
         return self
 
@@ -81,10 +82,10 @@ class Layer(Part):
         return activate(self.scaling.apply(sums), self.activation, self.threshold)
 
 
-def largest_sum(weights: np.typing.ArrayLike, bias: np.typing.ArrayLike) -> float:
-    """A bound on every accumulator: each input at its limit, with the sign of its weight."""
-    reach = np.abs(np.asarray(weights, np.float64)).sum(axis=1) * VALUE_LIMIT
-    return float((reach + np.abs(np.asarray(bias, np.float64))).max())
+def overflows(weights: NDArray[Any], bias: NDArray[Any]) -> NDArray[np.bool_]:
+    """The rows that can leave 32 bits: each input at its limit, with the sign of its weight."""
+    reach = np.abs(weights.astype(np.float64)).sum(axis=1) * VALUE_LIMIT
+    return np.asarray(reach + np.abs(bias.astype(np.float64)) >= 2**31)
 
 
 @cache

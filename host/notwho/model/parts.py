@@ -21,13 +21,13 @@ class Part(BaseModel):
 
 def _reader(dtype: str) -> Callable[[Any], NDArray[Any]]:
     def read(value: Any) -> NDArray[Any]:
-        if isinstance(value, dict):
-            try:
+        try:
+            if isinstance(value, dict):
                 content = base64.b64decode(value["base64"], validate=True)
                 return np.frombuffer(content, dtype).reshape(value["shape"])
-            except (KeyError, TypeError) as error:
-                raise ValueError("an array needs a shape and base64 text") from error
-        array = np.array(value).astype(dtype)
+            array = np.array(value).astype(dtype)
+        except (KeyError, TypeError, OverflowError) as error:
+            raise ValueError("an array needs a shape and base64 text") from error
         if not np.array_equal(array, value):
             raise ValueError(f"holds values that are not {array.dtype.name}")
         array.flags.writeable = False

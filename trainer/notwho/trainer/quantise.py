@@ -14,7 +14,7 @@ from notwho.model.layers import (
     Activation,
     Layer,
     Scaling,
-    largest_sum,
+    overflows,
 )
 
 
@@ -51,9 +51,9 @@ def quantise_layer(
     step = np.maximum(largest, 1e-6) / 127  # a row may be all zeros
     while True:
         rounded, offset = np.rint(weights / step[:, None]), np.rint(bias * ONE / step)
-        if largest_sum(rounded, offset) < 2**31:
+        if not (too_fine := overflows(rounded, offset)).any():
             break
-        step = step * 1.25
+        step = np.where(too_fine if per_row else True, step * 1.25, step)
     return Layer(
         weights=rounded,
         scaling=fixed_scaling(offset, step),
