@@ -1,0 +1,91 @@
+"""The boot ROM of a virtual board. It runs on MicroPython's unix port.
+
+Arguments: flash image, card folder, console, control pipe, whether to run main.py, and the number
+of flash writes before the power fails (0 for never).
+"""
+
+# ruff: noqa: SIM115, F821
+# Its files stay open until the power goes, and execfile is MicroPython's.
+
+
+def _boot() -> bool:
+    import sys
+    import time
+
+    import vfs
+
+    image_path, card, console, control_path, run_main, writes = sys.argv[1:]
+    open(console, "rb").close()  # now the controlling terminal: a hang-up ends this process
+    control = open(int(control_path), "wb")
+    image = open(image_path, "r+b")
+    block_size = 4096
+    blocks = image.seek(0, 2) // block_size
+    erased = b"\xff" * 256
+    writes_left = int(writes)
+
+    def halt(request: bytes) -> None:
+        control.write(request)
+        while True:
+            time.sleep(1)
+
+    class Flash:
+        def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
+            image.seek(block * block_size + offset)
+            image.readinto(buffer)
+
+        def writeblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
+            nonlocal writes_left
+            image.seek(block * block_size + offset)
+            writes_left -= 1
+            if writes_left == 0:
+                image.write(buffer[: len(buffer) // 2])
+                halt(b"cut\n")
+            image.write(buffer)
+
+        def ioctl(self, operation: int, block: int) -> int:
+            if operation == 6:
+                image.seek(block * block_size)
+                for _ in range(block_size // len(erased)):
+                    image.write(erased)
+            return blocks if operation == 4 else block_size if operation == 5 else 0
+
+    class WDT:
+        def __init__(self, id: int = 0, timeout: int = 5000) -> None:
+            self._fed = time.ticks_ms()
+            control.write(b"watch %d\n" % timeout)
+
+        def feed(self) -> None:
+            now = time.ticks_ms()
+            if time.ticks_diff(now, self._fed) > 50:
+                self._fed = now
+                control.write(b"feed\n")
+
+    class Machine:
+        def reset(self) -> None:
+            halt(b"reset\n")
+
+    machine = Machine()
+    machine.WDT = WDT
+    sys.modules["machine"] = machine
+
+    try:
+        files = vfs.VfsLfs2(Flash())
+    except OSError:
+        vfs.VfsLfs2.mkfs(Flash())
+        files = vfs.VfsLfs2(Flash())
+    vfs.umount("/")
+    vfs.mount(files, "/")
+    if card:
+        vfs.mount(vfs.VfsPosix(card), "/sd")
+    sys.path[:] = ["", ".frozen", "/lib"]
+    sys.argv[:] = []
+    control.write(b"ready\n")
+    return run_main == "yes"
+
+
+for _name in ("/boot.py", "/main.py") if _boot() else ("/boot.py",):
+    try:
+        open(_name).close()
+    except OSError:
+        continue
+    execfile(_name)

@@ -1,0 +1,20 @@
+"""Digital inputs, read as 0 or 1: `digital.4`, or `digital.4.up` and `.down` with a pull."""
+
+from array import array
+
+from machine import Pin
+
+
+def _pin(output: str) -> Pin:
+    number, _, pull = output.partition(".")
+    return Pin(int(number), Pin.IN, {"": None, "up": Pin.PULL_UP, "down": Pin.PULL_DOWN}[pull])
+
+
+class Sensor:
+    def __init__(self, channels: list, rate_hz: float, board: dict) -> None:
+        self.resolution = [1] * len(channels)
+        self._pins = [_pin(channel["output"]) for channel in channels]
+
+    def read(self, values: array) -> None:
+        for index in range(len(self._pins)):
+            values[index] = self._pins[index].value()

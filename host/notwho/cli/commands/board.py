@@ -1,0 +1,40 @@
+import contextlib
+import signal
+import sys
+import tempfile
+import threading
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..output import progress
+
+
+def command(
+    image: Annotated[
+        Path | None, typer.Option(help="Keep the board's flash in this file between runs.")
+    ] = None,
+    link: Annotated[
+        Path | None, typer.Option(help="Make this path a link to the port, as a steady name.")
+    ] = None,
+    heap_kb: Annotated[int, typer.Option(min=32, max=65536, help="MicroPython's heap.")] = 128,
+) -> None:
+    """Run a virtual board until Ctrl-C, and print its serial port."""
+    from notwho.boards.micropython import find_micropython
+
+    find_micropython()  # refuses on Windows, before the POSIX imports can fail
+    from notwho.boards.virtual import VirtualBoard
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
+        image = image or Path(stack.enter_context(tempfile.TemporaryDirectory()), "flash.img")
+        board = stack.enter_context(VirtualBoard(image, heap_kb=heap_kb))
+        if link:
+            if link.is_symlink() and str(link.readlink()).startswith("/dev/"):
+                link.unlink()  # left by a board that was killed
+            link.symlink_to(board.port)
+            stack.callback(link.unlink, missing_ok=True)
+        print(link or board.port, flush=True)
+        progress("The board is on. Flash it with --board virtual; Ctrl-C cuts its power.")
+        threading.Event().wait()

@@ -1,0 +1,44 @@
+import contextlib
+import functools
+import signal
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..output import progress
+
+
+def command(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Then keep it running, with the dashboard.")
+    ] = False,
+    http: Annotated[
+        str, typer.Option(metavar="ADDR:PORT", help="Where --serve puts the dashboard.")
+    ] = "127.0.0.1:8080",
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Only write the demo's project and recordings here."),
+    ] = None,
+) -> None:
+    """Take real wrist recordings through training, two virtual boards and the host."""
+    from notwho.host.settings import Settings, parse_address
+    from notwho.rig import demo, wrist
+
+    from ..results import print_results
+
+    if export:
+        print(wrist.write_project(export))
+        return
+    address = parse_address(http, "--http")
+    Settings(http=address)  # refuses an address that others could reach, before the long part
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    show = functools.partial(print, flush=True)
+    with tempfile.TemporaryDirectory(prefix="notwho-") as folder:
+        trained = demo.train_on_wrists(Path(folder), progress)
+        demo.show_detections(trained, show, progress)
+        print_results(trained.model, trained.held_out)
+        if serve:
+            with contextlib.suppress(KeyboardInterrupt):
+                demo.serve(trained, address, show, progress)

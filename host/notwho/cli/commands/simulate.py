@@ -1,0 +1,23 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..output import progress
+
+
+def command(
+    model: Annotated[Path, typer.Argument(help="A model from `notwho train`.")],
+    files: Annotated[list[str], typer.Argument(help="Recordings.")],
+) -> None:
+    """Print what `encode` prints, but from virtual boards and the real host."""
+    from notwho.model.file import load_model
+    from notwho.rig.simulate import simulate
+    from notwho.trainer.encoding import write_csv
+    from notwho.trainer.recordings import read_windows
+
+    loaded = load_model(model)
+    recordings = [read_windows(Path(file), loaded) for file in files]
+    results = simulate(loaded, recordings, progress)
+    write_csv(sys.stdout, loaded, zip(files, recordings, results, strict=True))

@@ -1,0 +1,154 @@
+"""A whole site on this computer: provisioned, flashed onto virtual boards and served."""
+
+import contextlib
+import dataclasses
+import random
+import socket
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from notwho.boards.cpython import CPythonBoard
+from notwho.boards.flash import bundle, flash, model_kb
+from notwho.boards.links import Links, NodeLink
+from notwho.boards.micropython import find_micropython
+from notwho.boards.profile import load_profile
+from notwho.boards.provision import provision
+from notwho.boards.replay import replay_bytes
+from notwho.host.embedded import RunningHost
+from notwho.host.events import Detection, Event
+from notwho.host.settings import Address, Settings
+from notwho.model.errors import NotwhoError
+from notwho.model.schema import Model
+from notwho.node.replay import REPLAY_FILE
+from notwho.trainer.windows import Windows
+
+from .replays import counts_to_replay
+
+Progress = Callable[[str], None]
+
+_LOOPBACK = "127.0.0.1"
+# Below the ports that systems hand out, so that none is taken while a head boots.
+_LISTENING_PORTS = range(20_000, 32_000)
+_STEP_TIMEOUT_S = 120
+
+
+class _Board(Protocol):
+    @property
+    def output(self) -> bytes: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Bench:
+    host: RunningHost
+    boards: dict[str, _Board]
+
+    def step(self, window: int) -> Detection:
+        """Have the nodes compute one window of a stepped replay."""
+        try:
+            return self.host.step(window, _STEP_TIMEOUT_S)
+        except NotwhoError:
+            for name, board in self.boards.items():
+                if b"Traceback" in board.output:
+                    trace = board.output.rpartition(b"Traceback")[2].decode(errors="replace")
+                    cause = next(line for line in trace.splitlines()[1:] if line[:1] != " ")
+                    raise NotwhoError(f"node {name} stopped at window {window}: {cause}") from None
+            raise
+
+
+def has_micropython(progress: Progress) -> bool:
+    try:
+        find_micropython()
+    except NotwhoError as error:
+        progress(f"{error} Running the same firmware on CPython instead, over UDP only.")
+        return False
+    return True
+
+
+@contextlib.contextmanager
+def running_site(
+    model: Model,
+    recordings: Sequence[Windows],
+    progress: Progress,
+    *,
+    speed: float | None = None,
+    http: Address | None = None,
+    audit: Path | None = None,
+    on_event: Callable[[Event], object] = lambda event: None,
+) -> Iterator[Bench]:
+    """The nodes replay `recordings`: a window for each `step`, or with `speed` by the clock.
+
+    Nodes that send to the host take serial and UDP in turn; members use UDP.
+    """
+    virtual = has_micropython(progress)
+    on_serial = [node.name for node in model.senders[::2]] if virtual else []
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="notwho-")))
+        site = folder / "bench"
+        udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        udp.bind((_LOOPBACK, 0))
+        provision(model, site, _links(model, udp.getsockname()[1], on_serial), audit)
+
+        boards: dict[str, _Board] = {}
+        ports = []
+        for node in model.nodes:
+            replay = replay_bytes(model, counts_to_replay(node, recordings), speed)
+            source, home = site / "nodes" / node.name, folder / node.name / "board"
+            if virtual:
+                boards[node.name], port = _flashed(stack, model, source, home, replay, progress)
+                ports += [port] if node.name in on_serial else []
+            else:
+                roomy = load_profile("virtual").model_copy(update={"model_kb": 1 << 30})
+                files = bundle(source, roomy, {REPLAY_FILE: replay}).files
+                boards[node.name] = stack.enter_context(CPythonBoard(home, files))
+
+        settings = Settings(
+            udp=(udp,), serial=tuple(ports), http=http, stepped=speed is None, speed=speed or 1.0
+        )
+        yield Bench(stack.enter_context(RunningHost([site], settings, on_event)), boards)
+
+
+def _flashed(
+    stack: contextlib.ExitStack,
+    model: Model,
+    source: Path,
+    home: Path,
+    replay: bytes,
+    progress: Progress,
+) -> tuple[_Board, str]:
+    from notwho.boards.virtual import HEAP_KB, VirtualBoard  # needs POSIX
+
+    profile = load_profile("virtual")
+    # Whether a model fits a chip is for `flash` to say. Here the board grows to fit.
+    extra_kb = max(0, model_kb(model, source.name) - profile.model_kb)
+    profile = profile.model_copy(update={"model_kb": profile.model_kb + extra_kb})
+    card = home / "card"  # recordings can be far larger than a board's flash
+    card.mkdir(parents=True)
+    (card / REPLAY_FILE).write_bytes(replay)
+    board = VirtualBoard(home / "flash.img", heap_kb=HEAP_KB + 2 * extra_kb, card=card)
+    stack.enter_context(board)
+    flash(bundle(source, profile, live=False), profile, board.port, progress)
+    return board, board.port
+
+
+def _links(model: Model, host_port: int, on_serial: Sequence[str]) -> Links:
+    free = _free_ports()
+    nodes = {}
+    for node in model.nodes:
+        listens = model.members(node.name) or model.neighbours(node.name)
+        nodes[node.name] = NodeLink(
+            link="console" if node.name in on_serial else "udp",
+            listen=f"{_LOOPBACK}:{next(free)}" if listens else None,
+        )
+    return Links(host=f"{_LOOPBACK}:{host_port}", nodes=nodes)
+
+
+def _free_ports() -> Iterator[int]:
+    for port in random.SystemRandom().sample(_LISTENING_PORTS, len(_LISTENING_PORTS)):
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            try:
+                probe.bind((_LOOPBACK, port))
+            except OSError:
+                continue
+        yield port

@@ -1,0 +1,197 @@
+"""Takes one labelled recording from a project's boards, and adds it to the project."""
+
+import contextlib
+import csv
+import io
+import itertools
+import re
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.boards import raw
+from notwho.boards.console import open_console
+from notwho.boards.flash import missing_drivers
+from notwho.boards.mpy import check_interpreter, identify
+from notwho.boards.profile import Profile
+from notwho.boards.wiring import Output, board_problems, find_output
+from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.model.files import write_atomic
+from notwho.model.units import conversion
+from notwho.trainer.project import Project
+from notwho.trainer.recordings import add_recording
+
+FOLDER = "recorded"
+MAX_SAMPLES = 2_000_000
+# Without a unit in the project, flashing tells these two from the size of the readings.
+_UNMISTAKABLE = {"g": "g", "deg/s": "rad/s"}
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    header: str
+    output: Output
+    scale: float
+    offset: float
+
+
+class _StopError(Exception):
+    pass
+
+
+def record(
+    project: Project,
+    ports: dict[str, str],
+    profile: Profile,
+    labels: dict[str, str],
+    seconds: float,
+    drivers: dict[str, bytes],
+    progress: Callable[[str], None],
+) -> Path:
+    """`ports` has one for each node with channels. Ctrl-C ends early and keeps what came."""
+    data = project.data
+    samples = round(seconds * data.rate_hz)
+    if not data.window <= samples <= MAX_SAMPLES:
+        shortest, longest = data.window / data.rate_hz, MAX_SAMPLES / data.rate_hz
+        raise NotwhoError(f"--seconds: give {shortest:g} (one window) to {longest:g}.")
+    for name in (data.public, *data.private):
+        source = project.labels[name].column or name if name in project.labels else name
+        if name and not labels.get(source):
+            raise NotwhoError(f"{project.path}: needs the label {source}. Add --label {source}=...")
+    columns = {node: _columns(project, node, profile, drivers) for node in ports}
+
+    streams = _stream(ports, columns, profile, data.rate_hz, samples, drivers, progress)
+    positions, values = merge(streams)
+    for fault in dict.fromkeys(fault for stream in streams for fault in stream.faults):
+        warnings.warn(f"the recording has a gap: {fault}", NotwhoWarning, stacklevel=2)
+    if len(positions) < data.window:
+        raise NotwhoError(f"Only {len(positions)} samples came, less than a window. Record again.")
+
+    file = _free_name(project, labels)
+    flat = [column for own in columns.values() for column in own]
+    write_atomic(file, _as_csv(flat, (positions - positions[0]) / data.rate_hz, values))
+    add_recording(project, file, labels)
+    return file
+
+
+def _columns(
+    project: Project, node: str, profile: Profile, drivers: dict[str, bytes]
+) -> list[_Column]:
+    try:
+        columns = [_column(project, name) for name in project.nodes[node].channels]
+    except NotwhoError as error:
+        raise NotwhoError(f"{project.path}: {str(error).rstrip('.')}.") from None
+    entries = [column.output.widest(column.name) for column in columns]
+    problems = board_problems(entries, project.data.rate_hz, profile)
+    problems += missing_drivers((column.output.driver for column in columns), drivers)
+    if problems:
+        raise NotwhoError(f"{project.path}: {problems[0]}.")
+    return columns
+
+
+def _column(project: Project, name: str) -> _Column:
+    settings = project.channels[name]
+    output = find_output(name, settings.sensor)
+    unit, scale, offset = settings.recorded_unit or settings.unit, 1.0, 0.0
+    if output.unit:
+        if unit is None and (output.unit not in _UNMISTAKABLE or _has_other_recordings(project)):
+            raise NotwhoError(
+                f"channel {name} has no unit, so new readings might not match the others. "
+                f"Add `unit` under [channels.{name}]"
+            )
+        unit = unit or _UNMISTAKABLE[output.unit]
+        scale, offset = conversion(output.unit, unit)
+    header = settings.column or (f"{name} ({unit})" if unit else name)
+    return _Column(name, header, output, scale * output.sign, offset)
+
+
+def _has_other_recordings(project: Project) -> bool:
+    rows = project.listing.read_bytes().splitlines()[1:] if project.listing.exists() else []
+    return any(row.strip() and FOLDER.encode() not in row for row in rows)
+
+
+def _stream(
+    ports: dict[str, str],
+    columns: dict[str, list[_Column]],
+    profile: Profile,
+    rate_hz: float,
+    samples: int,
+    drivers: dict[str, bytes],
+    progress: Callable[[str], None],
+) -> list[raw.Readings]:
+    streams = [raw.Readings(rate_hz) for _ in ports]
+    stopping = False
+
+    def check_stop() -> None:
+        if stopping:
+            raise _StopError
+
+    try:
+        with contextlib.ExitStack() as stack:
+            consoles = [stack.enter_context(open_console(p, profile.line)) for p in ports.values()]
+            for console in consoles:
+                check_interpreter(identify(console), profile, console.port)
+                stack.enter_context(raw.sensor_drivers(console, drivers))
+            progress(f"recording for {samples / rate_hz:g} s; Ctrl-C stops early")
+            pool = stack.enter_context(ThreadPoolExecutor(len(ports)))
+            entries = [[c.output.widest(c.name) for c in own] for own in columns.values()]
+            jobs = [
+                pool.submit(raw.stream, console, profile, channels, samples, stream, check_stop)
+                for console, channels, stream in zip(consoles, entries, streams, strict=True)
+            ]
+            try:
+                for job in jobs:
+                    job.result()
+            finally:
+                stopping = True
+    except KeyboardInterrupt:
+        if not all(stream.rows for stream in streams):
+            raise
+    except NotwhoError as error:
+        if not all(stream.rows for stream in streams):
+            raise
+        warnings.warn(f"the recording ended early: {error}", NotwhoWarning, stacklevel=2)
+    return streams
+
+
+def merge(streams: list[raw.Readings]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The first board's samples, each beside the nearest in time from every other board.
+
+    Boards start apart and their clocks drift, so each is fitted to the laptop's by a line.
+    """
+    first = streams[0]
+    positions, parts = np.array(first.positions), [np.array(first.rows)]
+    complete = np.ones(len(positions), bool)
+    for other in streams[1:]:
+        if min(len(first.rows), len(other.rows)) < 2:
+            return positions[:0], parts[0][:0]
+        times = np.polynomial.Polynomial.fit(first.positions, first.arrivals, 1)(positions)
+        wanted = np.rint(np.polynomial.Polynomial.fit(other.arrivals, other.positions, 1)(times))
+        rows = np.searchsorted(other.positions, wanted).clip(max=len(other.rows) - 1)
+        complete &= np.array(other.positions)[rows] == wanted
+        parts.append(np.array(other.rows)[rows])
+    return positions[complete], np.hstack(parts)[complete]
+
+
+def _free_name(project: Project, labels: dict[str, str]) -> Path:
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", "_".join(labels.values())).strip("_")[:80] or "recording"
+    names = (project.listing.parent / FOLDER / f"{stem}_{n}.csv" for n in itertools.count(1))
+    return next(name for name in names if not name.exists())
+
+
+def _as_csv(
+    columns: list[_Column], times: NDArray[np.float64], values: NDArray[np.float64]
+) -> bytes:
+    values = values * [c.scale for c in columns] + [c.offset for c in columns]
+    once = {column.name: at for at, column in enumerate(columns)}.values()  # nodes may share one
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(["time (s)", *(columns[i].header for i in once)])
+    table = np.column_stack([times, values[:, list(once)]])
+    np.savetxt(text, table, fmt=["%.5f", *["%.7g"] * len(once)], delimiter=",")
+    return text.getvalue().encode()

@@ -1,0 +1,36 @@
+"""What `encode` computes, obtained instead from the firmware and the host."""
+
+import itertools
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from notwho.model import payload
+from notwho.model.schema import Model
+from notwho.trainer.encoding import Encoded
+from notwho.trainer.windows import Windows
+
+from .bench import Progress, running_site
+
+_REPORT_EVERY_S = 5
+
+
+def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) -> list[Encoded]:
+    """For each recording, what the host received and decided, window by window."""
+    total = sum(map(len, recordings))
+    detections = []
+    with running_site(model, recordings, progress) as bench:
+        reported = time.monotonic()
+        for window in range(total):
+            detections.append(bench.step(window))
+            if time.monotonic() - reported > _REPORT_EVERY_S:
+                reported = time.monotonic()
+                progress(f"window {window + 1:,} of {total:,}")
+    values = np.array([detection.values for detection in detections], np.float64)
+    labels = np.array([detection.label for detection in detections], np.str_)
+    ends = itertools.accumulate(map(len, recordings), initial=0)
+    return [
+        Encoded(payload.columns(model), values[begin:end], labels[begin:end])
+        for begin, end in itertools.pairwise(ends)
+    ]

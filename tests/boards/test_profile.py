@@ -1,0 +1,45 @@
+import pytest
+
+from notwho.boards.profile import built_in_profiles, load_profile
+from notwho.model.errors import NotwhoError
+
+
+def test_the_built_in_profiles_name_each_chips_machine_code_and_offset():
+    profiles = map(load_profile, built_in_profiles())
+    assert {p.name: (p.arch, p.image_offset) for p in profiles} == {
+        "esp32": ("xtensawin", 0x1000),
+        "esp32-s3": ("xtensawin", 0),
+        "esp32-c3": ("rv32imc", 0),
+        "virtual": (None, 0),
+    }
+
+
+def test_a_users_profile_changes_only_what_it_names(tmp_path):
+    path = tmp_path / "mine.toml"
+    text = 'version = 1\r\nextends = "esp32-c3"\r\n[i2c]\r\nscl = 3\r\n[line]\r\nrts = false\r\n'
+    path.write_text(text, "utf-8-sig")
+    mine = load_profile(str(path))
+    assert (mine.name, mine.arch, mine.i2c.scl, mine.i2c.sda) == ("mine", "rv32imc", 3, 6)
+    assert (mine.line.dtr, mine.line.rts) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ('extends = "pico"', "use one of esp32"),
+        ('extends = "esp32"\nspeed = 3', "speed"),
+        ('extends = "esp32"\n[i2c]\nscl = 21', "one pin twice"),
+        ("version = 2", "Upgrade notwho"),
+        ("chip = ", "is not TOML"),
+        ("", "chip"),
+    ],
+)
+def test_a_bad_profile_is_named_with_its_fault(tmp_path, text, complaint):
+    (path := tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(NotwhoError, match=f"mine.toml: .*{complaint}"):
+        load_profile(str(path))
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(NotwhoError, match="Use esp32, esp32-c3"):
+        load_profile("esp23")

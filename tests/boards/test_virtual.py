@@ -1,0 +1,86 @@
+"""A virtual board, as the real mpremote command sees it."""
+
+import subprocess
+import sys
+
+import pytest
+
+from notwho.boards import micropython
+from notwho.boards.console import open_console
+from notwho.boards.profile import Line
+from notwho.boards.virtual import VirtualBoard
+from notwho.model.errors import NotwhoError
+from tests.support.boards import mpremote, wait_until
+
+
+@pytest.fixture
+def board(tmp_path):
+    with VirtualBoard(tmp_path / "flash.img") as board:
+        yield board
+
+
+def install_main(board, code):
+    with open_console(board.port, Line()) as console:
+        console.write("/main.py", code.encode())
+
+
+def test_a_running_main_is_interrupted_and_its_files_outlive_the_power(board):
+    install_main(board, "import time\nprint('up', 6 * 7)\nwhile True: time.sleep(0.1)")
+    wait_until(lambda: b"up 42" in board.output)
+    board.reset()
+    assert "main.py" in mpremote(board.port, "ls")
+    board.erase()
+    assert "main.py" not in mpremote(board.port, "ls")
+
+
+def test_the_heap_is_128_kb(board):
+    heap = mpremote(board.port, "exec", "import gc; print(gc.mem_free() + gc.mem_alloc())")
+    assert 120 * 1024 < int(heap) <= 128 * 1024
+
+
+def test_the_watchdog_bites_a_program_that_hangs(board):
+    install_main(board, "import machine, time\nmachine.WDT(timeout=200)\ntime.sleep(600)")
+    wait_until(lambda: board.watchdog_resets > 1)
+
+
+def test_taking_the_console_calms_a_running_watchdog(board):
+    feeding = "dog = machine.WDT(timeout=2500)\nprint('armed')\nwhile 1: dog.feed(); time.sleep(.1)"
+    install_main(board, f"import machine, time\n{feeding}")
+    wait_until(lambda: b"armed\n" in board.output)
+    with open_console(board.port, Line()) as console:
+        assert console.value("7", "import time\ntime.sleep(3)") == 7
+    assert board.watchdog_resets == 0
+
+
+def test_the_command_prints_a_port_and_cleans_up(tmp_path):
+    link = tmp_path / "port"
+    command = [sys.executable, "-m", "notwho", "board", "--link", link]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == f"{link}\n"
+            assert mpremote(str(link), "eval", "6 * 7").strip() == "42"
+        finally:
+            process.terminate()
+    assert not link.is_symlink()
+
+
+def test_a_file_that_is_no_flash_image_is_left_alone(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("keep me")
+    with pytest.raises(NotwhoError, match="not a virtual board's flash image"):
+        VirtualBoard(notes)
+    assert notes.read_text() == "keep me"
+
+
+def test_an_old_micropython_on_path_is_passed_over(tmp_path, monkeypatch):
+    real = micropython.find_micropython()
+    (old := tmp_path / "micropython").write_text("#!/bin/sh\nexit 1\n")
+    old.chmod(0o755)
+
+    def install(prefix):
+        (prefix / "bin").mkdir(parents=True)
+        (prefix / "bin" / "micropython").symlink_to(real)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(micropython.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(micropython, "_install", install)
+    assert micropython.find_micropython.__wrapped__().resolve() == real.resolve()

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from notwho.boards.doctor import compare
+from notwho.boards.profile import load_profile
+from notwho.boards.wiring import Output, board_problems, find_output, plan_wiring
+from notwho.model.errors import NotwhoError
+from notwho.model.schema import Channel
+from notwho.node.sensors.scale import Scale
+from tests.support.models import random_model
+
+G = 9.80665
+
+
+def node_with(*channels):
+    return random_model(channels=len(channels)).nodes[0].replace(channels=channels)
+
+
+def accelerometer(one_g=1.0, gravity=(0, 0, 1), unit=None, spread=0.2):
+    settings = {"unit": unit, "step": 4 * one_g / 16383, "offset": 0, "spread": spread * one_g}
+    pairs = zip("xyz", gravity, strict=True)
+    return [Channel(name=f"a{axis}", mean=part * one_g, **settings) for axis, part in pairs]
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("ax", "ax"),
+        ("left_arm_gz", "gz"),
+        ("gyro_x", "gx"),
+        ("AccY", "ay"),
+        ("Acceleration z (m/s^2)", "az"),
+        ("rotationRate.y", "gy"),
+    ],
+)
+def test_motion_channels_are_known_by_name(name, output):
+    assert find_output(name, None) == Output("mpu6050", output)
+
+
+@pytest.mark.parametrize("name", ["max", "mag_x", "light", "day", "userAcceleration.x"])
+def test_other_names_are_not_guessed(name):
+    with pytest.raises(NotwhoError, match="has no sensor"):
+        find_output(name, None)
+
+
+@pytest.mark.parametrize("sensor", ["mpu6050.az2", "adc", "adc.light", "digital.4.sideways"])
+def test_a_misspelt_sensor_is_refused(sensor):
+    with pytest.raises(NotwhoError, match="is no sensor output"):
+        find_output("x", sensor)
+
+
+@pytest.mark.parametrize(
+    ("sensor", "unit", "native", "reading"),
+    [
+        ("mpu6050.ax", "m/s²", 0.5, 0.5 * G),
+        ("-mpu6050.ax", "mg", 0.002, -2),
+        ("mpu6050.gx", "rad/s", 90, np.pi / 2),
+        ("adc.34", "V", 1200, 1.2),
+    ],
+)
+def test_the_node_gets_the_count_that_the_trainer_would(sensor, unit, native, reading):
+    channel = Channel(name="c", unit=unit, sensor=sensor, step=1e-3, offset=0.7, mean=0, spread=1)
+    node = node_with(channel)
+    (entry,) = plan_wiring(node).channels
+    count = Scale(native / 5000, entry["step"], entry["offset"]).count(5000)
+    assert abs(count - node.counts(np.array([reading]))[0]) <= 1
+
+
+@pytest.mark.parametrize(("one_g", "unit"), [(1, "g"), (G, "m/s2"), (1000, "mg")])
+def test_a_missing_unit_is_told_from_gravity_and_said(one_g, unit):
+    wiring = plan_wiring(node_with(*accelerometer(one_g)))
+    assert wiring.channels[0]["limit"] == pytest.approx(4)
+    assert len(wiring.doubts) == 1 and f"taking {unit}." in wiring.doubts[0]
+
+
+@pytest.mark.parametrize("unit", [None, "g"])
+def test_training_data_without_gravity_cannot_be_wired(unit):
+    wiring = plan_wiring(node_with(*accelerometer(gravity=(0, 0, 0), unit=unit)))
+    assert "gravity" in wiring.problems[0]
+    assert all("driver" not in entry for entry in wiring.channels)
+
+
+def test_two_names_that_suggest_one_output_are_not_both_given_it():
+    x = accelerometer(unit="g")[0]
+    wiring = plan_wiring(node_with(x.replace(name="arm_ax"), x.replace(name="leg_ax")))
+    assert len(wiring.problems) == 2
+
+
+def test_an_analogue_pin_that_wifi_would_take_is_refused():
+    entries = [Output("adc", pin).widest("light") for pin in ("34", "25")]
+    (problem,) = board_problems(entries, 10, load_profile("esp32"))
+    assert "pin 25" in problem
+
+
+@pytest.mark.parametrize(
+    ("training", "live", "level", "words"),
+    [
+        ({"unit": "g"}, (0, 0, 1), "ok", "agree"),
+        ({"unit": "g", "one_g": G}, (0, 0, 1), "fault", "comes to 9.8 g"),
+        ({"unit": "g", "gravity": (0, 0, -1)}, (0, 0, 1), "note", "180 degrees"),
+        ({"unit": "g"}, (0, 0, 0.5), "fault", "gravity reads 0.50 g"),
+        ({"unit": "g"}, (0, 0, 5), "fault", "far outside"),
+    ],
+)
+def test_doctor_compares_units_and_gravity_with_training(training, live, level, words):
+    node = node_with(*accelerometer(**training))
+    findings = compare(plan_wiring(node).channels, np.array([live] * 3, float), node)
+    assert any(found.level == level and words in found.text for found in findings)
