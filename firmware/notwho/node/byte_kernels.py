@@ -17,6 +17,7 @@ fill = _chosen.fill
 from_line = _chosen.from_line
 get = _chosen.get
 last_nonzero = _chosen.last_nonzero
+next_frame = _chosen.next_frame
 put = _chosen.put
 same = _chosen.same
 to_line = _chosen.to_line

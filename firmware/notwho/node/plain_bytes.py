@@ -140,3 +140,14 @@ def from_line(state: bytearray, frame: bytearray, line: "Buffer", at: int, end: 
                 state[2] = bits
                 state[3] = held & 255
     return at
+
+
+def next_frame(data: "Buffer", at: int, end: int, link_ids: "Buffer", size: int) -> int:
+    """Where the next frame of one of the links in `link_ids[:size]` starts, or else `end`."""
+    while at + 6 <= end:
+        if data[at] >> 4 == 1:
+            for start in range(0, size, 5):
+                if same(data, at + 1, link_ids, start, 5):
+                    return at
+        at += 1
+    return end

@@ -2,15 +2,9 @@
 
 import micropython
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    ptr8 = Any
-
 
 @micropython.viper
-def copy(target: ptr8, at: int, source: ptr8, start: int, length: int):  # noqa: ANN201
+def copy(target: ptr8, at: int, source: ptr8, start: int, length: int):
     end = start + length
     while start < end:
         target[at] = source[start]
@@ -32,7 +26,7 @@ def same(left: ptr8, at: int, right: ptr8, start: int, length: int) -> int:
 
 
 @micropython.viper
-def put(target: ptr8, at: int, size: int, value: int):  # noqa: ANN201
+def put(target: ptr8, at: int, size: int, value: int):
     while size > 0:
         size -= 1
         target[at + size] = value
@@ -50,7 +44,7 @@ def get(source: ptr8, at: int, size: int) -> int:
 
 
 @micropython.viper
-def fill(frame: ptr8, counter: int, body: ptr8, start: int, length: int):  # noqa: ANN201
+def fill(frame: ptr8, counter: int, body: ptr8, start: int, length: int):
     frame[6] = counter >> 16
     frame[7] = counter >> 8
     frame[8] = counter
@@ -61,7 +55,7 @@ def fill(frame: ptr8, counter: int, body: ptr8, start: int, length: int):  # noq
 
 
 @micropython.viper
-def zero(target: ptr8, at: int, end: int):  # noqa: ANN201
+def zero(target: ptr8, at: int, end: int):
     while at < end:
         target[at] = 0
         at += 1
@@ -78,7 +72,7 @@ def last_nonzero(source: ptr8, length: int) -> int:
 
 
 @micropython.viper
-def ccm_start(state: ptr8, nonce: ptr8, nonce_size: int, length: int):  # noqa: ANN201
+def ccm_start(state: ptr8, nonce: ptr8, nonce_size: int, length: int):
     state[0] = 0x18 | (14 - nonce_size)
     state[16] = 14 - nonce_size
     index = 0
@@ -98,7 +92,7 @@ def ccm_start(state: ptr8, nonce: ptr8, nonce_size: int, length: int):  # noqa: 
 
 
 @micropython.viper
-def ccm_block(state: ptr8, text: ptr8, at: int, end: int, opening: int):  # noqa: ANN201
+def ccm_block(state: ptr8, text: ptr8, at: int, end: int, opening: int):
     index = 0
     while index < 16:
         plain = 0
@@ -119,7 +113,7 @@ def ccm_block(state: ptr8, text: ptr8, at: int, end: int, opening: int):  # noqa
 
 
 @micropython.viper
-def ccm_tag(state: ptr8, target: ptr8, at: int):  # noqa: ANN201
+def ccm_tag(state: ptr8, target: ptr8, at: int):
     index = 0
     while index < 8:
         target[at + index] = state[32 + index] ^ state[48 + index]
@@ -178,3 +172,19 @@ def from_line(state: ptr8, frame: ptr8, line: ptr8, at: int, end: int) -> int:
                 state[2] = bits
                 state[3] = held
     return at
+
+
+@micropython.viper
+def next_frame(data: ptr8, at: int, end: int, link_ids: ptr8, size: int) -> int:
+    while at + 6 <= end:
+        if data[at] >> 4 == 1:
+            start = 0
+            while start < size:
+                index = 0
+                while index < 5 and data[at + 1 + index] == link_ids[start + index]:
+                    index += 1
+                if index == 5:
+                    return at
+                start += 5
+        at += 1
+    return end

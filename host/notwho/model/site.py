@@ -22,7 +22,7 @@ _FORMAT = "notwho-site"
 
 Identity = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8}$")]
 LinkId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{10}$")]
-Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$"), Field(repr=False)]
+Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
 
 
 class Record(BaseModel):
@@ -34,7 +34,7 @@ class Record(BaseModel):
 class SiteNode(Record):
     name: str
     link_id: LinkId  # of its link to its parent; it also names the node in health records
-    key: Key | None = None  # only if it sends to the host, and is not revoked
+    key: Key | None = Field(None, repr=False)  # only if it sends to the host, and is not revoked
     one_way: bool = False
     revoked: bool = False
 

@@ -5,7 +5,7 @@ Every frame starts with a byte (the version, then the form) and the link's id. A
     first byte | link id (5) | counter (3) | ciphertext | tag (8)
 
 and its first nine bytes are the nonce. The plaintext is the payload, the type, and any number of
-zeros. A fragment has its serial, offset and total (2 bytes each) before a type with the top bit set.
+zeros. A fragment has its serial, offset and total (2 bytes each) before a type with its top bit on.
 """
 
 VERSION = 1

@@ -1,0 +1,114 @@
+"""`SITE/keys.json`: every key of a site, and its link settings. It stays on the laptop."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from notwho.model import site
+from notwho.model.schema import Model
+from notwho.model.site import Key, LinkId, Record
+from notwho.node.wire.format import KEY_SIZE, LINK_ID_SIZE
+
+from .links import Links
+
+KEYS_FILE = "keys.json"
+_FORMAT = "notwho-keys"
+
+
+class NodeKeys(Record):
+    """A node under one parent. Under another it gets other keys, which the first never held."""
+
+    name: str
+    parent: str | None = None
+    link_id: LinkId
+    key: Key = Field(repr=False)
+    order_key: Key = Field(repr=False)
+    revoked: bool = False
+
+
+class PairKeys(Record):
+    names: tuple[str, str]  # of two neighbours, sorted
+    link_id: LinkId
+    key: Key = Field(repr=False)
+
+
+class SealedOrder(Record):
+    addressee: LinkId
+    revokes: LinkId
+    sealed: Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")]
+
+
+class Keyring(Record):
+    """Keys of nodes that have left the model are kept, so that going back to it loses nothing."""
+
+    site_id: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+    links: Links = Links()
+    nodes: tuple[NodeKeys, ...] = ()
+    pairs: tuple[PairKeys, ...] = ()
+    orders: tuple[SealedOrder, ...] = ()
+
+    def in_use(self, model: Model) -> dict[str, NodeKeys]:
+        parents = {node.name: node.sends_to for node in model.nodes}
+        return {k.name: k for k in self.nodes if k.name in parents and parents[k.name] == k.parent}
+
+    def covering(self, model: Model) -> "Keyring":
+        """With keys for whichever of the model's links have none yet."""
+        known, revoked = self.in_use(model), {k.name for k in self.nodes if k.revoked}
+        nodes = [
+            NodeKeys(
+                name=node.name,
+                parent=node.sends_to,
+                link_id=_new_id(),
+                key=_new_key(),
+                order_key=_new_key(),
+                revoked=node.name in revoked,
+            )
+            for node in model.nodes
+            if node.name not in known
+        ]
+        wanted = {(n.name, other) for n in model.nodes for other in model.neighbours(n.name)}
+        pairs = [
+            PairKeys(names=names, link_id=_new_id(), key=_new_key())
+            for names in sorted(wanted - {pair.names for pair in self.pairs})
+            if names[0] < names[1]
+        ]
+        return self.model_copy(
+            update={"nodes": (*self.nodes, *nodes), "pairs": (*self.pairs, *pairs)}
+        )
+
+    def revoking(self, name: str) -> "Keyring":
+        nodes = [k.model_copy(update={"revoked": k.revoked or k.name == name}) for k in self.nodes]
+        return self.model_copy(update={"nodes": tuple(nodes)})
+
+    def forgetting(self, name: str) -> "Keyring":
+        """Without any key that the node held: its own, its members' and its neighbours'."""
+        nodes = [
+            k.model_copy(update={"key": _new_key()}) if k.parent == name else k
+            for k in self.nodes
+            if k.name != name
+        ]
+        pairs = [pair for pair in self.pairs if name not in pair.names]
+        return self.model_copy(update={"nodes": tuple(nodes), "pairs": tuple(pairs)})
+
+
+def _new_id() -> str:
+    return secrets.token_hex(LINK_ID_SIZE)
+
+
+def _new_key() -> str:
+    return secrets.token_hex(KEY_SIZE)
+
+
+def new_keyring() -> Keyring:
+    return Keyring(site_id=secrets.token_hex(8))
+
+
+def load_keyring(folder: Path) -> Keyring:
+    remedy = "Restore it from a copy, or provision into a new folder and flash every node."
+    return site.read_record(folder / KEYS_FILE, Keyring, _FORMAT, remedy)
+
+
+def save_keyring(folder: Path, keyring: Keyring) -> None:
+    site.write_record(folder / KEYS_FILE, keyring, _FORMAT)

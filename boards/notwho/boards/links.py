@@ -1,0 +1,87 @@
+"""How each node of a site reaches its parent: the settings, and the file that may hold them."""
+
+import ipaddress
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from notwho.model.errors import NotwhoError, first_problem
+from notwho.model.site import Record
+
+Kind = Literal["console", "uart", "udp", "espnow"]
+_MAX_BYTES = 1 << 20
+
+
+def _check_address(address: str) -> str:
+    parts = re.fullmatch(r"([A-Za-z0-9][A-Za-z0-9.-]*):([0-9]{1,5})", address)
+    if not parts or not 0 < int(parts[2]) < 65536:
+        raise ValueError(f"{address!r} is no address. Write IPv4 or a name, then :PORT")
+    if re.fullmatch(r"[0-9.]+", parts[1]) and ipaddress.IPv4Address(parts[1]).is_unspecified:
+        raise ValueError("a node cannot send to 0.0.0.0. Give the address on the network")
+    return address
+
+
+def _check_ssid(ssid: str) -> str:
+    if not 0 < len(ssid.encode()) <= 32:
+        raise ValueError("a network's name has 1 to 32 bytes")
+    return ssid
+
+
+def _check_password(password: str) -> str:
+    if password and not 8 <= len(password.encode()) <= 64:
+        raise ValueError("a Wi-Fi password has 8 to 64 bytes, or none on an open network")
+    return password
+
+
+Address = Annotated[str, AfterValidator(_check_address)]
+
+
+class Wifi(Record):
+    ssid: Annotated[str, AfterValidator(_check_ssid)]
+    password: Annotated[str, AfterValidator(_check_password), Field(repr=False)]
+
+
+class NodeLink(Record):
+    link: Kind | None = None  # to its parent. By default UDP, if the parent has an address
+    listen: Address | None = None  # where its members and neighbours reach it by UDP
+    one_way: bool = False
+
+
+class Links(Record):
+    host: Address | None = None  # where the nodes reach `notwho serve --udp`
+    wifi: Wifi | None = None
+    nodes: dict[str, NodeLink] = Field(default_factory=dict)
+
+    def of(self, name: str) -> NodeLink:
+        return self.nodes.get(name, NodeLink())
+
+
+def is_loopback(address: str) -> bool:
+    return bool(re.fullmatch(r"(localhost|127(\.[0-9]+){3}):[0-9]+", address))
+
+
+def read_text(path: Path) -> str:
+    if path.stat().st_size > _MAX_BYTES:
+        raise NotwhoError(f"{path}: is larger than 1 MB. Check that it is the right file.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise NotwhoError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_links(path: Path) -> dict[str, object]:
+    """The settings in a TOML file, as yet unchecked: flags may add to them."""
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise NotwhoError(f"{path}: {error}. Correct the TOML.") from None
+
+
+def check_links(settings: dict[str, object], origin: str) -> Links:
+    try:
+        return Links.model_validate(settings)
+    except ValidationError as error:
+        raise NotwhoError(f"{origin}: {first_problem(error)}. See docs/firmware.md.") from None

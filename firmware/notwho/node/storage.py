@@ -1,0 +1,43 @@
+"""The little that a node keeps across boots and installs: files named `notwho.*`."""
+
+import os
+
+_BOOTS = "boots"
+
+
+def _state_folder() -> str:
+    """Installs lie in `slot_*` folders, which come and go. State lies beside them."""
+    folder = os.getcwd()
+    parent, _, name = folder.rpartition("/")
+    return parent if name.startswith("slot_") else folder.rstrip("/")
+
+
+class Storage:
+    def __init__(self, folder: "str | None" = None) -> None:
+        self._prefix = (_state_folder() if folder is None else folder) + "/notwho."
+
+    def read(self, name: str) -> bytes:
+        """Empty if it was never written."""
+        try:
+            with open(self._prefix + name, "rb") as file:
+                return file.read()
+        except OSError:
+            return b""
+
+    def write(self, name: str, content: bytes) -> bool:
+        """A power cut leaves the old content or the new. False if the flash is full or worn."""
+        draft = self._prefix + "draft"
+        try:
+            with open(draft, "wb") as file:
+                file.write(content)
+            # MicroPython has only `rename`; on Windows only `replace` overwrites.
+            getattr(os, "replace", os.rename)(draft, self._prefix + name)
+        except OSError:
+            return False
+        return True
+
+    def count_boot(self) -> int:
+        """This boot's number. It is on the flash before any key is made from it."""
+        boot = (int.from_bytes(self.read(_BOOTS)[:4], "big") + 1) & 0xFFFFFF
+        self.write(_BOOTS, boot.to_bytes(4, "big"))
+        return boot

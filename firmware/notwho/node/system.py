@@ -1,0 +1,92 @@
+"""The clock, waiting and the watchdog: where the chip, the unix port and CPython differ."""
+
+import select
+import sys
+import time
+
+from .ticks import MASK
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MICROPYTHON = sys.implementation.name == "micropython"
+_WATCHDOG_MS = 30_000  # longer than a name look-up that times out
+_PARKED_MS = 86_400_000
+
+
+def now_ms() -> int:
+    return (time.ticks_ms() if MICROPYTHON else int(time.monotonic() * 1000)) & MASK
+
+
+def sleep_ms(delay: int) -> None:
+    if MICROPYTHON:
+        time.sleep_ms(delay)
+    else:
+        time.sleep(delay / 1000)
+
+
+class Readiness:
+    """Whether any of some streams can be read. On MicroPython asking allocates nothing."""
+
+    def __init__(self) -> None:
+        self._streams = []
+        self._poller = select.poll() if MICROPYTHON else None
+
+    def watch(self, stream: "Any") -> None:
+        self._streams.append(stream)
+        if self._poller:
+            self._poller.register(stream, select.POLLIN)
+
+    def unwatch(self, stream: "Any") -> None:
+        self._streams.remove(stream)
+        if self._poller:
+            self._poller.unregister(stream)
+
+    def wait(self, timeout_ms: int) -> bool:
+        if not self._streams:
+            sleep_ms(timeout_ms)
+        elif not self._poller:
+            return bool(select.select(self._streams, (), (), timeout_ms / 1000)[0])
+        else:
+            for _ in self._poller.ipoll(timeout_ms):
+                return True
+        return False
+
+
+def _machine(name: str) -> "Any":
+    try:
+        import machine
+    except ImportError:
+        return None
+    return getattr(machine, name, None)
+
+
+class Watchdog:
+    """Resets a board whose loop has stopped. Where there is no such hardware it does nothing."""
+
+    def __init__(self) -> None:
+        self._make = _machine("WDT")
+        self._timer = None
+        cause = _machine("reset_cause")
+        self.fired = cause is not None and cause() == _machine("WDT_RESET")
+
+    def start(self) -> None:
+        if self._make:
+            self._timer = self._make(timeout=_WATCHDOG_MS)
+
+    def feed(self) -> None:
+        if self._timer:
+            self._timer.feed()
+
+    def park(self) -> None:
+        """It cannot be stopped, but it can be given a day, which is enough for any flash."""
+        if self._make and self._timer:
+            self._make(timeout=_PARKED_MS).feed()
+
+
+def reset() -> None:
+    """Returns only where there is no board to reset."""
+    action = _machine("reset")
+    if action:
+        action()
