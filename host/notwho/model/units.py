@@ -67,6 +67,7 @@ _UNITS = {
     for unit, others in _SPELLINGS.items()
     for spelling in (unit.name.lower(), *others.split())
 }
+_MULTIPLE = re.compile(r"(\d+\.?\d*(?:e-?\d+)?)(.+)")
 
 
 def _plain(spelling: str) -> str:
@@ -75,8 +76,13 @@ def _plain(spelling: str) -> str:
 
 
 def find_unit(spelling: str | None) -> Unit | None:
-    """The unit meant by `m/s²`, `M/S^2`, `°/s` and the like, or None if it is not known."""
-    return _UNITS.get(_plain(spelling)) if spelling else None
+    """The unit meant by `m/s²`, `°/s` or, for raw counts, `0.061 mg`. None if it is not known."""
+    text = _plain(spelling or "")
+    if (found := _MULTIPLE.fullmatch(text)) and (unit := _UNITS.get(found[2])):
+        factor = float(found[1])
+        if 0 < factor < math.inf:
+            return unit._replace(name=f"{found[1]} {unit.name}", scale=factor * unit.scale)
+    return _UNITS.get(text)
 
 
 def conversion(source: str, target: str) -> tuple[float, float]:

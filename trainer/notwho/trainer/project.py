@@ -110,6 +110,13 @@ class Project(Section):
             "channels": {name: settings for name, settings in channels.items() if settings},
         }
 
+    @model_validator(mode="before")
+    @classmethod
+    def _events_need_no_window(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "events" in given and isinstance(given.get("data"), dict):
+            return given | {"data": {"window": 1, "hop": 1} | given["data"]}
+        return given
+
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
         if not self.data.public and self.events is None:
@@ -191,8 +198,7 @@ def load_project(path: Path | str) -> Project:
     try:
         project = Project.model_validate(content)
     except ValidationError as error:
-        problem = _explain(error)
-        raise NotwhoError(f"{path}: {problem}{'' if problem[-1] in '.?' else '.'}") from None
+        raise NotwhoError(f"{path}: {_explain(error, Project)}") from None
     project._path = path
     return project
 
@@ -217,17 +223,34 @@ def _parse(path: Path) -> dict[str, Any]:
         raise NotwhoError(f"{path}: is not valid TOML: {error}. Mend that line.") from None
 
 
-def _explain(error: ValidationError) -> str:
+def reading_from(pairs: list[str]) -> ReadingSettings:
+    """The `[read]` section from `KEY=VALUE` pairs on a command line. Text needs no quotes."""
+    given = {}
+    for pair in pairs:
+        name, _, text = pair.partition("=")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError):
+            value = text.split(",") if name.endswith(("columns", "time")) else text
+        given[name.strip().removeprefix("read.")] = value
+    try:
+        return ReadingSettings.model_validate(given)
+    except ValidationError as error:
+        raise NotwhoError(f"--set {_explain(error, ReadingSettings)}") from None
+
+
+def _explain(error: ValidationError, model: type[BaseModel]) -> str:
     # A misspelt key also shows up as a missing one, and the misspelling is the cause.
     for problem in error.errors():
         if problem["type"] == "extra_forbidden":
             *section, key = map(str, problem["loc"])
-            return f"{'.'.join([*section, key])}: unknown key.{hint(key, _keys_of(section))}"
-    return first_problem(error).replace("Field required", "is missing. Add it")
+            place = ".".join([*section, key if key.isprintable() else repr(key)])
+            return f"{place}: unknown key.{hint(key, _keys_of(model, section))}"
+    cause = first_problem(error).replace("Field required", "is missing. Add it")
+    return cause if cause[-1] in ".?" else f"{cause}."
 
 
-def _keys_of(section: list[str]) -> tuple[str, ...]:
-    model: type[BaseModel] = Project
+def _keys_of(model: type[BaseModel], section: list[str]) -> tuple[str, ...]:
     for name in section:
         if field := model.model_fields.get(name):
             for kind in (field.annotation, *get_args(field.annotation)):

@@ -1,6 +1,7 @@
 """From the files that people record to labelled windows at the project's rate."""
 
+from .listing import add_recording
 from .load import load_windows, read_windows
 from .split import carve
 
-__all__ = ["carve", "load_windows", "read_windows"]
+__all__ = ["add_recording", "carve", "load_windows", "read_windows"]

@@ -1,67 +1,200 @@
 """Windows from a project's recordings, or from one new recording."""
 
 import hashlib
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
+from pydantic import ValidationError
 
-from notwho.model.errors import NotwhoError
+from notwho.model.errors import NotwhoError, NotwhoWarning, first_problem
+from notwho.model.schema import Model
 
-from ..project import Project, locate
+from ..project import Project
+from ..settings.data import ChannelSettings, ReadingSettings, Section
 from ..windows import Windows
+from . import checks, limits
+from .classes import check_classes, settle_rare
+from .labels import Labeller
+from .listing import Entry, read_listing
+from .moments import DAY
+from .recording import Recording, read_recording
 from .split import hold_out
+
+_MOST_WARNINGS = 3  # of one kind
+
+
+class _Remembered(Section):
+    """`Project.reading()`, as it comes back from a model."""
+
+    read: ReadingSettings = ReadingSettings()
+    channels: dict[str, ChannelSettings] = {}  # noqa: RUF012
+
+
+@dataclass
+class _Cut:
+    """What is kept of a recording. All but `samples` hold an entry for each window."""
+
+    path: str
+    samples: NDArray[np.float32]
+    starts: NDArray[np.int64]
+    stretches: NDArray[np.int64]
+    labels: dict[str, NDArray[Any]] = field(default_factory=dict)
+
+
+def read_windows(path: Path | str, model: Model) -> Windows:
+    """The windows of one recording, with no labels, read as the model's training read its own."""
+    try:
+        remembered = _Remembered.model_validate(model.reading)
+    except ValidationError as error:
+        raise NotwhoError(
+            f"{path}: the model reads it in an unknown way ({first_problem(error)}). "
+            "Upgrade notwho."
+        ) from None
+    channels = {
+        channel.name: remembered.channels.get(channel.name, ChannelSettings(unit=channel.unit))
+        for node in model.nodes
+        for channel in node.channels
+    }
+    recording = read_recording(Path(path), channels, model.rate_hz, remembered.read)
+    cut = _cut(str(path), recording, model.window, model.hop)
+    _warn(recording.doubts)
+    return _assemble([cut], tuple(channels), model.window)
 
 
 def load_windows(project: Project) -> Windows:
-    listing = pd.read_csv(project.listing, dtype=str)
+    """Every labelled window, with `test` set.
+
+    A channel with no declared unit takes the one that its first training recording states. That
+    is entered in `project.channels`, so that the model records it.
+    """
     data = project.data
-    paths = [locate(name, project.listing) for name in listing["file"]]
-    labels = [name for name in (data.public, *data.private) if name]
-    windows = _cut(paths, project.channel_names, data.window, data.hop, listing, labels)
-    found = dict(windows.private)
-    public = found.pop(data.public, windows.public)
-    windows = Windows(**{**vars(windows), "public": public, "private": found})
-    if "split" in listing:
-        test = (listing["split"] == "test").to_numpy()[windows.recording]
-        return Windows(**{**vars(windows), "test": test})
-    return hold_out(windows, data.test_share, found.get(data.hold_out))
+    sheet, entries = read_listing(project.listing)
+    is_split = entries[0].test is not None
+    names = [name for name in (data.public, *data.private) if name]
+    if not is_split and data.hold_out not in ("recording", "day", *names):
+        names.append(data.hold_out)
+    labellers = [Labeller(name, project, sheet) for name in names]
+    by_day = not is_split and data.hold_out == "day" and "day" not in names
+    if by_day and (sheet.find("day") is not None or "day" in project.labels):
+        labellers, by_day = [*labellers, Labeller("day", project, sheet)], False
 
+    cuts = _read_all(project, entries, labellers, by_day)
+    windows = _assemble(cuts, project.channel_names, data.window)
+    labels = {name: np.concatenate([cut.labels[name] for cut in cuts]) for name in cuts[0].labels}
+    labelled = np.ones(len(windows), dtype=bool)
+    for labeller in labellers:
+        labelled &= labels[labeller.name] > 0
+        labels[labeller.name] = np.array(labeller.classes)[labels[labeller.name]]
+        _warn(labeller.doubts)
+    if data.public:
+        labelled &= ~np.isin(labels[data.public], data.ignore)
+    windows = replace(
+        windows,
+        public=labels.get(data.public, windows.public),
+        private={name: labels[name] for name in data.private},
+        test=np.array([bool(entry.test) for entry in entries])[windows.recording],
+    ).select(labelled)
 
-def read_windows(path: Path | str, model: Any) -> Windows:
-    names = tuple(dict.fromkeys(c.name for node in model.nodes for c in node.channels))
-    return _cut([path], names, model.window, model.hop, pd.DataFrame(), [])
-
-
-def _cut(paths: Any, channels: Any, length: int, hop: int, listing: Any, labels: Any) -> Windows:
-    blocks, starts = [], []
-    found: dict[str, list[Any]] = {name: [] for name in labels}
-    for index, path in enumerate(paths):
-        table = pd.read_csv(path)
-        if len(table) < length:
-            raise NotwhoError(f"{path}: is shorter than a window of {length} samples.")
-        blocks.append(table[list(channels)].to_numpy(np.float32))
-        starts.append(np.arange(0, len(table) - length + 1, hop))
-        for name in labels:
-            found[name].append(
-                np.full(len(starts[-1]), listing[name][index])
-                if name in listing
-                else table[name].to_numpy().astype(str)[starts[-1] + length // 2]
+    # Events are learnt without labels, so there may be nothing to test them against.
+    is_testable = project.events is None or (data.public and len(entries) > 1)
+    if not is_split and is_testable and len(windows):
+        groups = None if data.hold_out == "recording" else labels[data.hold_out][labelled]
+        windows = hold_out(windows, data.test_share, groups)
+        if groups is not None and not windows.test.any():
+            raise NotwhoError(
+                f"{project.path}: data.hold_out: no {data.hold_out} can be held out and leave "
+                'every class to train on. Record more, or set it to "recording".'
             )
-    recording = np.repeat(np.arange(len(paths)), [len(start) for start in starts])
-    start = np.concatenate(starts)
+    windows, doubts = settle_rare(project, windows)
+    check_classes(project, windows)
+    blocks = np.split(windows.samples, np.cumsum([len(cut.samples) for cut in cuts[:-1]]))
+    _warn(doubts)
+    _warn(checks.renamed_labels(project, windows))
+    _warn(checks.copies(windows, blocks))
+    _warn(checks.odd_scales(project, windows, blocks))
+    return windows
+
+
+def _read_all(
+    project: Project, entries: list[Entry], labellers: list[Labeller], by_day: bool
+) -> list[_Cut]:
+    data = project.data
+    cuts: dict[int, _Cut] = {}
+    doubts: list[str] = []
+    rows = 0
+    # Training recordings come first, so that they alone settle units and spellings.
+    for entry in sorted(entries, key=lambda entry: bool(entry.test)):
+        channels = {name: project.channels[name] for name in project.channel_names}
+        recording = read_recording(entry.path, channels, data.rate_hz, project.read)
+        for name, unit in recording.units.items():
+            if channels[name].unit is None and not entry.test:
+                project.channels[name] = channels[name].model_copy(update={"unit": unit})
+        rows += len(recording.samples)
+        limits.check_shape(str(project.listing), rows * len(channels), 1)
+        cut = cuts[entry.line] = _cut(str(entry.path), recording, data.window, data.hop)
+        for labeller in labellers:
+            cut.labels[labeller.name] = labeller.label(entry, recording, cut.starts, data.window)
+        if by_day:
+            if not recording.is_dated:
+                raise NotwhoError(
+                    f"{entry.path}: has no dates to hold out days by. "
+                    f"Add a column day to {project.listing.name}."
+                )
+            cut.labels["day"] = recording.seconds[cut.starts] // DAY
+        doubts += recording.doubts[:1]
+    _warn(doubts)
+    return [cuts[entry.line] for entry in entries]
+
+
+def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:
+    sizes = np.diff(recording.stretches).ravel()
+    if len(recording.samples) < length:
+        raise NotwhoError(
+            f"{path}: has {len(recording.samples)} samples at {recording.rate_hz:g} Hz, so it is "
+            f"shorter than a window of {length}. Record for longer, or lower data.window."
+        )
+    if sizes.max(initial=0) < length:
+        raise NotwhoError(
+            f"{path}: gaps and blank cells leave only stretches shorter than a window of {length}. "
+            "Raise read.max_gap_s, or lower data.window."
+        )
+    if 2 * sizes[sizes >= length].sum() < sizes.sum():
+        recording.doubts.append(f"{path}: most of it lies in short stretches. See read.max_gap_s.")
+    starts = [np.arange(first, end - length + 1, hop) for first, end in recording.stretches]
+    starts = [part for part in starts if len(part)]
+    stretches = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
+    return _Cut(path, recording.samples, np.concatenate(starts), stretches)
+
+
+def _assemble(cuts: list[_Cut], channels: tuple[str, ...], length: int) -> Windows:
+    recording = np.repeat(np.arange(len(cuts)), [len(cut.starts) for cut in cuts])
+    start = np.concatenate([cut.starts for cut in cuts])
+    rows_before = np.cumsum([0, *(len(cut.samples) for cut in cuts)])
+    stretches_before = np.cumsum([0, *(cut.stretches[-1] + 1 for cut in cuts)])
     return Windows(
         channels=channels,
-        samples=np.concatenate(blocks),
+        samples=np.concatenate([cut.samples for cut in cuts]) if cuts[1:] else cuts[0].samples,
         length=length,
-        files=tuple(map(str, paths)),
-        fingerprints=tuple(hashlib.sha256(block.tobytes()).hexdigest()[:16] for block in blocks),
-        first=np.cumsum([0, *map(len, blocks)])[recording] + start,
+        files=tuple(cut.path for cut in cuts),
+        fingerprints=tuple(hashlib.sha256(cut.samples.data).hexdigest()[:16] for cut in cuts),
+        first=rows_before[recording] + start,
         recording=recording,
-        stretch=recording,
+        stretch=stretches_before[recording] + np.concatenate([cut.stretches for cut in cuts]),
         start=start,
         public=np.full(len(start), ""),
-        private={name: np.concatenate(parts) for name, parts in found.items()},
+        private={},
         test=np.zeros(len(start), dtype=bool),
     )
+
+
+def _warn(doubts: Iterable[str]) -> None:
+    doubts = list(dict.fromkeys(doubts))
+    if more := len(doubts[_MOST_WARNINGS:]):
+        doubts[_MOST_WARNINGS - 1] += f" ({more} more like these.)"
+    for doubt in doubts[:_MOST_WARNINGS]:
+        warnings.warn(doubt, NotwhoWarning, stacklevel=3)

@@ -1,6 +1,5 @@
 """The sections of a project file that say what the recordings hold and how to read them."""
 
-import codecs
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -13,6 +12,8 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+
+from notwho.model.units import conversion
 
 MAX_WINDOW = 4096
 
@@ -76,7 +77,7 @@ class ReadingSettings(Section):
     columns: Texts | None = None
     table: Text | None = None
     time: Texts | Literal[False] | None = None
-    time_unit: Literal["s", "ms", "us", "ns", "min", "h"] | None = None
+    time_unit: Text | None = None
     time_format: Text | None = None
     day_first: bool | None = None
     rate_hz: Rate | None = None
@@ -87,13 +88,20 @@ class ReadingSettings(Section):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            return name and "".encode(name).decode(name) + codecs.lookup(name).name
+            "a".encode(name or "utf-8")
         except LookupError:
             raise ValueError(f'{name!r} is no text encoding. Try "cp1252" or "utf-16"') from None
+        return name
+
+    @field_validator("time_unit")
+    @classmethod
+    def _measures_time(cls, unit: str | None) -> str | None:
+        conversion(unit or "s", "s")
+        return unit
 
 
 class ChannelSettings(Section):
-    column: Text | None = None
+    column: Texts | None = None
     unit: Text | None = None
     recorded_unit: Text | None = None
     sensor: Text | None = None
@@ -102,6 +110,8 @@ class ChannelSettings(Section):
     def _has_a_unit_to_convert_to(self) -> Self:
         if self.recorded_unit and not self.unit:
             raise ValueError("recorded_unit needs a unit to convert to. Add unit")
+        if self.recorded_unit and self.unit:
+            conversion(self.recorded_unit, self.unit)
         return self
 
 

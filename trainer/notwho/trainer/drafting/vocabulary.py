@@ -1,0 +1,47 @@
+"""Words that people and apps use in the names of files and columns."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+SENSORS = {
+    word: sensor
+    for sensor, spellings in {
+        "acc": "acc accel accl acceleration accelerometer gf",
+        "gyro": "gyr gyro gyroscope rotation angular",
+        "mag": "mag magn magnetic magnetometer compass",
+    }.items()
+    for word in spellings.split()
+}
+INITIALS = {"a": "acc", "g": "gyro", "w": "gyro", "m": "mag", "b": "mag"}
+# Files of a phone's export. Those of the second kind would tell more than a node can.
+OTHER_SENSORS = _words(
+    "linear total gravity barometer pressure light temperature humidity proximity microphone "
+    "sound heart rate"
+)
+UNWANTED = _words(
+    "location gps latitude longitude altitude orientation battery uncalibrated pedometer "
+    "network quat quaternion absolute accuracy tg"
+)
+PLACES = _words(
+    "torso chest waist hip belt back neck head pocket arm forearm wrist hand leg thigh knee "
+    "shin ankle foot"
+)
+SIDES = frozenset({"left", "right", "upper", "lower"})
+ACTIVITIES = _words(
+    "walk walking run running jog jogging sit sitting stand standing lie lying rest still idle "
+    "stairs upstairs downstairs jump jumping cycle cycling bike fall sleep wave shake squat "
+    "empty occupied"
+)
+PUBLIC_COLUMNS = ("activity", "label", "class", "gesture", "exercise", "state", "action")
+PRIVATE_COLUMNS = (
+    "person",
+    "subject",
+    "participant",
+    "user",
+    "userid",
+    "subjectid",
+    "gender",
+    "sex",
+)

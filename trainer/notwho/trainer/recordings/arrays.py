@@ -1,0 +1,139 @@
+"""Tables from MATLAB and NumPy files: arrays of the same length stand side by side."""
+
+import math
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.model.errors import NotwhoError
+
+from ..settings.data import ReadingSettings
+from . import limits
+from .cells import key, tidy
+from .sources import Source, check_archive, damaged
+from .table import Column, NoRowsError, Table, name_columns
+
+_RATES = {"fs", "rate", "ratehz", "samplerate", "samplingrate", "samplingfrequency"}
+_NAMES = {"columns", "channels", "names", "header", "colheaders", "columnnames", "channelnames"}
+
+
+def read_arrays(source: Source, settings: ReadingSettings) -> list[Table]:
+    arrays = dict(_flatten("", _load(source), depth=4))
+    rates = [a.item() for n, a in arrays.items() if _last(n) in _RATES and _is_rate(a)]
+    names = [
+        [tidy(str(cell)) for cell in arrays.pop(name).ravel()]
+        for name in list(arrays)
+        if _last(name) in _NAMES and arrays[name].dtype.kind == "U"
+    ]
+    if settings.table:
+        if settings.table not in arrays:
+            raise NotwhoError(
+                f"{source.place}: has no array {settings.table!r}. "
+                f"Set read.table to one of: {', '.join(list(arrays)[:12])}."
+            )
+        arrays = {settings.table: arrays[settings.table]}
+
+    by_length: dict[int, dict[str, NDArray[Any]]] = {}
+    for name, array in arrays.items():
+        array = array.squeeze()
+        if array.ndim in (1, 2) and array.size:
+            # A recording has more samples than channels, whichever way it was stored.
+            array = array.T if array.shape[0] < array.shape[-1] else array
+            by_length.setdefault(len(array), {})[name] = array.reshape(len(array), -1)
+    if not by_length:
+        raise NoRowsError(f"{source.place}: has no array of samples by channels. Save one.")
+    # Calibrations and the like are far shorter than any sensor's samples.
+    tables = [
+        _table(source, group, names, settings)
+        for length, group in by_length.items()
+        if length > 16 or length == max(by_length)
+    ]
+    for table in tables:
+        table.stated_rate_hz = float(rates[0]) if rates else None
+    return tables
+
+
+def _table(
+    source: Source,
+    arrays: dict[str, NDArray[Any]],
+    names: list[list[str]],
+    settings: ReadingSettings,
+) -> Table:
+    length = len(next(iter(arrays.values())))
+    limits.check_shape(source.place, length, sum(array.shape[1] for array in arrays.values()))
+    table = Table(source.place, source.name, [], np.arange(1, length + 1), settings)
+    for name, array in arrays.items():
+        width = array.shape[1]
+        given = [*names, list(settings.columns or ())]
+        headings = next((option for option in given if len(option) == width), None)
+        group, _, own = name.rpartition(".")
+        if width == 1 and name:
+            columns = [Column.headed(own, group=group)]
+        elif headings:
+            columns = [Column.headed(heading, group=name) for heading in headings]
+        elif len(arrays) == 1 and width != 3:
+            columns, table.has_names = name_columns(source.place, width, settings), False
+        else:
+            ends = "xyz" if width == 3 else [str(number + 1) for number in range(width)]
+            columns = [Column.headed(f"{own or 'column'}_{end}", group=group) for end in ends]
+        for column, values in zip(columns, array.T, strict=True):
+            column.blocks = [values.astype(object if values.dtype.kind == "U" else np.float64)]
+        table.columns += columns
+    return table
+
+
+def _load(source: Source) -> Any:
+    content = source.read(limits.BOOK_BYTES)
+    try:
+        if source.suffix == ".mat":
+            return _load_matlab(source.place, content)
+        if source.suffix == ".npy":
+            return np.load(BytesIO(content), allow_pickle=False)
+        check_archive(source.place, content).close()
+        return dict(np.load(BytesIO(content), allow_pickle=False))
+    except NotwhoError:
+        raise
+    except Exception as error:  # these readers fail in many ways on a damaged file
+        if "allow_pickle" in str(error):
+            raise NotwhoError(
+                f"{source.place}: holds pickled objects, which could run code. Save plain arrays."
+            ) from None
+        raise damaged(source.place, error) from None
+
+
+def _load_matlab(place: str, content: bytes) -> Any:
+    from scipy.io import loadmat, whosmat
+
+    if content.startswith(b"MATLAB 7.3"):
+        raise NotwhoError(f"{place}: is in MATLAB's 7.3 format. Save it with the option -v7.")
+    values = sum(math.prod(shape) for _, shape, _ in whosmat(BytesIO(content)))
+    limits.check_size(place, 8 * values, limits.BOOK_BYTES, len(content))
+    return loadmat(BytesIO(content), simplify_cells=True)
+
+
+def _flatten(name: str, value: Any, depth: int) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Arrays of numbers or text, with those in structures named `outer.inner`."""
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        value = {field: value[field] for field in value.dtype.names}
+    if isinstance(value, dict):
+        for field, inner in value.items():
+            if depth and not field.startswith("__"):
+                yield from _flatten(f"{name}.{field}".lstrip("."), inner, depth - 1)
+    elif isinstance(value, np.ndarray | int | float):
+        array = np.asarray(value)
+        is_text = array.dtype == object and all(isinstance(cell, str) for cell in array.flat)
+        if is_text or array.dtype.kind in "SM":
+            array = array.astype(str)
+        if array.dtype.kind in "biufU":
+            yield name, array
+
+
+def _last(name: str) -> str:
+    return key(name.rpartition(".")[2])
+
+
+def _is_rate(array: NDArray[Any]) -> bool:
+    return array.size == 1 and array.dtype.kind in "iuf" and 0 < array.item() < math.inf

@@ -1,0 +1,129 @@
+"""Signs that recordings which can be read are still not what the user meant."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.model.units import find_unit
+
+from ..project import Project
+from ..windows import Windows
+
+Blocks = list[NDArray[np.float32]]
+
+_ACCELERATION = re.compile(r"acc|(^|_)a_?x$|gfx", re.IGNORECASE)
+_RUN = 16  # rows that must match for two recordings to share a passage
+
+
+def renamed_labels(project: Project, windows: Windows) -> Iterator[str]:
+    public = np.unique(windows.public, return_inverse=True)[1]
+    for name, labels in windows.private.items():
+        classes, private = np.unique(labels, return_inverse=True)
+        pairs = len(np.unique(public * len(classes) + private))
+        if len(classes) > 1 and pairs == public.max() + 1 and project.data.public:
+            relation = "just renames" if len(classes) == pairs else "follows from"
+            yield (
+                f"{project.path}: the private label {name!r} {relation} the public label "
+                f"{project.data.public!r}, so nothing can hide it. Record each class with several."
+            )
+
+
+def copies(windows: Windows, blocks: Blocks) -> Iterator[str]:
+    """Test recordings that repeat training ones, whole or in large part."""
+    tested = np.unique(windows.recording[windows.test])
+    trained = np.setdiff1d(windows.recording, tested)
+    if not len(trained):
+        return
+    owners = {mark: index for index in trained for mark in _passages(blocks[index])}
+    whole = {windows.fingerprints[index]: index for index in trained}
+    for index in tested:
+        marks = _passages(blocks[index])
+        shared = [owners[mark] for mark in marks if mark in owners]
+        original = whole.get(windows.fingerprints[index])
+        if original is None and len(shared) > max(2, len(marks) / 4):
+            original = np.bincount(shared).argmax()
+        if original is not None:
+            yield (
+                f"{windows.files[index]}: this test recording duplicates the training recording "
+                f"{windows.files[original]}, so its scores will flatter. Remove one of them."
+            )
+
+
+def _passages(samples: NDArray[np.float32]) -> list[int]:
+    """Hashes of lively runs of rows, picked by content so that a shifted copy gives the same."""
+    if len(samples) < 2 * _RUN:
+        return []
+    rows = np.zeros(len(samples), np.uint64)
+    for column in samples.view(np.uint32).T:
+        rows = (rows ^ column) * np.uint64(0x9E3779B97F4A7C15)
+        rows ^= rows >> np.uint64(29)
+    starts = np.flatnonzero(rows[:-_RUN] % np.uint64(_RUN) == 0)
+    runs = np.sort(rows[starts[:, None] + np.arange(_RUN)], axis=1)
+    lively = np.count_nonzero(np.diff(runs, axis=1), axis=1) > _RUN * 3 // 4
+    marks: list[int] = runs[lively].sum(axis=1).tolist()
+    return marks
+
+
+def odd_scales(project: Project, windows: Windows, blocks: Blocks) -> Iterator[str]:
+    """Recordings in another unit, or with gravity taken out where the others have it in."""
+    if len(blocks) < 3:
+        return
+    blocks = [block[:: len(block) // 2000 + 1].astype(np.float64) for block in blocks]
+    odd: dict[int, str] = {}
+    for vector in (vector for node in project.nodes for vector in project.vectors(node)):
+        unit = find_unit(project.channels[vector[0]].unit)
+        if unit.kind == "acceleration" if unit else _ACCELERATION.search(vector[0]):
+            axes = [windows.channels.index(name) for name in vector]
+            odd = _odd_gravity(", ".join(vector), [block[:, axes] for block in blocks]) | odd
+
+    # Movement differs a hundredfold between classes, so other channels are compared within one.
+    sizes = np.array([np.sqrt(np.square(block).mean(axis=0)) for block in blocks])
+    present, first = np.unique(windows.recording, return_index=True)
+    for name in np.unique(windows.public[first]):
+        alike = present[windows.public[first] == name]
+        usual = np.median(sizes[alike], axis=0)
+        # One fidget in a still class is large for that class, but not for the project.
+        explained = (sizes[alike] > usual) & (sizes[alike] < 3 * np.quantile(sizes, 0.75, axis=0))
+        unlike = _differs(sizes[alike], usual, 25) & ~explained & (len(alike) > 2)
+        for row, channel in np.argwhere(unlike):
+            odd.setdefault(
+                int(alike[row]),
+                f"the scale of {windows.channels[channel]} is {sizes[alike[row], channel]:.3g}, "
+                f"against {usual[channel]:.3g} in the rest. Check its unit.",
+            )
+    for index, finding in sorted(odd.items()):
+        yield f"{windows.files[index]}: {finding}"
+
+
+def _odd_gravity(names: str, blocks: list[NDArray[np.float64]]) -> dict[int, str]:
+    sizes = np.array([np.median(np.linalg.norm(block, axis=1)) for block in blocks])
+    pulls = np.array([_steady_pull(block) for block in blocks])
+    size, pull = np.quantile(sizes, 0.5, method="lower"), np.quantile(pulls, 0.5, method="lower")
+    has_gravity = pulls > 0.4 * sizes
+    odd = {}
+    if has_gravity.mean() < 0.5:
+        for index in np.flatnonzero((pulls > 0.8 * sizes) & (pulls > max(10 * pull, 0.8))):
+            odd[int(index)] = f"{names} seem to include gravity, unlike the rest. Export all alike."
+        return odd
+    for index in np.flatnonzero(_differs(pulls, pull, 5)):
+        odd[int(index)] = (
+            f"the scale of {names} is {sizes[index]:.3g}, against {size:.3g} in the rest. "
+            "Check their unit (g or m/s2), and whether gravity is included."
+            if has_gravity[index]
+            else f"{names} seem to lack the gravity that the rest include. Export all alike."
+        )
+    return odd
+
+
+def _steady_pull(block: NDArray[np.float64]) -> float:
+    """The length of the mean vector, taken in parts since the sensor may turn."""
+    edges = np.unique(np.linspace(0, len(block), min(8, len(block) // 100 + 1) + 1, dtype=int))
+    return float(np.median([np.linalg.norm(block[a:b].mean(axis=0)) for a, b in pairwise(edges)]))
+
+
+def _differs(sizes: NDArray[np.float64], usual: object, factor: float) -> NDArray[np.bool_]:
+    usual = np.asarray(usual)
+    return (sizes > 0) & (usual > 0) & ((sizes > factor * usual) | (factor * sizes < usual))

@@ -1,0 +1,96 @@
+"""What was understood of a recording, with no project to say what is wanted from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..settings.data import ReadingSettings
+from .clock import Clock, counter_column, find_clock, time_columns
+from .formats import read_tables
+from .resample import make_track, without_restarts
+from .table import Column, Table, full_name
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One table, with its columns sorted by what they are for."""
+
+    table: Table
+    clock: Clock | None
+    channels: list[Column]
+    texts: list[Column]
+
+    @property
+    def rate_hz(self) -> float | None:
+        return self.clock.rate_hz if self.clock else None
+
+
+def survey(path: Path, settings: ReadingSettings, expected_hz: float | None = None) -> list[Survey]:
+    surveys = []
+    for table in read_tables(path, settings):
+        clock = find_clock(table, expected_hz)
+        taken = [counter_column(table), *([] if settings.time is False else time_columns(table))]
+        columns = [column for column in table.columns if column not in taken]
+        channels = [column for column in columns if column.is_numeric()]
+        texts = [column for column in columns if column not in channels]
+        surveys.append(Survey(table, clock, channels, texts))
+    return surveys
+
+
+def describe(path: Path, settings: ReadingSettings, expected_hz: float | None) -> dict[str, Any]:
+    """`rows`, `rate_hz` and `channels`, then the details of each table, ready for JSON."""
+    tables = [_describe(found) for found in survey(path, settings, expected_hz)]
+    longest = max(tables, key=lambda table: table["rows"])
+    return {
+        "rows": longest["rows"],
+        "rate_hz": longest["rate_hz"],
+        "channels": [channel["name"] for table in tables for channel in table["channels"]],
+        "tables": tables,
+    }
+
+
+def _describe(found: Survey) -> dict[str, Any]:
+    table, clock = found.table, found.clock
+    time = None
+    if clock:
+        seconds = without_restarts(clock.seconds)[0]
+        track = make_track(seconds[~np.isnan(seconds)], {}, clock.rate_hz, table.settings.max_gap_s)
+        lengths = track.seconds[track.spans[:, 1] - 1] - track.seconds[track.spans[:, 0]]
+        time = {
+            "columns": [column.name for column in clock.columns],
+            "unit": clock.unit,
+            "guessed": clock.is_guess,
+            "seconds": _rounded(lengths.sum()),
+            "gaps": len(track.spans) - 1,
+            "blank": int(np.isnan(seconds).sum()),
+        }
+    return {
+        "place": table.place,
+        "rows": len(table),
+        "rate_hz": _rounded(clock.rate_hz) if clock else None,
+        "stated_rate_hz": table.stated_rate_hz,
+        "layout": table.layout,
+        "time": time,
+        "channels": [_describe_channel(table, column) for column in found.channels],
+        "other_columns": [column.name for column in found.texts],
+        "warnings": table.doubts,
+    }
+
+
+def _describe_channel(table: Table, column: Column) -> dict[str, Any]:
+    values = table.numbers(column)
+    known = values[~np.isnan(values)]
+    return {
+        "name": full_name(table, column),
+        "unit": column.unit,
+        "min": _rounded(known.min()),
+        "mean": _rounded(known.mean()),
+        "max": _rounded(known.max()),
+        "blank": len(values) - len(known),
+    }
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.6g}")

@@ -1,0 +1,223 @@
+"""One recording as the project wants it: its channels, in their units, at its rate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.model.errors import NotwhoError
+from notwho.model.units import conversion, find_unit
+
+from ..settings.data import ChannelSettings, ReadingSettings
+from . import limits
+from .clock import Clock, counter_column, find_clock
+from .formats import read_tables
+from .resample import (
+    RATE_TOLERANCE,
+    Seconds,
+    Track,
+    make_track,
+    resample,
+    shared_stretches,
+    without_restarts,
+)
+from .table import Column, Table, find_column, no_column
+
+_MOST_UPSAMPLING = 50
+
+
+@dataclass(frozen=True)
+class Timing:
+    """When a table's rows were measured."""
+
+    seconds: Seconds
+    clock: Clock | None
+    restarts: int = 0
+
+
+@dataclass
+class Recording:
+    path: Path
+    settings: ReadingSettings
+    rate_hz: float
+    tables: list[Table]
+    samples: NDArray[np.float32] = field(init=False)
+    seconds: Seconds = field(init=False)  # for each sample, on the recording's own clock
+    stretches: NDArray[np.intp] = field(init=False)  # first and one past the last sample of each
+    units: dict[str, str] = field(default_factory=dict)  # as the files state them
+    timings: dict[Table, Timing] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
+
+    @property
+    def is_dated(self) -> bool:
+        return any(timing.clock and timing.clock.is_dated for timing in self.timings.values())
+
+    def timing(self, table: Table) -> Timing:
+        """Ask for this before a column's values, since it may turn the table round."""
+        if table not in self.timings:
+            self.doubts += table.doubts
+            if clock := find_clock(table, self.rate_hz):
+                seconds, restarts = without_restarts(clock.seconds)
+                self.timings[table] = Timing(seconds, clock, restarts)
+            else:
+                rate_hz = self.settings.rate_hz or table.stated_rate_hz or self.rate_hz
+                self.timings[table] = Timing(_row_numbers(table) / rate_hz, None)
+            self._check_join(table)
+        return self.timings[table]
+
+    def _check_join(self, table: Table) -> None:
+        first = next(iter(self.timings))
+        if first is table:
+            return
+        for one, other in ((first, table), (table, first)):
+            timing = self.timings[one]
+            if timing.restarts:
+                raise NotwhoError(
+                    f"{one.place}: its clock starts again, so it cannot be joined to "
+                    f"{other.place}. Divide the recording there."
+                )
+            if not timing.clock and (self.timings[other].clock or len(one) != len(other)):
+                raise NotwhoError(
+                    f"{one.place}: has no time to join it to {other.place} by. "
+                    "Name the time column with read.time, or give both the same rows and no time."
+                )
+
+
+def read_recording(
+    path: Path, channels: Mapping[str, ChannelSettings], rate_hz: float, settings: ReadingSettings
+) -> Recording:
+    recording = Recording(path, settings, rate_hz, read_tables(path, settings))
+    by_table: dict[Table, dict[int, NDArray[np.float32]]] = {}
+    for position, (name, channel) in enumerate(channels.items()):
+        names = (*(channel.column or ()), name)
+        found = find_column(recording.tables, names)
+        if found is None:
+            raise no_column(path, recording.tables, names[0], f"channels.{name}.column")
+        recording.timing(found[0])
+        by_table.setdefault(found[0], {})[position] = _values(recording, *found, name, channel)
+
+    tracks = [track for pair in by_table.items() for track in _tracks(recording, *pair)]
+    table, values = next(iter(by_table.items()))
+    is_at_rate = abs(tracks[0].step * rate_hz - 1) <= RATE_TOLERANCE
+    if len(by_table) == 1 and recording.timing(table).clock is None and is_at_rate:
+        _keep_rows(recording, recording.timing(table).seconds, list(values.values()), tracks[0])
+    else:
+        _join(recording, tracks)
+    return recording
+
+
+def _row_numbers(table: Table) -> Seconds:
+    """Rows counted from 0, and skipping where a packet counter shows that some were lost."""
+    if (counter := counter_column(table)) is None:
+        return np.arange(len(table), dtype=np.float64)
+    counts = table.numbers(counter)
+    wraps = (counts[1:] == 0) & np.isin(counts[:-1], (255, 65535))
+    steps = np.where(wraps, 1, np.nan_to_num(np.diff(counts), nan=1))
+    return np.concatenate([[0], np.cumsum(np.where(steps < 0, 1e6, np.maximum(steps, 1)))])
+
+
+def _values(
+    recording: Recording, table: Table, column: Column, name: str, channel: ChannelSettings
+) -> NDArray[np.float32]:
+    values = table.numbers(column)
+    blank = np.isnan(values)
+    if blank.all():
+        raise NotwhoError(
+            f"{table.place}: column {column.name!r} has no values. "
+            "Record it again, or take the channel out of the project."
+        )
+    # A slower sensor in a shared table leaves most of its cells empty by design.
+    if blank.any() and not (recording.timing(table).clock and blank.mean() > 0.3):
+        recording.doubts.append(
+            f"{table.at(int(blank.argmax()), column)}: has no value ({blank.sum()} such rows)."
+        )
+    stated = find_unit(column.unit)
+    if stated:
+        recording.units[name] = stated.name
+    source = column.unit if stated else channel.recorded_unit or column.unit
+    if source and channel.unit:
+        try:
+            scale, offset = conversion(source, channel.unit)
+        except NotwhoError as error:
+            setting = f"channels.{name}.{'unit' if stated else 'recorded_unit'}"
+            raise NotwhoError(
+                f"{table.place}: column {column.name!r}: {error} Say so with {setting}."
+            ) from None
+        if (scale, offset) != (1, 0):
+            values = values * scale + offset
+    return values.astype(np.float32)
+
+
+def _tracks(
+    recording: Recording, table: Table, values: dict[int, NDArray[np.float32]]
+) -> list[Track]:
+    """Channels that are blank in the same rows share a track."""
+    timing = recording.timing(table)
+    untimed = np.isnan(timing.seconds)
+    if timing.clock and untimed.any():
+        place = table.at(int(untimed.argmax()), timing.clock.columns[0])
+        recording.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
+    groups: dict[bytes, tuple[NDArray[np.bool_], list[int]]] = {}
+    for position, column in values.items():
+        known = ~(np.isnan(column) | untimed)
+        groups.setdefault(np.packbits(known).tobytes(), (known, []))[1].append(position)
+    tracks = []
+    for known, positions in groups.values():
+        if not known.any():
+            raise NotwhoError(f"{table.place}: a channel has values only in rows with no time.")
+        rows = slice(None) if known.all() else known
+        columns = {position: values[position][rows] for position in positions}
+        gap = recording.settings.max_gap_s
+        tracks.append(make_track(timing.seconds[rows], columns, recording.rate_hz, gap))
+    return tracks
+
+
+def _keep_rows(
+    recording: Recording, seconds: Seconds, columns: list[NDArray[np.float32]], track: Track
+) -> None:
+    """With no time to go by, a row that lacks a value is a gap: any number may have been lost."""
+    samples = np.column_stack(columns)
+    good = ~np.isnan(samples).any(axis=1)
+    longest = recording.settings.max_gap_s or 1.5 * track.step
+    joined = good[1:] & good[:-1] & (np.diff(seconds) <= longest)
+    starts = np.flatnonzero(good & np.concatenate([[True], ~joined]))
+    ends = np.flatnonzero(good & np.concatenate([~joined, [True]])) + 1
+    samples[~good] = samples[good.argmax()] if good.any() else 0  # no window covers these rows
+    recording.samples, recording.seconds = samples, seconds
+    recording.stretches = np.column_stack([starts, ends])
+
+
+def _join(recording: Recording, tracks: list[Track]) -> None:
+    path, rate_hz = recording.path, recording.rate_hz
+    own_hz = 1 / min(track.step for track in tracks)
+    if own_hz * _MOST_UPSAMPLING < rate_hz:
+        raise NotwhoError(
+            f"{path}: runs at {own_hz:.4g} Hz, far below the project's {rate_hz:g} Hz. "
+            "Check data.rate_hz, and the unit of its time."
+        )
+    clocks = [timing.clock for timing in recording.timings.values() if timing.clock]
+    guesses = [clock.unit for clock in clocks if clock.is_guess and clock.unit != "s"]
+    if own_hz < 0.8 * rate_hz:
+        recording.doubts.append(f"{path}: runs at only {own_hz:.4g} Hz, so it lacks fast detail.")
+    elif guesses and own_hz > 1.2 * rate_hz:
+        recording.doubts.append(
+            f"{path}: its time was taken to be in {guesses[0]}, which gives {own_hz:.4g} Hz. "
+            "Confirm that with read.time_unit."
+        )
+    periods = shared_stretches(tracks)
+    if not len(periods):
+        raise NotwhoError(
+            f"{path}: its channels have no time in common. They need one clock: check read.time."
+        )
+    count = int(np.diff(periods).sum() * rate_hz)
+    limits.check_shape(str(path), count, sum(len(track.values) for track in tracks))
+    grids, blocks = zip(*(resample(tracks, *period, rate_hz) for period in periods), strict=True)
+    ends = np.cumsum([len(grid) for grid in grids])
+    recording.samples = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
+    recording.seconds = np.concatenate(grids) if len(grids) > 1 else grids[0]
+    recording.stretches = np.column_stack([np.concatenate([[0], ends[:-1]]), ends])
+    longest = max(len(track.seconds) * track.step for track in tracks)
+    if len(tracks) > 1 and count / rate_hz < longest / 2:
+        recording.doubts.append(f"{path}: its channels overlap for under half of its length.")

@@ -1,0 +1,146 @@
+"""Brings channels measured at any times onto one even grid, in stretches with no gap."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+Seconds = NDArray[np.float64]
+
+GAP_STEPS = 5  # a pause of more than this many samples is a gap
+RATE_TOLERANCE = 0.01  # as far as the nodes' own clocks may drift
+_JITTER = 0.25  # of a step
+
+
+@dataclass
+class Track:
+    """Channels that were measured at the same moments."""
+
+    seconds: Seconds  # rising
+    values: dict[int, NDArray[np.float32]]  # by position among the recording's channels
+    step: float
+    spans: NDArray[np.intp]  # the first and one past the last row of each stretch
+
+
+def usual_step(seconds: Seconds) -> float:
+    """The mean time from row to row, leaving out gaps. Rows may share a stamp or come in bursts."""
+    seconds = seconds[:200_000]
+    seconds = seconds[~np.isnan(seconds)]
+    steps = np.diff(seconds)
+    moves = np.flatnonzero(steps)
+    if not len(moves):
+        return math.nan
+    sizes = np.abs(steps[moves])
+    middle, high = np.quantile(sizes, [0.5, 0.95], method="lower")
+    usual = sizes <= max(1.6 * middle, 1.5 * high)
+    rows = np.diff(moves, prepend=-1)
+    if len(moves) > 1 and rows[1:].max() > 1:
+        usual[0] = not usual[1:].any()  # the first stamp may cover fewer rows than the others
+    return float(abs(steps[moves][usual].sum()) / rows[usual].sum())
+
+
+def without_restarts(seconds: Seconds) -> tuple[Seconds, int]:
+    """Where the clock starts again, the rest is moved to after a gap. Also gives how often."""
+    known = np.flatnonzero(~np.isnan(seconds))
+    steps = np.diff(seconds[known])
+    if steps.min(initial=0) >= 0:
+        return seconds, 0
+    back = steps < -GAP_STEPS * usual_step(seconds)
+    shifts = np.zeros_like(seconds)
+    shifts[known[1:][back]] = 1e6 - steps[back]
+    return seconds + np.cumsum(shifts), int(back.sum())
+
+
+def make_track(
+    seconds: Seconds, values: dict[int, NDArray[np.float32]], rate_hz: float, max_gap: float | None
+) -> Track:
+    steps = np.diff(seconds)
+    if steps.min(initial=0) < 0:
+        order = np.argsort(seconds, kind="stable")
+        seconds, values = seconds[order], {n: column[order] for n, column in values.items()}
+        steps = np.diff(seconds)
+    step = usual_step(seconds)
+    step = step if step > 0 else 1 / rate_hz
+    if not steps.all():
+        seconds = _spread(seconds, step)
+        steps = np.diff(seconds)
+    # The slack keeps rounding from deciding whether a pause of just that length is a gap.
+    gaps = np.flatnonzero(steps > 1.01 * (max_gap or GAP_STEPS * max(step, 1 / rate_hz))) + 1
+    spans = np.array(list(pairwise([0, *gaps, len(seconds)])), dtype=np.intp)
+    return Track(seconds, values, step, spans)
+
+
+def _spread(seconds: Seconds, step: float) -> Seconds:
+    """Give rows that share a stamp, from a coarse clock or a burst, times of their own."""
+    stamps, first, counts = np.unique(seconds, return_index=True, return_counts=True)
+    room = np.diff(stamps, append=math.inf)
+    own = np.where(room / counts > 2 * step, step, room / counts)
+    if len(stamps) > 1 and room[0] < 2 * step * counts.max():
+        # The recording began some way into its first stamp.
+        own[0] = min(step, room[0] / counts[0])
+        stamps[0] = stamps[1] - own[0] * counts[0]
+    places = np.arange(len(seconds)) - np.repeat(first, counts)
+    spread: Seconds = np.repeat(stamps, counts) + places * np.repeat(own, counts)
+    return spread
+
+
+def shared_stretches(tracks: list[Track]) -> Seconds:
+    """The start and end of each period that every track covers."""
+    starts = np.concatenate([track.seconds[track.spans[:, 0]] for track in tracks])
+    ends = np.concatenate([track.seconds[track.spans[:, 1] - 1] for track in tracks])
+    moments = np.concatenate([starts, ends])
+    order = np.argsort(moments, kind="stable")
+    covering = np.cumsum(np.where(order < len(starts), 1, -1))
+    opened = np.flatnonzero(covering == len(tracks))
+    return np.column_stack([moments[order[opened]], moments[order[opened + 1]]])
+
+
+def resample(
+    tracks: list[Track], start: float, end: float, rate_hz: float
+) -> tuple[Seconds, NDArray[np.float32]]:
+    """One stretch. Rows that are already even, and at the rate, are kept as they are."""
+    rows = [_rows_around(track, start, end) for track in tracks]
+    own = tracks[0].seconds[rows[0]]
+    is_even = _is_even(own, rate_hz) and all(
+        np.array_equal(track.seconds[part], own)
+        for track, part in zip(tracks[1:], rows[1:], strict=True)
+    )
+    grid = own if is_even else start + np.arange(int((end - start) * rate_hz + 0.01) + 1) / rate_hz
+    samples = np.empty((len(grid), sum(len(track.values) for track in tracks)), np.float32)
+    for track, part in zip(tracks, rows, strict=True):
+        factor = math.ceil(1 / (track.step * rate_hz) - 0.1)
+        for channel, values in track.values.items():
+            samples[:, channel] = (
+                values[part]
+                if is_even
+                else _interpolate(grid, track.seconds[part], values[part], rate_hz, factor)
+            )
+    return grid, samples
+
+
+def _rows_around(track: Track, start: float, end: float) -> slice:
+    first = int(np.searchsorted(track.seconds, start, "right")) - 1
+    return slice(first, int(np.searchsorted(track.seconds, end, "left")) + 1)
+
+
+def _is_even(seconds: Seconds, rate_hz: float) -> bool:
+    if len(seconds) < 2:
+        return True
+    steps = np.diff(seconds) * rate_hz
+    is_steady = steps.min() >= 1 - _JITTER and steps.max() <= 1 + _JITTER
+    return bool(is_steady and abs(steps.mean() - 1) <= RATE_TOLERANCE + _JITTER / len(steps))
+
+
+def _interpolate(
+    grid: Seconds, seconds: Seconds, values: NDArray[np.float32], rate_hz: float, factor: int
+) -> NDArray[np.float64]:
+    """A faster signal is first laid on a finer grid and low-passed, so that nothing aliases."""
+    if factor <= 1 or len(grid) < 2:
+        return np.asarray(np.interp(grid, seconds, values))
+    from scipy.signal import resample_poly
+
+    factor = min(factor, 4 * len(values) // len(grid) + 1)  # bursts must not inflate the grid
+    fine = grid[0] + np.arange((len(grid) - 1) * factor + 1) / (rate_hz * factor)
+    return np.asarray(resample_poly(np.interp(fine, seconds, values), 1, factor, padtype="edge"))

@@ -1,0 +1,140 @@
+"""The files behind a recording: one, or those in a folder, a zip or a pattern with `*`."""
+
+import glob
+import gzip
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from notwho.model.errors import NotwhoError
+
+from . import limits
+from .cells import key
+
+TEXT = frozenset({".csv", ".tsv", ".txt", ".dat", ".log"})
+BOOKS = frozenset({".xlsx", ".xlsm"})
+ARRAYS = frozenset({".mat", ".npz", ".npy"})
+# What apps and people put beside the measurements.
+_ASIDES = ("meta", "annotation", "readme", "license", "licence", "notes", "studymetadata")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    name: str = ""  # tells it from the recording's other files
+    member: str | None = None  # its path inside a zip
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}/{self.member}" if self.member else str(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.place)
+
+    @contextmanager
+    def open(self, limit: int) -> Iterator[IO[bytes]]:
+        """The unpacked bytes, refused as soon as they pass `limit` or look like a bomb."""
+        try:
+            with ExitStack() as stack:
+                packed = stack.enter_context(self.path.open("rb"))
+                limits.check_size(self.place, os.fstat(packed.fileno()).st_size, limit)
+                stream: Any = packed
+                if self.member:
+                    archive = stack.enter_context(zipfile.ZipFile(packed))
+                    entry = archive.getinfo(self.member)
+                    limits.check_size(self.place, entry.file_size, limit, entry.compress_size)
+                    if entry.flag_bits & 1:
+                        raise NotwhoError(f"{self.place}: has a password. Unpack it first.")
+                    stream = stack.enter_context(archive.open(entry))
+                if self.place.lower().endswith(".gz"):
+                    stream = io.BufferedReader(_Gunzipped(stream, self.place, limit))
+                yield stream
+        except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise damaged(self.place, error) from None
+
+    def read(self, limit: int) -> bytes:
+        with self.open(limit) as stream:
+            return stream.read()
+
+
+class _Gunzipped(io.RawIOBase):
+    def __init__(self, packed: IO[bytes], place: str, limit: int) -> None:
+        self._packed, self._place, self._limit = packed, place, limit
+        self._file = gzip.GzipFile(fileobj=packed)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._file.readinto(buffer)
+        limits.check_size(self._place, self._file.tell(), self._limit, self._packed.tell())
+        return count
+
+
+def damaged(place: str, error: Exception) -> NotwhoError:
+    cause = " ".join(str(error).split())[:120]
+    return NotwhoError(
+        f"{place}: is damaged, or not what its name says ({cause}). Export it again."
+    )
+
+
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def stem_of(name: str) -> str:
+    path = PurePath(name)
+    return PurePath(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def is_aside(name: str) -> bool:
+    return name.startswith((".", "~$", "__MACOSX")) or key(name).startswith(_ASIDES)
+
+
+def holds_table(name: str) -> bool:
+    return suffix_of(name) in TEXT | BOOKS | ARRAYS and not any(map(is_aside, PurePath(name).parts))
+
+
+def find_sources(path: Path) -> list[Source]:
+    if path.is_dir():
+        files = [file for file in sorted(path.iterdir()) if holds_table(file.name)]
+        sources = [Source(file, stem_of(file.name)) for file in files if file.is_file()]
+    elif path.is_file():
+        sources = _members(path) if path.suffix.lower() == ".zip" else [Source(path)]
+    else:
+        before, star, after = path.name.partition("*")
+        files = sorted(path.parent.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
+        if not star or not files:
+            raise NotwhoError(f"{path}: there is no such file. Check its name and folder.")
+        sources = [
+            Source(file, file.name.removeprefix(before).removesuffix(after)) for file in files
+        ]
+    if not 1 <= len(sources) <= limits.TABLES:
+        raise NotwhoError(
+            f"{path}: holds {len(sources)} tables. Name one recording, of 1 to {limits.TABLES}."
+        )
+    return sources
+
+
+def _members(path: Path) -> list[Source]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = sorted(filter(holds_table, archive.namelist()))
+    except zipfile.BadZipFile as error:
+        raise damaged(str(path), error) from None
+    return [Source(path, stem_of(name), name) for name in names]
+
+
+def check_archive(place: str, content: bytes) -> zipfile.ZipFile:
+    """Open a workbook or an archive of arrays, having checked what it would unpack to."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    size = sum(entry.file_size for entry in archive.infolist())
+    limits.check_size(place, size, limits.BOOK_BYTES, len(content))
+    return archive

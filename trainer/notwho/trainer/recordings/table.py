@@ -1,0 +1,162 @@
+"""A table as it was found, whatever the format: named columns, not yet given a meaning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from notwho.model.errors import NotwhoError
+
+from ..project import hint
+from ..settings.data import ReadingSettings
+from .cells import as_text, is_number, key, parse_number, shown, split_unit
+
+_LARGEST = 1e30  # leaves room in 32-bit floats for a change of unit
+
+
+class NoRowsError(NotwhoError):
+    """The file holds no table of measurements."""
+
+
+@dataclass(eq=False)
+class Column:
+    heading: str
+    name: str
+    unit: str | None = None
+    group: str = ""  # what a row of headings above says
+    # Blocks of rows. One stray word makes only its own block an array of objects.
+    blocks: list[NDArray[Any]] = field(default_factory=list)
+
+    @classmethod
+    def headed(cls, heading: str, unit: str | None = None, group: str = "") -> "Column":
+        name, own_unit = split_unit(heading)
+        return cls(heading, name or heading, unit or own_unit, group)
+
+    def examples(self) -> list[str]:
+        """The first few cells that are not blank."""
+        for block in self.blocks:
+            if len(filled := block[~pd.isna(block)][:20]):
+                return [as_text(cell) for cell in filled.tolist()]
+        return []
+
+    def is_numeric(self) -> bool:
+        examples = self.examples()
+        return 2 * sum(map(is_number, examples)) > len(examples)
+
+    def texts(self) -> tuple[NDArray[np.intp], list[str]]:
+        """The distinct cells as text, and for each row an index into them."""
+        blocks = self.blocks
+        if len({block.dtype for block in blocks}) > 1:
+            blocks = [block.astype(object) for block in blocks]
+        index, distinct = pd.factorize(np.concatenate(blocks), use_na_sentinel=False)
+        return index, [as_text(cell) for cell in distinct.tolist()]
+
+
+@dataclass(eq=False)
+class Table:
+    place: str
+    name: str
+    columns: list[Column]
+    lines: NDArray[np.integer[Any]]  # where each row is in the file, from 1
+    settings: ReadingSettings
+    has_names: bool = True
+    decimal: str | None = None
+    stated_rate_hz: float | None = None
+    layout: dict[str, Any] = field(default_factory=dict)  # for `inspect` to show
+    doubts: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def at(self, row: int, column: Column) -> str:
+        return f"{self.place}: line {self.lines[row]}, column {shown(column.name)}"
+
+    def numbers(self, column: Column) -> NDArray[np.float64]:
+        """The column's values, NaN where blank."""
+        parts, done = [], 0
+        for block in column.blocks:
+            parts.append(self._parse(block, done, column) if block.dtype == object else block)
+            done += len(block)
+        values = np.concatenate(parts, dtype=np.float64)
+        if (huge := np.abs(values) > _LARGEST).any():
+            if self.settings.bad_rows == "refuse":
+                row = int(huge.argmax())
+                raise NotwhoError(
+                    f"{self.at(row, column)}: {values[row]} is not a number that a sensor gives. "
+                    'Mend it, or set read.bad_rows = "skip".'
+                )
+            values[huge] = np.nan
+        return values
+
+    def _parse(self, block: NDArray[Any], done: int, column: Column) -> NDArray[np.float64]:
+        index, distinct = pd.factorize(block, use_na_sentinel=False)
+        values = np.full(len(distinct), np.nan)
+        declared = self.settings.decimal is not None
+        for position, cell in enumerate(distinct):
+            try:
+                is_text = isinstance(cell, str)
+                values[position] = parse_number(cell, self.decimal, declared) if is_text else cell
+            except ValueError as error:
+                if self.settings.bad_rows == "refuse":
+                    row = done + int(np.argmax(index == position))
+                    raise NotwhoError(f"{self.at(row, column)}: {shown(cell)} {error}.") from None
+        return values[index]
+
+    def reverse(self) -> None:
+        self.lines = self.lines[::-1]
+        for column in self.columns:
+            column.blocks = [block[::-1] for block in reversed(column.blocks)]
+
+
+def name_columns(place: str, count: int, settings: ReadingSettings) -> list[Column]:
+    """Columns for a table with no header."""
+    if settings.columns and len(settings.columns) != count:
+        raise NotwhoError(
+            f"{place}: has {count} columns, but read.columns names {len(settings.columns)}. "
+            "Name each of them."
+        )
+    names = settings.columns or [f"column_{number + 1}" for number in range(count)]
+    return [Column.headed(name) for name in names]
+
+
+def find_column(tables: Sequence[Table], names: Sequence[str]) -> tuple[Table, Column] | None:
+    """The column that has one of these names, alone or after that of its group or table."""
+    everything = [(table, column) for table in tables for column in table.columns]
+    for name in names:
+        wanted = key(name)
+        found = [pair for pair in everything if name in (pair[1].heading, pair[1].name)]
+        if wanted and not found:
+            found = [pair for pair in everything if wanted in _keys(*pair)]
+        if len(found) > 1:
+            options = " and ".join(shown(full_name(*pair)) for pair in found[:2])
+            raise NotwhoError(
+                f"{found[0][0].place}: {shown(name)} fits both {options}. "
+                "Give the full name as `column` in the project, or rename one."
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def _keys(table: Table, column: Column) -> set[str]:
+    prefixes = ("", column.group, table.name, table.name + column.group)
+    return {key(prefix + name) for prefix in prefixes for name in (column.name, column.heading)}
+
+
+def full_name(table: Table, column: Column) -> str:
+    return f"{table.name}/{column.name}" if table.name else column.name
+
+
+def no_column(place: object, tables: Sequence[Table], name: str, setting: str) -> NotwhoError:
+    if not any(table.has_names for table in tables):
+        return NotwhoError(
+            f"{place}: has no header, so no column {shown(name)}. "
+            f"Name its {len(tables[0].columns)} columns with read.columns."
+        )
+    known = tuple(full_name(table, column) for table in tables for column in table.columns)
+    return NotwhoError(
+        f"{place}: has no column {shown(name)}.{hint(name, known)} Name it with {setting}."
+    )
