@@ -1,0 +1,49 @@
+# `make demo` and `make test` need only Python 3.11 or later. Everything goes into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test check check-firmware setup lock
+
+demo: .venv/ready
+	$(BIN)/notwho demo
+
+test: .venv/ready-dev
+	$(BIN)/pytest -n auto --dist worksteal
+
+check: .venv/ready-dev check-firmware
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-firmware: .venv/firmware-stubs/ready
+	$(BIN)/pyright --project firmware
+
+setup: .venv/ready
+
+# Rewrites the pinned versions from pyproject.toml. Needs uv.
+lock:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml -o requirements.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --extra dev --constraint requirements.txt -o requirements-dev.txt
+
+# Without MicroPython the demo still runs, on CPython, so that failure is not fatal.
+.venv/ready: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("notwho needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) --requirement requirements.txt
+	$(PIP) --no-deps --editable .
+	-$(BIN)/python -m notwho.boards.micropython
+	@touch $@
+
+.venv/ready-dev: .venv/ready requirements-dev.txt
+	$(PIP) --requirement requirements-dev.txt
+	@touch $@
+
+# The stubs shadow the standard library, so they are kept off Python's path.
+.venv/firmware-stubs/ready: | .venv/ready-dev
+	$(PIP) --upgrade --target .venv/firmware-stubs \
+		micropython-esp32-stubs==1.29.0.post1 micropython-stdlib-stubs==1.29.0.post2
+	@touch $@
