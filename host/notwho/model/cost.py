@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
+from notwho.node.wire.format import OVERHEAD
+from notwho.node.wire.layout import STAMP_SIZE
+
 from .layers import Layer
 from .program import BLOCK, blocks, compile_program
 from .schema import Model, Node
 
-FRAME_OVERHEAD = 28
-
 # Xtensa instructions, which benchmarks/node.py compares with those counted on chip code.
-_PUSH_CHANNEL, _PUSH_VECTOR = 70, 430
-_SAMPLE, _LAG, _PRODUCT, _PAIR = 65, 22, 9, 400
-_MULTIPLY_ADD, _SCALE, _ACTIVATE = 8.9, 75, 45
+_PUSH_CHANNEL, _PUSH_VECTOR = 70, 290
+_SAMPLE, _LAG, _PRODUCT, _PAIR = 52, 18, 9.5, 370
+_MULTIPLY_ADD, _SCALE, _ACTIVATE = 9, 85, 36
 
 
 class Cost(NamedTuple):
@@ -31,7 +32,7 @@ def estimate(model: Model, name: str) -> Cost:
         instructions=round(instructions + sum(map(_layer_instructions, layers))),
         ram_bytes=program + buffers + sum(4 * BLOCK * blocks(layer.outputs) for layer in layers),
         program_bytes=program,
-        bytes_per_second=(FRAME_OVERHEAD + node.code.byte_count) * model.rate_hz / model.hop,
+        bytes_per_second=(OVERHEAD + STAMP_SIZE + node.code.byte_count) * model.rate_hz / model.hop,
     )
 
 
