@@ -137,6 +137,7 @@ class NetworkTrainer:
             scaling=scaling,
             whitening=whitening,
             sparsity=settings.sparsity,
+            discrimination=settings.discrimination,
             coherence=settings.coherence,
             max_iter=settings.iterations,
             random_state=np.random.RandomState(np.random.MT19937(self.seed)),

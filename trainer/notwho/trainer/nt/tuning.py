@@ -18,7 +18,7 @@ _WHITENINGS = (1.0, 0.1, 10.0, 0.01)  # the first wins a tie
 _REFINEMENTS = (0.3, 3.0)
 _SHRINKAGE = 0.1  # of the covariance within classes, towards a multiple of the identity
 # Validation fits many models, so each is kept small.
-_SAMPLES = 2400
+_SAMPLES = 1500
 _SIZE = 128
 _ITERATIONS = 10
 
