@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import notwho.node
 from notwho.model import site as sites
 from notwho.model.errors import NotwhoError
 from notwho.model.file import load_model
@@ -18,12 +17,12 @@ from notwho.node.configuration import CONFIG_FILE
 from notwho.node.precoding import PROGRAM_FILE
 from notwho.node.replay import REPLAY_FILE
 
+from .firmware import firmware_files as firmware_files
 from .keyring import KEYS_FILE, Keyring, load_keyring, new_keyring, save_keyring
 from .links import Links, read_text
 from .node_config import node_configs
 
 MODELS_KEPT = 4  # the host serves nodes that still run one of these
-_MAIN = b"from notwho.node.boot import run\n\nrun()\n"
 _OWN_ENTRIES = {"main.py", "notwho", "__pycache__", CONFIG_FILE, PROGRAM_FILE, REPLAY_FILE}
 
 
@@ -119,17 +118,6 @@ def host_site(model: Model, keyring: Keyring, name: str, models: tuple[str, ...]
     return sites.Site(
         id=keyring.site_id, name=name, models=models, nodes=tuple(nodes), orders=tuple(orders)
     )
-
-
-def firmware_files(primal: bool = True) -> dict[str, bytes]:
-    """The firmware's source, by its path in a node's folder."""
-    root = Path(notwho.node.__file__).parent
-    files = {"main.py": _MAIN, "notwho/__init__.py": b""}
-    for path in sorted(root.rglob("*.py")):
-        relative = path.relative_to(root)
-        if primal or relative.parts[0] != "primal":
-            files[f"notwho/node/{relative.as_posix()}"] = path.read_bytes()
-    return files
 
 
 def node_of(folder: Path) -> tuple[Model, str]:

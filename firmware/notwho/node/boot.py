@@ -8,7 +8,6 @@ from .configuration import exists, load_config
 from .entropy import Entropy
 from .links import open_links
 from .runtime import Node
-from .selftest import check_wire
 from .storage import Storage
 from .ticks import since
 from .wire.layout import WATCHDOG_RESET
@@ -19,10 +18,19 @@ _REPLAY_IDLE_MS = 50
 _CRASH_PAUSE_MS = 10_000  # time to read the error and to break in; it also spares the flash
 
 
+def _check_wire() -> None:
+    """With a faulty cipher nothing may be sent at all. The test's code is not kept in RAM."""
+    from . import selftest
+
+    selftest.check_wire()
+    del sys.modules[selftest.__name__]
+    delattr(sys.modules[__name__.rpartition(".")[0]], "selftest")
+
+
 def build(readiness: system.Readiness) -> Node:
     """The node that the working folder describes."""
     config = load_config()
-    check_wire()  # with a faulty cipher nothing may be sent at all
+    _check_wire()
     entropy = Entropy()
     source = replay = None
     replays = [path for path in _REPLAYS if exists(path)]
@@ -36,6 +44,7 @@ def build(readiness: system.Readiness) -> Node:
         from .sensors import open_source
 
         source = open_source(config)
+        source.poll(system.now_ms())  # loads the drivers while there is most room to compile
     links = open_links(config, readiness)
     return Node(config, links, source, Storage(), entropy.draw, system.now_ms(), replay)
 
@@ -49,6 +58,8 @@ def serve(watchdog: system.Watchdog) -> None:
     if node.replay and not config["padding"] and (system.MICROPYTHON or "udp" in config["links"]):
         idle_ms = _REPLAY_IDLE_MS
     gc.collect()
+    if system.MICROPYTHON:
+        gc.threshold(-1)
     watchdog.start()
     while True:
         node.step(system.now_ms())

@@ -52,6 +52,7 @@ class Node:
         replay: "Replay | None" = None,
         folder: str = "",
     ) -> None:
+        roles = _role_module(config)  # before any buffer is made: compiling needs the room
         self.config = config
         self.folder = folder
         self.now = now
@@ -59,14 +60,12 @@ class Node:
         self.boot = storage.count_boot()
         self.model = unhexlify(config["model"])
         self.replay = replay
-        self.replaying = replay is not None
         self.stepped = replay is not None and not replay.speed
         self.members = len(config["members"])
         self.neighbours = [1 + self.members + at for at in range(len(config["neighbours"]))]
         self.turn = 0  # the members' number for the latest window
         self.faulty = False
         self.faults = 0
-        self.drops = 0  # the role's own, reported with the links'
         self._source = replay or source
         self._sampled = False
         self._sampled_at = now
@@ -85,7 +84,8 @@ class Node:
         self._peers = self.switchboard.peers
         self._plan_time(replay.speed if replay and replay.speed else 1)
         self.upkeep = Upkeep(self, storage)
-        self.role: Role = _role_module(config).make(self)
+        del entries, config["parent"], config["members"], config["neighbours"]  # frees their RAM
+        self.role: Role = roles.make(self)
         self._sound = self.role.self_test()
         self.upkeep.health.flag(layout.FAILED_SELF_TEST, not self._sound)
         self.upkeep.restore()

@@ -6,7 +6,7 @@ the last. So no beacon makes a node send more windows than were audited, or one 
 """
 
 from .ticks import after, since
-from .wire.layout import WINDOW_MASK, windows_between
+from .wire.layout import WINDOW_MASK
 
 _HOST_LEEWAY = 40  # a fortieth of the period: 1% of drift on each side, and some to catch up with
 _HEAD_LEEWAY = 16  # a member must also follow its head while that one catches up
@@ -79,7 +79,9 @@ class Schedule:
         lead = ((since(self.due, now) + elapsed) << self._shift) + self._fraction
         ahead = (lead + period // 2) // period
         error = lead - ahead * period
-        misnumbered = windows_between(self.window, window + ahead)
+        misnumbered = (window + ahead - self.window) & WINDOW_MASK
+        if misnumbered > WINDOW_MASK // 2:
+            misnumbered -= WINDOW_MASK + 1
         if (
             abs(misnumbered) <= self._tolerance // period + 1
             and abs(error + misnumbered * period) <= self._tolerance

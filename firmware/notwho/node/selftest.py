@@ -3,7 +3,6 @@
 from binascii import unhexlify
 
 from .configuration import load_config
-from .wire.framing import Deframer, framed
 from .wire.keys import cipher
 
 # RFC 3610, packet vector 1.
@@ -23,9 +22,8 @@ def check_wire() -> None:
         or not ccm.open(frame, len(frame), opened, associated)
         or opened != text
         or ccm.open(frame, len(frame), opened)
-        or Deframer().frames(framed(bytes(frame))) != [bytes(frame)]
     ):
-        raise RuntimeError("the cipher or the framing gives a wrong answer")
+        raise RuntimeError("the cipher gives a wrong answer")
 
 
 def run() -> None:

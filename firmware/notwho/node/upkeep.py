@@ -76,8 +76,7 @@ class Upkeep:
     def report(self) -> None:
         node, health = self._node, self.health
         self._reported_s = self.uptime_s
-        drops = min(node.switchboard.drops + node.drops, 0xFFFFFF)
-        health.update(self.uptime_s, drops, node.switchboard.rejected, node.faults)
+        health.update(self.uptime_s, node.switchboard.drops, node.switchboard.rejected, node.faults)
         if node.up(PARENT):
             self._peers[PARENT].send(HEALTH, health.payload, len(health.payload))
 

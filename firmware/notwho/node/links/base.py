@@ -1,7 +1,7 @@
 """What the switchboard asks of a link. No method blocks for long, or raises if the link is down."""
 
 from ..byte_kernels import copy
-from ..wire.format import MAX_FRAME, PREFIX_SIZE
+from ..wire.format import MAX_FRAME, OVERHEAD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
     from ..plain_bytes import Buffer
 
-_USUAL_SIZES = range(PREFIX_SIZE + 8, 56)
+_MADE_AHEAD = 24
 
 
 class Link:
@@ -32,14 +32,17 @@ class Link:
 
 
 class Slices:
-    """Gives a frame as a buffer of its exact size. A size allocates only on its first use."""
+    """Gives a frame as a buffer of its exact size. An unusual size allocates, once."""
 
     def __init__(self) -> None:
         self._buffer = bytearray(MAX_FRAME)
-        self._views = {size: memoryview(self._buffer)[:size] for size in _USUAL_SIZES}
+        self._views = [memoryview(self._buffer)[: OVERHEAD + at] for at in range(_MADE_AHEAD)]
+        self._other_views = {}
 
     def of(self, frame: "Buffer", size: int) -> memoryview:
-        if size not in self._views:
-            self._views[size] = memoryview(self._buffer)[:size]
         copy(self._buffer, 0, frame, 0, size)
-        return self._views[size]
+        if 0 <= size - OVERHEAD < _MADE_AHEAD:
+            return self._views[size - OVERHEAD]
+        if size not in self._other_views:
+            self._other_views[size] = memoryview(self._buffer)[:size]
+        return self._other_views[size]

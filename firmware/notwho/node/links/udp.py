@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _CAREFUL_MS = 5000  # longer than the pause between two hellos
 _FIRST_RETRY_MS = 1000
 _LAST_RETRY_MS = 60_000
-_BATCH = 2048  # more than the chip's six waiting datagrams can hold
+_BATCH = 6 * MAX_FRAME  # the chip lets six datagrams wait
 
 
 def _resolve(address: str) -> "Any":
