@@ -44,6 +44,7 @@ class Events(Part):
     nodes: dict[str, Watch]
     criterion: Literal["a", "o", "c"]
     multiplier: int = Field(ge=1, le=16)
+    widest: int = Field(ge=1, le=16)
     memory: int = Field(ge=2, le=256)
     unsure: int = Field(ge=0, le=64)
     bound: int = Field(ge=0, le=128)
@@ -62,16 +63,8 @@ class Events(Part):
                 raise ValueError(f"node {node.name} asks an unknown neighbour")
 
     def agent_settings(self, name: str) -> dict[str, Any]:
-        shared = {
-            "criterion",
-            "multiplier",
-            "memory",
-            "unsure",
-            "bound",
-            "warm_up",
-            "restart_after",
-        }
-        return {**self.model_dump(include=shared), "band": list(self.nodes[name].band)}
+        shared = self.model_dump(exclude={"organisation", "nodes"})
+        return {**shared, "band": list(self.nodes[name].band)}
 
 
 def events_of(model: "Model") -> Events:

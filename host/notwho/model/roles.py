@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from notwho.node.primal.message import SENSOR, VALUE
+
 from . import messages
 from .schema import Model
 
@@ -13,7 +15,7 @@ def role_config(model: Model, name: str) -> dict[str, Any] | None:
     chosen = model.fields.nodes[name]
     config = {
         **chosen.model_dump(include={"location", "sensor", "never", "bonus"}),
-        "role": "events" if model.events else "filtered",
+        "role": "filtered",
         "node": chosen.number,
         "costs": list(chosen.costs),
         "edges": list(chosen.edges),
@@ -26,11 +28,9 @@ def role_config(model: Model, name: str) -> dict[str, Any] | None:
     if events := model.events:
         config |= {
             **events.agent_settings(name),
-            "centralised": not messages.raises_alarms(model),
-            "asks": list(events.nodes[name].asks),
-            "needs": model.fields.neighbour_needs,
+            "role": "events" if messages.raises_alarms(model) else "readings",
+            "asks": [model.neighbours(name).index(other) for other in events.nodes[name].asks],
+            "needs": model.fields.neighbour_needs & (VALUE | SENSOR),  # all that a vote uses
             "window": model.window,
-            "vote_ms": events.vote_ms,
-            "quiet_every": events.quiet_every,
         }
     return config

@@ -1,89 +1,92 @@
 """The node's recent alarms: repeated until acknowledged, then kept for the host's feedback.
 
 An alarm's ID is three bytes drawn at boot and a three-byte count, so that the host can count it
-once however often it arrives, and whatever became of the node's flash.
+once however often it arrives, and whatever became of the node's flash. Everything lives in one
+buffer, which the role has written to flash while the host is away.
 """
 
-from array import array
-
+from ..byte_kernels import copy, get, put, same
 from .message import put_reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from ..plain_bytes import Buffer
+
 ID_BYTES = 6
 CAPACITY = 256
-_BOOT_BYTES = 3
+
+# The buffer starts with the slot of the oldest waiting alarm, the number that wait, and a count of
+# windows. Ages are reckoned by that count, because the host may number the windows anew.
+_FIRST = 0
+_WAITING = 2
+_CLOCK = 4
+_RECORDS = 7
+# A record, after its ID.
+MASK = 6
+KIND = 7
+_UNJUDGED = 8
+_RAISED_AT = 9
+READING = 12
+
+
+def storage_bytes(channels: int) -> int:
+    return _RECORDS + CAPACITY * (READING + 2 * channels)
 
 
 class Alarms:
-    def __init__(self, channels: int, boot: bytes) -> None:
+    """Methods that find an alarm give the place of its record in the buffer."""
+
+    def __init__(self, buffer: bytearray, channels: int, boot: bytes) -> None:
+        self._buffer = buffer
+        self._size = READING + 2 * channels
         self._boot = boot
         self._count = 0
-        # A record is an ID, a mask, an event type and a reading.
-        self._size = ID_BYTES + 2 + 2 * channels
-        self._records = bytearray(CAPACITY * self._size)
-        self._windows = array("i", bytearray(4 * CAPACITY))
-        self._unjudged = bytearray(CAPACITY)
-        self._first = 0  # the oldest that is not acknowledged
-        self.waiting = 0
-        self.value = bytearray(2 * channels)
-        self.mask = self.kind = self.window = 0
 
-    def add(self, window: int, mask: int, kind: int, reading: "Sequence[int]") -> bool:
+    def waiting(self) -> int:
+        return get(self._buffer, _WAITING, 2)
+
+    def oldest(self) -> int:
+        return _RECORDS + get(self._buffer, _FIRST, 2) * self._size
+
+    def count_window(self) -> None:
+        put(self._buffer, _CLOCK, 3, (get(self._buffer, _CLOCK, 3) + 1) & 0xFFFFFF)
+
+    def age(self, at: int) -> int:
+        return (get(self._buffer, _CLOCK, 3) - get(self._buffer, at + _RAISED_AT, 3)) & 0xFFFFFF
+
+    def add(self, mask: int, kind: int, reading: "Sequence[int]") -> bool:
         """False if there is no room. The start of an event is worth more than its tail."""
-        if self.waiting == CAPACITY:
+        buffer, waiting = self._buffer, self.waiting()
+        if waiting == CAPACITY:
             return False
-        slot = (self._first + self.waiting) % CAPACITY
-        records, at = self._records, slot * self._size
-        for index in range(_BOOT_BYTES):
-            records[at + index] = self._boot[index]
-            records[at + _BOOT_BYTES + index] = (self._count >> 8 * index) & 0xFF
-        records[at + ID_BYTES] = mask
-        records[at + ID_BYTES + 1] = kind
-        put_reading(records, at + ID_BYTES + 2, reading)
-        self._windows[slot] = window
-        self._unjudged[slot] = 1
+        at = _RECORDS + (get(buffer, _FIRST, 2) + waiting) % CAPACITY * self._size
+        put(buffer, at, 3, self._count)
+        copy(buffer, at + 3, self._boot, 0, 3)
+        buffer[at + MASK] = mask
+        buffer[at + KIND] = kind
+        buffer[at + _UNJUDGED] = 1
+        copy(buffer, at + _RAISED_AT, buffer, _CLOCK, 3)
+        put_reading(buffer, at + READING, reading)
+        put(buffer, _WAITING, 2, waiting + 1)
         self._count = (self._count + 1) & 0xFFFFFF
-        self.waiting += 1
         return True
 
-    def recall_oldest(self) -> None:
-        """Put the oldest waiting alarm in `mask`, `kind`, `window` and `value`."""
-        self._recall(self._first)
-
-    def write_oldest_id(self, out: bytearray, at: int) -> int:
-        for index in range(ID_BYTES):
-            out[at + index] = self._records[self._first * self._size + index]
-        return at + ID_BYTES
-
-    def acknowledge(self, buffer: "Sequence[int]", start: int) -> bool:
-        if not self.waiting or not self._has_id(self._first, buffer, start):
+    def acknowledge(self, body: "Buffer", start: int) -> bool:
+        buffer = self._buffer
+        if not self.waiting() or not same(buffer, self.oldest(), body, start, ID_BYTES):
             return False
-        self._first = (self._first + 1) % CAPACITY
-        self.waiting -= 1
+        put(buffer, _FIRST, 2, (get(buffer, _FIRST, 2) + 1) % CAPACITY)
+        put(buffer, _WAITING, 2, self.waiting() - 1)
         return True
 
-    def recall_for_feedback(self, buffer: "Sequence[int]", start: int) -> bool:
-        """Recall the alarm with this ID. True only the first time, as feedback is repeated too."""
+    def judge(self, body: "Buffer", start: int) -> int:
+        """The alarm with this ID, or 0. Each is found once, as feedback is repeated too."""
+        buffer = self._buffer
         for slot in range(CAPACITY):
-            if self._unjudged[slot] and self._has_id(slot, buffer, start):
-                self._unjudged[slot] = 0
-                self._recall(slot)
-                return True
-        return False
-
-    def _recall(self, slot: int) -> None:
-        at = slot * self._size + ID_BYTES
-        self.mask = self._records[at]
-        self.kind = self._records[at + 1]
-        self.window = self._windows[slot]
-        for index in range(len(self.value)):
-            self.value[index] = self._records[at + 2 + index]
-
-    def _has_id(self, slot: int, buffer: "Sequence[int]", start: int) -> bool:
-        for index in range(ID_BYTES):
-            if self._records[slot * self._size + index] != buffer[start + index]:
-                return False
-        return True
+            at = _RECORDS + slot * self._size
+            if buffer[at + _UNJUDGED] and same(buffer, at, body, start, ID_BYTES):
+                buffer[at + _UNJUDGED] = 0
+                return at
+        return 0

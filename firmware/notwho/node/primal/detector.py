@@ -1,7 +1,8 @@
 """An online one-class detector in integers.
 
 Each channel has a running mean and mean absolute deviation. A reading is an event if any
-channel lies more than `multiplier` deviations from its mean, and never within the fitted `band`.
+channel lies more than `multiplier` deviations from its mean. That width is kept between one and
+`widest` times the fitted `band`: without the upper limit a steady rise would widen it for ever.
 
 There are two such baselines. The *own* one learns from the readings alone, so nobody else can
 move it. The *taught* one also learns from votes and from the host's feedback. It may push a
@@ -21,10 +22,11 @@ FRACTION = 8  # bits below a count. Counts have 15, so 16 deviations still fit a
 
 
 class Baseline:
-    def __init__(self, band: "Sequence[int]", multiplier: int, memory: int) -> None:
-        self._least = array("i", [count << FRACTION for count in band])
-        self._multiplier = multiplier
-        self._memory = memory
+    def __init__(self, settings: "dict[str, Any]") -> None:
+        self._least = array("i", [count << FRACTION for count in settings["band"]])
+        self._widest = settings["widest"]
+        self._multiplier = settings["multiplier"]
+        self._memory = settings["memory"]
         self.mean = array("i", self._least)
         self._deviation = array("i", self._least)
         self._seen = 0
@@ -33,8 +35,10 @@ class Baseline:
         self._seen = 0
 
     def width(self, channel: int) -> int:
-        width = self._multiplier * self._deviation[channel]
-        return width if width > self._least[channel] else self._least[channel]
+        width, least = self._multiplier * self._deviation[channel], self._least[channel]
+        if width <= least:
+            return least
+        return width if width < self._widest * least else self._widest * least
 
     def holds(self, reading: "Sequence[int]") -> bool:
         for channel in range(len(self.mean)):
@@ -60,8 +64,8 @@ class Baseline:
 class Detector:
     def __init__(self, settings: "dict[str, Any]") -> None:
         band = settings["band"]
-        self.own = Baseline(band, settings["multiplier"], settings["memory"])
-        self._taught = Baseline(band, settings["multiplier"], settings["memory"])
+        self.own = Baseline(settings)
+        self._taught = Baseline(settings)
         self._slack = array("i", [(count << FRACTION >> 4) * settings["bound"] for count in band])
         self._warm_up = settings["warm_up"]
         self._restart_after = settings["restart_after"]

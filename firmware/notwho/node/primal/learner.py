@@ -6,7 +6,7 @@ receiver accepts it, minus the cost and privacy price of its fields.
 
 from array import array
 
-from .message import ALL_FIELDS
+from .message import ALL_FIELDS, get_reading, put_reading
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MASKS = ALL_FIELDS + 1
+STORED_BYTES = 1 + 3 * MASKS
 UNTRIED = 0
 REJECTED = 1
 ACCEPTED = 2
@@ -32,8 +33,8 @@ def best_mask(row: "Sequence[int]", never: int) -> int:
 class Learner:
     """Finds which fields of `most` a receiver can do without. Those of `least` always stay.
 
-    Silence teaches nothing, so loss is harmless. `best` moves only to a mask that was accepted,
-    so a receiver gains nothing by rejecting.
+    Silence teaches nothing, so loss is harmless. `best` moves only to a mask that has just been
+    accepted, so a receiver gains nothing by rejecting.
     """
 
     def __init__(self, least: int, most: int, costs: "Sequence[int]", bonus: int) -> None:
@@ -76,28 +77,25 @@ class Learner:
             # A quarter of the way, rounded towards the reward so that Q arrives there.
             self.q[mask] += (gap + 3 if gap > 0 else gap) >> 2
         self.verdicts[mask] = ACCEPTED if accepted else REJECTED
-        self._choose()
+        if accepted and (self.verdicts[best] != ACCEPTED or self.q[mask] > self.q[best]):
+            self.best = mask
         return before != self.verdicts[mask] or best != self.best
 
-    def _choose(self) -> None:
-        verdicts, q = self.verdicts, self.q
+    def save(self, out: bytearray, at: int) -> None:
+        out[at] = self.best
         for mask in range(MASKS):
-            if verdicts[mask] == ACCEPTED and (
-                verdicts[self.best] != ACCEPTED or q[mask] > q[self.best]
-            ):
-                self.best = mask
+            out[at + 1 + mask] = self.verdicts[mask]
+        put_reading(out, at + 1 + MASKS, self.q)
 
-    def save(self) -> "list[int]":
-        return [self.best] + list(self.verdicts) + list(self.q)
-
-    def load(self, saved: "Sequence[int]") -> None:
-        if self.permits(saved[0]):
-            self.best = saved[0]
+    def load(self, stored: bytearray, at: int) -> None:
+        """For a new learner. Nothing stored can widen what it may send."""
+        get_reading(stored, at + 1 + MASKS, self.q)
         for mask in range(MASKS):
-            if self.permits(mask) and saved[1 + mask] and not self.verdicts[mask]:
+            if self.permits(mask) and stored[at + 1 + mask]:
                 self.untried -= 1
-                self.verdicts[mask] = saved[1 + mask]
-                self.q[mask] = saved[1 + MASKS + mask]
+                self.verdicts[mask] = stored[at + 1 + mask]
+        if self.permits(stored[at]) and self.verdicts[stored[at]]:
+            self.best = stored[at]
 
 
 class Filter:
@@ -109,6 +107,7 @@ class Filter:
 
     def __init__(self, settings: "dict[str, Any]", receiver: str, pinned: int = 0) -> None:
         self._masks = bytes([best_mask(row, settings["never"]) for row in settings[receiver]])
+        self._edges = settings["edges"]
         ever, always = 0, ALL_FIELDS
         for mask in self._masks:
             ever |= mask
@@ -116,5 +115,8 @@ class Filter:
         least = ever & (pinned | ~always)
         self.learner = Learner(least, ever, settings["costs"], settings["bonus"])
 
-    def mask(self, state: int) -> int:
+    def mask(self, confidence: int) -> int:
+        state = 0
+        while state + 1 < len(self._masks) and confidence >= self._edges[state]:
+            state += 1
         return self._masks[state] & self.learner.best

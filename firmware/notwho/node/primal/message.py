@@ -66,19 +66,19 @@ class Writer:
         self.longest = offset(ALL_FIELDS, FRESH, self.value_bytes)
 
     def write(
-        self, out: bytearray, at: int, mask: int, value: "Sequence[int]", event: int, age: int
+        self, out: bytearray, mask: int, value: "Sequence[int]", start: int, event: int, age: int
     ) -> int:
-        """Write a message at `at`, and return where it ends."""
+        """Write a message whose value is at `start` in `value`, and return its length."""
         mask &= ~self._never
-        out[at] = mask
-        at += 1
+        out[0] = mask
+        at = 1
         if mask & NODE:
             at = put16(out, at, self._node)
         if mask & LOCATION:
             at = put16(out, at, self._location)
         if mask & VALUE:
             for index in range(self.value_bytes):
-                out[at + index] = value[index]
+                out[at + index] = value[start + index]
             at += self.value_bytes
         if mask & TIME:
             at = put16(out, at, age if age < OLDEST else OLDEST)

@@ -219,7 +219,7 @@ def _events(
         organisation=terms.organisation,
         nodes=watches,
         **settings.model_dump(
-            include={"criterion", "multiplier", "memory", "warm_up", "restart_after"}
+            include={"criterion", "multiplier", "widest", "memory", "warm_up", "restart_after"}
         ),
         unsure=round(settings.unsure * ONE_BAND),
         bound=round(settings.feedback_bound * 16),

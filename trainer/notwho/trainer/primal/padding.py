@@ -16,8 +16,10 @@ def interval_ms(project: Project) -> int | None:
     if project.link is None or not project.link.pad:
         return None
     hop_ms = 1000 * project.data.hop / project.data.rate_hz
-    # A code shares its link with health frames; an alarm waits for a vote and an answer too.
-    frames = 8 if project.events else 2
+    # A code shares its link with health frames, and a member's must reach its head in time.
+    # An alarm waits for a query, a vote and an acknowledgement.
+    has_heads = any(node.sends_to for node in project.nodes.values())
+    frames = 8 if project.events else 4 if has_heads else 2
     longest = int(hop_ms / frames)
     if longest < _SHORTEST_MS:
         refuse(

@@ -64,7 +64,8 @@ class EventSettings(_Section):
     headroom: float = Field(1.1, gt=0, le=100)
     band: dict[str, Annotated[float, Field(gt=0)]] = {}
     multiplier: int = Field(8, ge=1, le=16)
-    memory: Literal[2, 4, 8, 16, 32, 64, 128, 256] = 16
+    widest: int = Field(2, ge=1, le=16)
+    memory: int = Field(16, ge=2, le=256)
     unsure: float = Field(0.25, ge=0, le=1)
     warm_up: int = Field(8, ge=1, le=100_000)
     restart_after: int = Field(150, ge=1, le=1_000_000)

@@ -1,0 +1,106 @@
+"""An event node's link with the host: alarms, quiet messages, acknowledgements and feedback."""
+
+import os
+from array import array
+
+from ..byte_kernels import copy
+from ..role import PARENT
+from ..ticks import after, since
+from ..wire.format import ACKNOWLEDGEMENT, ALARM, MESSAGE
+from .alarms import ID_BYTES, KIND, MASK, READING, Alarms
+from .message import RAISED, get_reading
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..plain_bytes import Buffer
+    from ..runtime import Node
+    from .agent import Agent
+    from .message import Writer
+
+_FIRST_RETRY_MS = 100
+_SLOWEST_RETRY_MS = 3_200
+
+
+class Reporter:
+    def __init__(
+        self, node: "Node", settings: "dict[str, Any]", writer: "Writer", storage: bytearray
+    ) -> None:
+        self._node = node
+        self._writer = writer
+        self._storage = storage
+        self._quiet_every = 1 if node.stepped else settings["quiet_every"]
+        self._turns = 3 * settings["interval_ms"]  # a padded link's round trip
+        self._message = bytearray(writer.longest + ID_BYTES)
+        self._reading = array("h", [0] * len(settings["band"]))
+        self._retry = _FIRST_RETRY_MS
+        self._due = 0
+        self._unanswered = False
+        self._was_quiet = False
+        self.alarms = Alarms(storage, len(self._reading), os.urandom(3))
+        self.window = -1  # the current one, once there is one
+
+    def begin(self, window: int) -> None:
+        self.window = window
+        self.alarms.count_window()
+
+    def report(self, agent: "Agent", mask: int) -> None:
+        """Tell the host of the current window, if there is anything to tell."""
+        if agent.is_event():
+            self._was_quiet = False
+            idle = not self.alarms.waiting()
+            self._unanswered = self.alarms.add(mask, agent.kind, agent.reading)
+            if not self._unanswered:
+                self._node.switchboard.count_drop()
+            elif idle:
+                self._send_oldest(_FIRST_RETRY_MS)
+        elif not self._was_quiet or self.window % self._quiet_every == 0:
+            self._was_quiet = True
+            self._message[0] = 0
+            self._node.answer(MESSAGE, self.window, self._message, 1)
+
+    def tick(self, now: int) -> None:
+        if self.window < 0 or not self.alarms.waiting():
+            self._due = now
+        elif since(now, self._due) >= 0:
+            self._send_oldest(min(2 * self._retry, _SLOWEST_RETRY_MS))
+
+    def is_overdue(self) -> bool:
+        """Whether alarms wait for a host that seems to be away."""
+        return self._retry == _SLOWEST_RETRY_MS and self.alarms.waiting() > 0
+
+    def acknowledged(self, body: "Buffer", start: int, length: int) -> None:
+        if length == ID_BYTES and self.alarms.acknowledge(body, start):
+            self._retry = _FIRST_RETRY_MS
+            if self.alarms.waiting() and self.window >= 0:
+                self._send_oldest(_FIRST_RETRY_MS)
+
+    def feedback(
+        self, agent: "Agent", window: int, body: "Buffer", start: int, length: int
+    ) -> None:
+        if length != ID_BYTES + 1:
+            return
+        at = self.alarms.judge(body, start)
+        if at and not body[start + ID_BYTES]:
+            get_reading(self._storage, at + READING, self._reading)
+            agent.detector.excuse(self._reading)
+        copy(self._message, 0, body, start, ID_BYTES)
+        self._node.send(PARENT, ACKNOWLEDGEMENT, window, self._message, ID_BYTES)
+
+    def _send_oldest(self, retry: int) -> None:
+        node, message, storage, at = self._node, self._message, self._storage, self.alarms.oldest()
+        window, age = self.window, self.alarms.age(at)
+        answers = self._unanswered and age == 0
+        if node.stepped:  # a repeat must not pass for the answer to a later window
+            window, age = window - age, 0
+        mask = storage[at + MASK] | RAISED
+        length = self._writer.write(message, mask, storage, at + READING, storage[at + KIND], age)
+        copy(message, length, storage, at, ID_BYTES)
+        if answers:
+            self._unanswered = False
+            node.answer(ALARM, window, message, length + ID_BYTES)
+        else:
+            node.send(PARENT, ALARM, window, message, length + ID_BYTES)
+        self._retry = retry
+        self._due = after(node.now, retry + self._turns)
