@@ -1,14 +1,18 @@
 """Sites on disk, and senders that speak the real wire format from Python."""
 
+import json
 import os
 import secrets
 import socket
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import numpy as np
 
 from notwho.host.alarm_book import AlarmBook
 from notwho.host.core import Core
+from notwho.host.embedded import RunningHost
 from notwho.host.events import Detection
 from notwho.host.folder import read_folder
 from notwho.host.settings import Settings
@@ -100,8 +104,12 @@ class Sender:
 
     def health(self, flags=0, members=()):
         records = [
-            bytes.fromhex(node.link_id) + bytes([its_flags]) + self.identity + b"\0\0\3"
-            + (5400).to_bytes(4) + bytes(9)
+            bytes.fromhex(node.link_id)
+            + bytes([its_flags])
+            + self.identity
+            + b"\0\0\3"
+            + (5400).to_bytes(4)
+            + bytes(9)
             for node, its_flags in [(self.node, flags), *members]
         ]
         [frame] = self.end.frames(wire.HEALTH, bytes([len(records[0])]) + b"".join(records))
@@ -196,3 +204,33 @@ def of_type(events, kind):
 
 def clean_environment(**extra):
     return {k: v for k, v in os.environ.items() if not k.startswith("NOTWHO_")} | extra
+
+
+class Served(RunningHost):
+    """A host on loopback that keeps its events."""
+
+    def __init__(self, *folders, **settings):
+        self.events = []
+        settings = {"udp": (LOOPBACK,), "http": LOOPBACK} | settings
+        super().__init__(folders, Settings(**settings), self.events.append)
+
+    def sender(self, node, model):
+        return UdpSender(node, model, self.udp_addresses[0]).connect()
+
+    def seen(self, kind):
+        return of_type(self.events, kind)
+
+    def detection(self, window):
+        return until(lambda: [d for d in self.seen(Detection) if d.window == window])[0]
+
+    def get(self, path):
+        status, body, _ = request(self.http_address, path)
+        assert status == 200, body
+        return json.loads(body)
+
+
+def request(address, path, body=None, headers=None):
+    with closing(HTTPConnection(*address, timeout=PATIENCE)) as connection:
+        connection.request("GET" if body is None else "POST", path, body, headers or {})
+        response = connection.getresponse()
+        return response.status, response.read().decode(), response.headers

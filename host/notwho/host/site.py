@@ -59,7 +59,9 @@ class LiveSite:
         tracks, self.tracks = self.tracks, {}
         for fuser in contents.fusers:
             track = tracks.get(fuser.identity) or Track(fuser, self.settings)
-            track.fuser, self.tracks[fuser.identity] = fuser, track
+            self.tracks[fuser.identity] = track
+            if not contents.fault:
+                track.fuser = fuser
         self.current = self._leader = self.tracks[contents.fusers[0].identity]
         links, self.links = self.links, {}
         for node in contents.site.nodes:

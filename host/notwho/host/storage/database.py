@@ -96,6 +96,7 @@ class Database:
                     raise
                 # A full disk has no room for the index that is shared with readers.
                 self._open(alone=True)
+            self.last_time = self._last_time()
         except sqlite3.Error as error:
             raise unusable(self.path, error) from error
 
@@ -159,7 +160,7 @@ class Database:
                 if values:
                     connection.executemany(statement, values)
 
-    def last_time(self) -> float | None:
+    def _last_time(self) -> float | None:
         """When the previous host last wrote."""
         times = [
             time

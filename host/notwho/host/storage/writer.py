@@ -40,7 +40,7 @@ class Writer:
         self._throttle = Throttle()
         now, wall = time.monotonic(), time.time()
         self._clocks = {
-            site: CautiousClock(database.last_time() or wall, now)
+            site: CautiousClock(database.last_time or wall, now)
             for site, database in databases.items()
         }
 

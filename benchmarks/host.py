@@ -1,0 +1,169 @@
+"""The host under load, on loopback. This process is the load; the host is `notwho serve`."""
+
+import argparse
+import gc
+import random
+import re
+import socket
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from host_load.bare import bare_rate
+from host_load.fleet import WINDOWS_A_SECOND, Fleet, whole_windows
+from report import Target, at_least, at_most, finish
+
+from notwho.cli.output import progress
+from notwho.host.storage.database import FILE_NAME
+
+NODES = 1000
+_TRAINER = re.compile(
+    r"\| +(pandas|sklearn|scipy|matplotlib|autograd|notwho\.trainer)$", re.MULTILINE
+)
+_BAD_IN_A_BURST = 50
+
+
+def frames_that_fit() -> int:
+    """In the receive buffer that this system grants the host."""
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 20)
+        return probe.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 1200
+
+
+def pour(fleet: Fleet, bursts: Iterable[list[bytes]]) -> int:
+    """Send as fast as the host answers. Each burst ends one window. Gives the windows decided."""
+    room, sent, decided = frames_that_fit(), 0, 0
+
+    def catch_up(ahead: int) -> None:
+        nonlocal decided
+        deadline = time.monotonic() + 30
+        while sent - decided > ahead:
+            decided += fleet.read(1).count(b'"detection"')
+            if time.monotonic() > deadline:
+                sys.exit(f"The host decided only {decided} of {sent} windows.")
+
+    for burst in bursts:
+        catch_up(max(0, room // len(burst) - 1))
+        for frame in burst:
+            fleet.socket.send(frame)
+        sent += 1
+    catch_up(0)
+    return decided
+
+
+def saturate(fleet: Fleet, frames: int) -> tuple[float, float]:
+    """Frames a second, by the clock and by the host's processor time."""
+    bursts = [burst for _, burst in fleet.seal_windows(frames // len(fleet.sites[0]))]
+    start, cpu = time.perf_counter(), fleet.cpu_seconds()
+    pour(fleet, bursts)
+    return frames / (time.perf_counter() - start), frames / (fleet.cpu_seconds() - cpu)
+
+
+def steady(fleet: Fleet, seconds: int) -> list[Target]:
+    rate = WINDOWS_A_SECOND * len(fleet.sites)
+    windows = fleet.seal_windows(rate * seconds)
+    sent, chunks = {}, []
+
+    def listen(until: float) -> None:
+        while True:
+            if lines := fleet.read(until - time.perf_counter()):
+                chunks.append((time.perf_counter(), lines))
+            if time.perf_counter() >= until:
+                return
+
+    start = time.perf_counter()
+    for at, (name, frames) in enumerate(windows):
+        listen(start + at / rate)
+        for frame in frames:
+            fleet.socket.send(frame)
+        sent[name] = time.perf_counter()
+    offered = NODES * WINDOWS_A_SECOND * seconds / (time.perf_counter() - start)
+    listen(time.perf_counter() + 2)
+    delays = [when - sent[name] for when, lines in chunks for name in whole_windows(lines)]
+    progress(f"Offered {offered:,.0f} frames/s; median delay {1000 * np.median(delays):.1f} ms")
+    return [
+        at_most(f"Windows lost or incomplete in {seconds} s", len(windows) - len(delays), 0),
+        at_most("Delay of 99% of detections, ms", 1000 * float(np.quantile(delays, 0.99)), 50),
+    ]
+
+
+def flood(fleet: Fleet, count: int) -> list[Target]:
+    rng = random.Random(0)
+    good = [frames for _, frames in fleet.seal_windows(count // _BAD_IN_A_BURST + 1)]
+
+    def bad_frame(turn: int) -> bytes:
+        kind, coming = rng.randrange(20), rng.choice(good[turn])
+        if kind == 0:
+            return rng.choice(fleet.hellos)
+        if kind < 7:
+            return rng.choice(good[rng.randrange(turn)])
+        if kind < 14:
+            at = rng.randrange(6, len(coming))
+            return coming[:at] + bytes([coming[at] ^ rng.randrange(1, 256)]) + coming[at + 1 :]
+        return coming[: rng.choice([0, 6])] + rng.randbytes(rng.randrange(300))
+
+    pour(fleet, good[:1])
+    before, memory, log = fleet.counts(), fleet.megabytes(), fleet.log.stat().st_size
+    turns = range(1, len(good))
+    pour(fleet, ([bad_frame(t) for _ in range(_BAD_IN_A_BURST)] + good[t] for t in turns))
+    change = {outcome: number - before[outcome] for outcome, number in fleet.counts().items()}
+    good_frames = len(turns) * len(good[0])
+    authentic = sum(change[name] for name in ("accepted", "late", "duplicate", "wrong_model"))
+    return [
+        at_least("Bad frames received", sum(change.values()) - good_frames, count),
+        at_most("Bad frames accepted, or good ones refused", abs(authentic - good_frames), 0),
+        at_most("Log written meanwhile, bytes", fleet.log.stat().st_size - log, 2000),
+        at_most("Memory gained meanwhile, MB", fleet.megabytes() - memory, 5),
+    ]
+
+
+def measure(fleet: Fleet, scale: float) -> list[Target]:
+    fleet.connect()
+    frames = int(70_000 * scale) // NODES * NODES
+    progress("Frames as fast as the host takes them")
+    saturate(fleet, frames)
+    early = fleet.megabytes()
+    bare = bare_rate(NODES, 5 * frames)
+    rate, cpu_rate = saturate(fleet, 9 * frames)
+    late = fleet.megabytes()
+    progress(f"Bare loop {bare:,.0f} frames/s; host {rate:,.0f}, or {cpu_rate:,.0f} a CPU second")
+    return [
+        at_least("Frames a second, as a share of a bare loop's", rate / bare, 0.1),
+        at_most(f"Memory gained from {frames:,} to {10 * frames:,} frames, MB", late - early, 5),
+        *steady(fleet, int(60 * scale)),
+        *flood(fleet, int(1_000_000 * scale)),
+        at_most("Resident memory at the end, MB", fleet.megabytes(), 150),
+        at_most("Trainer's libraries imported", len(_TRAINER.findall(fleet.log.read_text())), 0),
+    ]
+
+
+def stored_detections(folder: Path) -> int:
+    total = 0
+    for path in folder.glob(f"*/{FILE_NAME}"):
+        with closing(sqlite3.connect(path)) as database:
+            total += database.execute("SELECT count(*) FROM detections").fetchone()[0]
+    return total
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="a tenth of the frames and time")
+    parser.add_argument("--site-size", type=int, default=5, choices=(1, 2, 5, 10), help="nodes")
+    options = parser.parse_args()
+    gc.disable()  # the load's own pauses would count as the host's delay
+    with tempfile.TemporaryDirectory() as name:
+        sites = NODES // options.site_size
+        progress(f"{NODES:,} nodes in {sites:,} sites")
+        with closing(Fleet(Path(name), sites, options.site_size)) as fleet:
+            targets = measure(fleet, 0.1 if options.quick else 1)
+        unstored = fleet.windows_sealed - stored_detections(Path(name))
+    finish([*targets, at_most("Detections missing from the databases", unstored, 0)])
+
+
+if __name__ == "__main__":
+    main()

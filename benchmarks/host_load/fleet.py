@@ -1,0 +1,158 @@
+"""Many sites, their nodes, and a real `notwho serve` in another process."""
+
+import json
+import os
+import random
+import re
+import secrets
+import select
+import socket
+import subprocess
+import sys
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from notwho.model.codes import Code
+from notwho.model.detection import LayerDetector
+from notwho.model.schema import Model, Node
+from notwho.model.site import Site, SiteNode, save_site
+from notwho.node.wire.caller import Caller
+from notwho.node.wire.format import CODE, DELIVERED
+from notwho.node.wire.payloads import stamped
+from notwho.trainer.quantise import quantise_layer
+from notwho.trainer.sensing import fit_readings
+
+CLASSES = 19
+WINDOWS_A_SECOND = 5
+_PATIENCE_SECONDS = 120
+
+
+def make_model(senders: int) -> Model:
+    """Each node sends a decision, and the host weighs them. The weights do not affect speed."""
+    rng = np.random.default_rng(0)
+    sensing = fit_readings(rng.normal(size=(16, 10, 1)), [], "statistics")
+    own = rng.normal(size=(CLASSES, len(sensing.front_end.scaling.bias)))
+    fusing = rng.normal(size=(CLASSES, senders * (CLASSES + 1)))
+    layers = [(quantise_layer(weights, np.zeros(CLASSES)),) for weights in (own, fusing)]
+    parts = {"channels": sensing.channels, "front_end": sensing.front_end, "layers": layers[0]}
+    code = Code(kind="decision", outputs=CLASSES)
+    return Model(
+        method="mnpt",
+        rate_hz=10 * WINDOWS_A_SECOND,
+        window=10,
+        hop=10,
+        public="activity",
+        classes=[f"class {at}" for at in range(CLASSES)],
+        nodes=[Node(name=f"node{at}", code=code, **parts) for at in range(senders)],
+        detector=LayerDetector(kind="layers", layers=layers[1]),
+    )
+
+
+class Fleet:
+    def __init__(self, folder: Path, sites: int, senders: int) -> None:
+        model = make_model(senders)
+        self._identity = model.identity
+        self._rng = random.Random(0)
+        self.windows_sealed = 0
+        self.sites: list[list[Caller]] = []
+        for at in range(sites):
+            nodes = [
+                SiteNode(name=node.name, link_id=secrets.token_hex(5), key=secrets.token_hex(16))
+                for node in model.nodes
+            ]
+            site = Site(
+                id=secrets.token_hex(8), name=str(at), models=[self._identity.hex()], nodes=nodes
+            )
+            save_site(folder / str(at), site, model)
+            self.sites.append([Caller(*map(bytes.fromhex, (n.link_id, n.key))) for n in nodes])
+        self.log = folder / "log"
+        ports = ["--udp", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+        command = [sys.executable, "-X", "importtime", "-m", "notwho", "serve", *ports]
+        with self.log.open("wb") as log:
+            self.host = psutil.Popen(
+                command + [str(at) for at in range(sites)],
+                cwd=folder,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env={name: value for name, value in os.environ.items() if name != "NOTWHO_TOKEN"},
+            )
+        self.socket = socket.socket(type=socket.SOCK_DGRAM)
+        self.hellos: list[bytes] = []
+        self._unfinished = b""
+
+    def connect(self) -> None:
+        while not (udp := re.search(r"udp://[\d.]+:(\d+)\n", log := self.log.read_text())):
+            if self.host.poll() is not None:
+                sys.exit(f"The host did not start: {log.splitlines()[-1]}")
+            time.sleep(0.1)
+        self._http = int(re.findall(r"http://[\d.]+:(\d+)", log)[0])
+        self.socket.connect(("127.0.0.1", int(udp[1])))
+        self.socket.settimeout(_PATIENCE_SECONDS)
+        for caller in (caller for site in self.sites for caller in site):
+            caller.tick(0)
+            self.hellos += caller.take()
+            self.socket.send(self.hellos[-1])
+            outcome = None
+            while outcome != DELIVERED:
+                frame = self.socket.recv(256)
+                if frame[1:6] == caller.link_id:
+                    outcome = caller.receive(frame, len(frame))
+                    if caller.reply:
+                        self.socket.send(caller.reply)
+        self.socket.settimeout(None)
+
+    def seal_windows(self, count: int) -> list[tuple[tuple[str, int], list[bytes]]]:
+        """The sites take turns. Codes are random, which is the worst case for the host's caches."""
+        windows = []
+        for turn in range(self.windows_sealed, self.windows_sealed + count):
+            number, site = divmod(turn, len(self.sites))
+            frames = [
+                caller.frames(
+                    CODE, stamped(number, self._identity, bytes([self._rng.randrange(CLASSES)]))
+                )[0]
+                for caller in self.sites[site]
+            ]
+            windows.append(((str(site), number), frames))
+        self.windows_sealed += count
+        return windows
+
+    def read(self, seconds: float) -> bytes:
+        """Whole lines of the host's output, or nothing if none come in time."""
+        if not select.select([self.host.stdout], [], [], max(0, seconds))[0]:
+            return b""
+        data = os.read(self.host.stdout.fileno(), 1 << 20)
+        if not data:
+            sys.exit(f"The host has ended: {self.log.read_text()[-2000:]}")
+        lines, end, self._unfinished = (self._unfinished + data).rpartition(b"\n")
+        return lines + end
+
+    def counts(self) -> dict[str, float]:
+        connection = HTTPConnection("127.0.0.1", self._http)
+        connection.request("GET", "/metrics")
+        text = connection.getresponse().read().decode()
+        connection.close()
+        found = re.findall(r'^notwho_frames_total\{outcome="(\w+)"\} (\S+)', text, re.MULTILINE)
+        return {outcome: float(count) for outcome, count in found}
+
+    def megabytes(self) -> float:
+        return self.host.memory_info().rss / 1e6
+
+    def cpu_seconds(self) -> float:
+        return sum(self.host.cpu_times()[:2])
+
+    def close(self) -> None:
+        self.socket.close()
+        self.host.terminate()
+        self.host.communicate()
+
+
+def whole_windows(lines: bytes) -> list[tuple[str, int]]:
+    """The site and number of each detection that had all of its nodes."""
+    events = map(json.loads, lines.splitlines())
+    return [
+        (e["site"], e["window"]) for e in events if e["type"] == "detection" and not e["missing"]
+    ]

@@ -1,0 +1,90 @@
+"""The page, in Chromium."""
+
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from notwho.model import alarms
+from notwho.model.site import audit_path
+from notwho.node.wire import format as wire
+from tests.host.kit import PATIENCE, Served, make_site, until
+from tests.host.models import event_model, voting_model
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+MARKUP = "<img src=x onerror=alert(1)>"
+TOKEN = "sixteen-letters-or-more"
+
+
+@pytest.fixture
+def page():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs chromium on PATH")
+    expect.set_options(timeout=1000 * PATIENCE)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        page = browser.new_page(viewport={"width": 360, "height": 740})
+        page.set_default_timeout(1000 * PATIENCE)
+        yield page
+        browser.close()
+
+
+def test_a_day_on_a_phone(tmp_path, page):
+    codes, events = voting_model(classes=("sit", MARKUP)), event_model()
+    folders = tmp_path / "flat", tmp_path / "cellar"
+    flat, cellar = make_site(folders[0], codes, MARKUP), make_site(folders[1], events, "cellar")
+    audit = audit_path(folders[0], flat.models[0])
+    audit.parent.mkdir()
+    person = {"attack": 0.12, "floor": 0.1, "run_attack": 0.4, "run_floor": 0.1}
+    audit.write_text(json.dumps({"public": 0.96, "run_seconds": 16, "private": {"person": person}}))
+    errors, asked = [], []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: asked.append(request.url))
+    first, second = page.locator("#sites .site").first, page.locator("#sites .site").last
+    settings = {"token": TOKEN, "offline_after": 600}
+
+    with Served(*folders, **settings) as host:
+        address = host.http_address
+        origin = "http://{}:{}/".format(*address)
+        page.goto(origin)
+        for token in "wrong", TOKEN:
+            page.get_by_label("access token").fill(token)
+            page.get_by_role("button", name="Open").click()
+            expect(page.locator("main")).to_contain_text("cellar" if token == TOKEN else "refused")
+        expect(first.locator(".state strong")).to_have_text("unknown")
+        expect(first.locator(".nodes")).to_contain_text("offline")
+        expect(first).to_contain_text("Watching 16 s, an attacker is right 40%; floor 10%")
+        expect(second).to_contain_text("This model has not been audited.")
+
+        wrist, hall = host.sender(flat.nodes[0], codes), host.sender(cellar.nodes[0], events)
+        wrist.send(wrist.code(1, 1), wrist.health())
+        hall.send(hall.alarm(1, 5))
+        expect(first.locator(".state strong")).to_have_text(MARKUP)
+        expect(first.locator(".nodes")).to_contain_text("up 90 min")
+        expect(first.locator(".track span")).to_have_count(1)
+        expect(page.locator("main img")).to_have_count(0)
+        expect(page).to_have_title("(1) notwho")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.get_by_role("button", name="False").click()
+        expect(second).to_contain_text("false alarm")
+        assert until(lambda: hall.poll().bodies(wire.FEEDBACK))[0] == alarms.feedback(5, False)
+
+    expect(page.get_by_role("status")).to_have_text("Reconnecting")
+    expect(first.locator(".state strong")).to_have_text("unknown")
+
+    with Served(*folders, http=address, **settings) as host:
+        wrist = host.sender(flat.nodes[0], codes)
+        wrist.send(wrist.code(2, 0))
+        expect(first.locator(".state strong")).to_have_text("sit")
+        expect(page.get_by_role("status")).to_have_text("Live")
+        expect(second).to_contain_text("false alarm")
+    assert not errors and all(url.startswith(origin) for url in asked)

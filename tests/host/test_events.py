@@ -1,0 +1,108 @@
+"""Event sites and padded links, on the core alone."""
+
+from notwho.host.events import Alarm
+from notwho.model import alarms
+from notwho.model.fields import Link
+from notwho.node.wire import format as wire
+from tests.host.kit import Bench, of_type
+from tests.host.models import event_model
+
+
+def store(bench):
+    while bench.output.unstored:
+        alarm = bench.output.unstored.pop()
+        bench.site.alarms.stored(alarm, True, bench.site.links[alarm.node])
+    bench.answer()
+    return alarm
+
+
+def test_an_alarm_is_acknowledged_only_once_stored_and_counted_once(tmp_path):
+    bench = Bench(tmp_path, event_model())
+    [node] = bench.senders
+    bench.give(node.alarm(3, 77), node.alarm(4, 77))
+    assert len(bench.output.unstored) == 1 and not node.bodies(wire.ACKNOWLEDGEMENT)
+    store(bench)
+    bench.give(node.alarm(5, 77))
+    assert node.bodies(wire.ACKNOWLEDGEMENT) == [alarms.acknowledgement(77)] * 2
+    assert len(of_type(bench.output.events, Alarm)) == len(bench.detections) == 1
+
+
+def test_feedback_is_repeated_until_the_node_confirms(tmp_path):
+    bench = Bench(tmp_path, event_model())
+    [node] = bench.senders
+    bench.give(node.alarm(3, 77))
+    alarm = store(bench)
+    bench.site.judge(alarm, False)
+    bench.wait(1.1)
+    bench.give(node.stamped(wire.ACKNOWLEDGEMENT, 0, alarms.acknowledgement(77)))
+    bench.wait(1.1)
+    assert node.bodies(wire.FEEDBACK) == [alarms.feedback(77, False)] * 2
+    assert bench.output.verdicts_sent == [alarm]
+
+
+def test_a_silent_node_never_reads_as_no_event(tmp_path):
+    bench = Bench(tmp_path, event_model(("hall", "bath")))
+    hall, bath = bench.senders
+
+    def after(seconds, *frames):
+        bench.give(*frames)
+        bench.wait(seconds)
+        return bench.state
+
+    assert after(1, hall.quiet(0)) == "unknown"
+    assert after(1, bath.quiet(1)) == "normal"
+    assert bench.detections[-1].missing == ()
+    assert after(1, bath.alarm(2, 1)) == "event"
+    assert after(1, hall.quiet(3)) == "event"
+    assert after(20, bath.quiet(4)) == "normal"
+    assert after(20, hall.health()) == "unknown"
+    assert bench.statuses == {"hall": "online", "bath": "offline"}
+    assert after(1, hall.alarm(50, 1)) == "event"
+
+
+def test_a_probe_is_judged_by_the_needs(tmp_path):
+    for needs, answers in (None, [b"\2\1", b"\4\0"]), (("value",), [b"\2\0", b"\4\1"]):
+        bench = Bench(tmp_path, event_model(), needs=needs)
+        [node] = bench.senders
+        bench.give(node.stamped(wire.PROBE, 0, b"\2"), node.stamped(wire.PROBE, 0, b"\4"))
+        assert node.bodies(wire.VERDICT) == answers
+
+
+def test_a_centralised_site_detects_at_the_host(tmp_path):
+    bench = Bench(tmp_path, event_model(organisation="centralised"))
+    [node] = bench.senders
+    for window, count in enumerate([0] * 20 + [900, 0]):
+        bench.give(node.stamped(wire.MESSAGE, window, b"\4" + count.to_bytes(2, "little")))
+    assert [found.label for found in bench.detections] == ["normal"] * 20 + ["event", "normal"]
+    alarm = store(bench)
+    assert alarm.details == {"event": "heat high", "value": {"heat": 110}}
+    bench.site.judge(alarm, False)
+    bench.wait(2)
+    assert not node.payloads(wire.FEEDBACK) and not node.payloads(wire.ACKNOWLEDGEMENT)
+
+
+def replies_seen_by_a_listener(folder, link, with_alarm):
+    bench = Bench(folder, event_model(link=link))
+    [node] = bench.senders
+    node.end.pad(48)
+    sizes = []
+    for beat in range(15):
+        bench.replies.clear()
+        raises = with_alarm and beat == 5
+        bench.give(*([node.alarm(beat, 1)] if raises else node.end.frames(wire.DUMMY)))
+        if raises:
+            bench.site.judge(store(bench), True)
+        bench.wait(1)
+        sizes.append([len(frame) for frame in bench.replies])
+    for kind in wire.ACKNOWLEDGEMENT, wire.FEEDBACK:
+        assert bool(node.payloads(kind)) == with_alarm
+    assert node.payloads(wire.BEACON)
+    return sizes
+
+
+def test_padded_replies_do_not_betray_an_alarm(tmp_path):
+    padded = Link(interval_ms=1000, size=16)
+    for with_alarm in False, True:
+        assert replies_seen_by_a_listener(tmp_path, padded, with_alarm) == [[48]] * 15
+    plain = [replies_seen_by_a_listener(tmp_path, None, alarm) for alarm in (False, True)]
+    assert plain[0] != plain[1]

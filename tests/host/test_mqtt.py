@@ -1,0 +1,168 @@
+import json
+import re
+import socket
+
+import jinja2
+import pytest
+
+from notwho.host.events import Alarm
+from notwho.host.mqtt import publisher
+from notwho.host.mqtt.broker import parse_broker
+from notwho.host.mqtt.discovery import topic_level
+from notwho.model.errors import NotwhoError
+from tests.host.kit import LOOPBACK, Served, change_site, make_site, until
+from tests.host.models import event_model, voting_model
+from tests.host.mosquitto import PASSWORD, Mosquitto, Subscriber, write_certificate
+from tests.host.test_process import serve
+
+
+@pytest.fixture
+def broker(tmp_path):
+    broker = Mosquitto(tmp_path)
+    broker.start()
+    yield broker
+    broker.stop()
+
+
+def publishing(folder, broker, password=PASSWORD, certificate=None):
+    mqtt = parse_broker(broker.url, password, certificate or broker.certificate)
+    return Served(folder, mqtt=mqtt, offline_after=600)
+
+
+def config_topic(site, component="sensor", name="state"):
+    return f"homeassistant/{component}/notwho_{site.id}/{name}/config"
+
+
+def shown(subscriber, topic):
+    """An entity's state, found as Home Assistant finds it."""
+    config = json.loads(subscriber.last(topic) or "{}")
+    if not config or subscriber.last(config["availability_topic"]) != "online":
+        return "unavailable"
+    payload = subscriber.last(config["state_topic"])
+    if payload and "value_template" in config:
+        return jinja2.Template(config["value_template"]).render(value_json=json.loads(payload))
+    return payload
+
+
+def test_two_hosts_share_a_broker_and_one_is_killed(tmp_path, broker):
+    model, watcher = voting_model({"größe.1": None}), Subscriber(broker)
+    here, there = (make_site(tmp_path / name, model, "a/+/#") for name in ("here", "there"))
+    options = "--mqtt", broker.url, "--mqtt-ca", broker.certificate
+    with (
+        publishing(tmp_path / "here", broker) as host,
+        serve(tmp_path / "there", *options, NOTWHO_MQTT_PASSWORD=PASSWORD) as other,
+    ):
+        node = host.sender(here.nodes[0], model)
+        node.send(node.code(1, 1))
+        until(lambda: shown(watcher, config_topic(here)) == "walk")
+        until(lambda: shown(watcher, config_topic(there)) == "None")  # its word for unknown
+        entity = "binary_sensor", f"node_{topic_level('größe.1')}"
+        states = [shown(watcher, config_topic(site, *entity)) for site in (here, there)]
+        assert states == ["online", "offline"]
+        other.kill()
+        until(lambda: shown(watcher, config_topic(there)) == "unavailable")
+        assert shown(watcher, config_topic(here)) == "walk"
+    until(lambda: shown(watcher, config_topic(here)) == "unavailable")
+
+    configs = {t: json.loads(p) for t, p in watcher.messages if t.startswith("homeassistant/")}
+    assert len({config["unique_id"] for config in configs.values()}) == len(configs) == 4
+    assert all(re.fullmatch(r"(?a)homeassistant/\w+(/[\w-]+){2}/config", t) for t in configs)
+    state = configs[config_topic(here)]
+    assert (state["device_class"], state["options"]) == ("enum", ["sit", "walk", "run"])
+    assert state["device"]["identifiers"] and state["origin"]["name"]
+
+
+def test_discovery_follows_restarts_and_changes(tmp_path, broker):
+    site = make_site(tmp_path / "site", voting_model({"a": None, "b": None}))
+    topic = config_topic(site)
+    with publishing(tmp_path / "site", broker):
+        for _ in range(2):
+            broker.stop()
+            broker.start()
+            watcher = Subscriber(broker)
+            until(lambda watcher=watcher: shown(watcher, topic) == "None")
+        sent = len(watcher.on(topic))
+        watcher.client.publish("homeassistant/status", "online")
+        until(lambda: len(watcher.on(topic)) > sent)
+        change_site(
+            tmp_path / "site", voting_model({"a": None}, ("lie", "sit")), nodes=site.nodes[:1]
+        )
+        until(lambda: "lie" in json.loads(watcher.last(topic))["options"])
+        until(lambda: watcher.last(config_topic(site, "binary_sensor", "node_b")) == "")
+
+
+def test_alarms_wait_for_the_broker_even_over_a_restart_of_the_host(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr(publisher, "SETTLE_SECONDS", 0)
+    model = event_model()
+    site = make_site(tmp_path / "site", model)
+    topic = f"notwho/{site.id}/alarm"
+
+    def raise_alarm(host, number):
+        node = host.sender(site.nodes[0], model)
+        node.send(node.alarm(number, number))
+        until(lambda: host.seen(Alarm))
+
+    broker.stop()
+    with publishing(tmp_path / "site", broker) as host:
+        raise_alarm(host, 1)
+        until(lambda: "Alarms are kept" in str(host.get("/api/sites")["problems"]))
+    broker.start()
+    watcher = Subscriber(broker)
+    with publishing(tmp_path / "site", broker) as host:
+        raise_alarm(host, 2)
+        until(lambda: shown(watcher, config_topic(site, name="open_alarms")) == "2")
+        until(lambda: len(watcher.on(topic)) == 2)
+    messages = [json.loads(payload) for payload in watcher.on(topic)]
+    assert [message["id"][-1] for message in messages] == ["1", "2"]
+    config = json.loads(watcher.last(config_topic(site, "event", "alarm")))
+    assert config["state_topic"] == topic and messages[0]["event_type"] in config["event_types"]
+
+
+def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_later(
+    tmp_path, broker, monkeypatch
+):
+    monkeypatch.setattr(publisher, "SETTLE_SECONDS", 4)
+    model = event_model()
+    site = make_site(tmp_path / "site", model)
+    with publishing(tmp_path / "site", broker) as host:
+        watcher = Subscriber(broker)
+        until(lambda: shown(watcher, config_topic(site)) == "None")
+        broker.stop()
+        until(lambda: host.get("/healthz")["status"] == "degraded")
+        node = host.sender(site.nodes[0], model)
+        node.send(node.alarm(1, 1))
+        until(lambda: host.seen(Alarm))
+        broker.start()
+        until(lambda: host.get("/healthz")["status"] == "ok")
+        watcher = Subscriber(broker)
+        until(lambda: watcher.on(f"notwho/{site.id}/alarm"))
+
+
+def test_a_wrong_password_or_certificate_is_reported(tmp_path, broker):
+    make_site(tmp_path / "site", voting_model())
+    stranger = write_certificate(tmp_path / "stranger.pem")
+    for options, words in ({"password": "guess"}, "authori"), ({"certificate": stranger}, "VERIFY"):
+        with publishing(tmp_path / "site", broker, **options) as host:
+            [problem] = until(lambda: host.get("/api/sites")["problems"])
+        assert words in problem and "guess" not in problem
+
+
+def test_a_broker_that_never_answers_holds_up_nothing(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    with socket.create_server(LOOPBACK) as mute:
+        mqtt = parse_broker("mqtt://{}:{}".format(*mute.getsockname()))
+        with Served(tmp_path, mqtt=mqtt) as host:
+            node = host.sender(site.nodes[0], model)
+            node.send(node.code(1, 1))
+            assert host.detection(1).label == "walk"
+
+
+def test_broker_urls():
+    broker = parse_broker("mqtt://me:s%40fe@hub.invalid/care/east/")
+    assert (broker.port, broker.password, broker.prefix) == (1883, "s@fe", "care/east")
+    assert "s@fe" not in repr(broker)
+    for url in "http://hub", "mqtt://me:secret@hub:port", "mqtt://hub/+", "mqtt://hub/#", "mqtt://":
+        with pytest.raises(NotwhoError) as caught:
+            parse_broker(url)
+        assert "secret" not in str(caught.value)

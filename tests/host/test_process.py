@@ -1,0 +1,156 @@
+"""The host as a process: its command line, signals, kills and a disk that fills."""
+
+import json
+import os
+import random
+import re
+import resource
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+from notwho.host.alarm_book import number_of
+from notwho.host.storage.database import Database
+from notwho.model import alarms
+from notwho.node.wire import format as wire
+from tests.host.kit import UdpSender, clean_environment, make_site, request, until
+from tests.host.models import event_model, voting_model
+
+NOTWHO = [sys.executable, "-m", "notwho"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+
+
+@contextmanager
+def serve(*arguments, command=NOTWHO, **environment):
+    ports = ["--udp", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+    with subprocess.Popen(
+        [*command, "serve", *map(str, arguments), *ports],
+        env=clean_environment(**environment),
+        **PIPES,
+    ) as host:
+        try:
+            host.http, host.udp = (
+                ("127.0.0.1", int(re.search(r"127.0.0.1:(\d+)", host.stderr.readline())[1]))
+                for _ in range(2)
+            )
+            yield host
+        finally:
+            host.kill()
+
+
+def next_line(host, kind):
+    return next(line for line in map(json.loads, host.stdout) if line["type"] == kind)
+
+
+# Stands in for a computer that has neither POSIX's modules nor the trainer's libraries.
+BARE = """
+import sys, asyncio, filelock, serial, aiohttp.web, prometheus_client, typer
+for name in "pandas sklearn scipy matplotlib notwho.trainer fcntl termios pty resource".split():
+    sys.modules[name] = None
+import notwho.host.embedded, notwho.host.storage.export, notwho.host.printer
+del sys.modules["resource"]
+from notwho.cli.app import main
+main()
+"""
+
+
+def test_serve_prints_json_lines_ends_cleanly_and_export_reads_them(tmp_path):
+    model = voting_model({"a": None, "b": None}, classes=("sit", 'say "größe"'))
+    site = make_site(tmp_path / "host", model)
+    (tmp_path / "token").write_text("\ufeff0123456789abcdef\r\n")
+    command = [sys.executable, "-c", BARE]
+    with serve(tmp_path, "--token-file", tmp_path / "token", command=command) as host:
+        node = UdpSender(site.nodes[0], model, host.udp).connect()
+        node.send(node.code(3, 1))
+        line = next_line(host, "detection")
+        assert (line["site"], line["window"], line["missing"]) == ("home", 3, ["b"])
+        assert line["label"] == line["state"] == 'say "größe"'
+        assert request(host.http, "/metrics")[0] == 401
+        bearer = {"Authorization": "Bearer 0123456789abcdef"}
+        assert request(host.http, "/metrics", headers=bearer)[0] == 200
+        host.send_signal(signal.SIGTERM)
+        assert next_line(host, "state")["state"] == "unknown"
+        assert (host.wait(), host.stderr.read()) == (0, "")
+    table = subprocess.run([*NOTWHO, "export", tmp_path], check=True, **PIPES).stdout
+    assert ',3,"say ""größe"""' in table
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--serial", "absent"], "--serial absent: No such file"),
+        (["--udp", "here"], "no valid port"),
+    ],
+)
+def test_a_wrong_port_gets_one_line(tmp_path, options, words):
+    make_site(tmp_path, voting_model())
+    result = subprocess.run([*NOTWHO, "serve", tmp_path, *options], cwd=tmp_path, **PIPES)
+    assert result.returncode == 1 and words in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_with_a_full_disk_detection_goes_on_and_alarms_are_not_acknowledged(tmp_path):
+    model = event_model()
+    site = make_site(tmp_path, model)
+    with serve(tmp_path) as host:
+        node = UdpSender(site.nodes[0], model, host.udp).connect()
+        limits = resource.prlimit(host.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+        node.send(node.alarm(1, 5))
+        assert next_line(host, "alarm")["stored"] is False
+        assert "cannot store" in host.stderr.readline()
+        node.send(node.alarm(2, 5), node.quiet(3))
+        assert next_line(host, "detection")["window"] == 3
+        assert request(host.http, "/healthz")[:2] == (200, '{"status": "degraded"}')
+        assert not node.poll().payloads(wire.ACKNOWLEDGEMENT)
+        resource.prlimit(host.pid, resource.RLIMIT_FSIZE, limits)
+        until(lambda: node.poll().payloads(wire.ACKNOWLEDGEMENT))
+        until(lambda: '"ok"' in request(host.http, "/healthz")[1])
+        assert re.search(r"notwho_alarms_total\{.*\} 1.0", request(host.http, "/metrics")[1])
+
+
+def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
+    events, codes, rng = event_model(), voting_model(), random.Random(7)
+    folders = tmp_path / "events", tmp_path / "one-way"
+    alarming = UdpSender(make_site(folders[0], events).nodes[0], events, None)
+    one_way = UdpSender(make_site(folders[1], codes, one_way=True).nodes[0], codes, None)
+    hellos, old_frames, number, acknowledged, detections = one_way.hellos(), [], 0, set(), []
+    with subprocess.Popen(
+        [sys.executable, Path(__file__).with_name("forked.py"), *folders],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as forker:
+        for _ in range(50):
+            print(file=forker.stdin, flush=True)
+            pid, port = map(int, forker.stdout.readline().split())
+            try:
+                alarming.address = one_way.address = ("127.0.0.1", port)
+                one_way.send(*hellos, *old_frames[-100:])
+                alarming.connect()
+                for sent in range(rng.randrange(2, 12)):
+                    number += 1
+                    # A node repeats what was not acknowledged, and now and then what was.
+                    new = [alarming.alarm(1 << 20, n) for n in (rng.randint(1, number), number)]
+                    new.append(one_way.code(number, 1))
+                    alarming.send(*new)
+                    old_frames += new
+                    if sent == 0:
+                        until(lambda: alarming.poll().payloads(wire.ACKNOWLEDGEMENT))
+                    time.sleep(rng.uniform(0, 0.003))
+            finally:
+                os.kill(pid, signal.SIGKILL)
+            detections += iter(forker.stdout.readline, "ended\n")
+            acknowledged |= set(
+                map(alarms.acknowledged, alarming.poll().bodies(wire.ACKNOWLEDGEMENT))
+            )
+    with closing(Database(folders[0], "s")) as database:
+        stored = [number_of(alarm) for alarm in database.latest_alarms(10_000)]
+    assert len(acknowledged) >= 50 and acknowledged <= set(stored)
+    assert len(stored) == len(set(stored))
+    walks = [line for line in detections if "walk" in line]
+    assert len(walks) == len(set(walks)) >= 50

@@ -1,0 +1,209 @@
+"""The running host: real sockets, serial lines, folders and databases."""
+
+import os
+import select
+import shutil
+import socket
+import tty
+
+import numpy as np
+import pytest
+
+from notwho.host.embedded import RunningHost
+from notwho.host.events import Alarm, Detection
+from notwho.host.recent import ask_recent
+from notwho.host.settings import Settings
+from notwho.model import alarms
+from notwho.model.errors import NotwhoError
+from notwho.model.site import Order
+from notwho.node.wire import format as wire
+from notwho.node.wire.framing import Deframer, framed
+from tests.host.kit import LOOPBACK, Sender, Served, change_site, make_site, until
+from tests.host.models import event_model, voting_model
+
+TWO = {"a": None, "b": None}
+
+
+class Cable:
+    """A serial line with a sender on it, under a name that comes and goes like a USB port's."""
+
+    def __init__(self, path, sender):
+        self.path, self.sender = path, sender
+        self.near, self.far = os.openpty()
+        tty.setraw(self.far)
+        self.deframer = Deframer()
+        path.symlink_to(os.ttyname(self.far))
+
+    def send(self, *frames):
+        os.write(self.near, b"rst:0x1 (POWERON_RESET)\r\n" + b"".join(map(framed, frames)))
+
+    def connect(self):
+        self.sender.reboot()
+        self.sender.heard.clear()
+        ticks = iter(range(0, 1 << 29, 20))
+
+        def connected():
+            self.send(*self.sender.hellos(next(ticks)))
+            if select.select([self.near], [], [], 0)[0]:
+                for frame in self.deframer.frames(os.read(self.near, 4096)):
+                    self.send(*self.sender.hear(frame))
+            return self.sender.heard
+
+        until(connected)
+
+    def unplug(self):
+        self.path.unlink()
+        os.close(self.near)
+        os.close(self.far)
+
+
+def test_serial_and_udp_fuse_and_an_unplugged_port_is_reopened(tmp_path):
+    model = voting_model(TWO)
+    wired, wireless = make_site(tmp_path, model).nodes
+    cable = Cable(tmp_path / "ttyUSB0", Sender(wired, model))
+    with Served(tmp_path, serial=(str(cable.path),), wait=60) as host:
+        radio = host.sender(wireless, model)
+        for window in 1, 2:
+            cable.connect()
+            cable.send(cable.sender.code(window, window))
+            radio.send(radio.code(window, window))
+            assert host.detection(window).values == (window, window)
+            cable.unplug()
+            until(lambda: "is gone" in str(host.get("/api/sites")["problems"]))
+            cable = Cable(cable.path, cable.sender)
+            until(lambda: host.get("/healthz") == {"status": "ok"})
+    cable.unplug()
+
+
+def test_several_sites_share_a_port_and_stay_apart(tmp_path):
+    model = voting_model()
+    sites = [make_site(tmp_path / name, model, name) for name in "xyz"]
+    with Served(*(tmp_path / name for name in "xyz")) as host:
+        for value, site in enumerate(sites):
+            node = host.sender(site.nodes[0], model)
+            node.send(node.code(5, value))
+        until(lambda: len(host.seen(Detection)) == 3)
+        assert [host.describe(site.id)["state"] for site in sites] == list(model.classes)
+
+
+def test_a_site_moves_to_a_new_model_node_by_node(tmp_path):
+    old, new = voting_model(TWO), voting_model(TWO, classes=("lie", "stand"))
+    site = make_site(tmp_path, old)
+    with Served(tmp_path, wait=60, offline_after=60) as host:
+        a, b = (host.sender(node, old) for node in site.nodes)
+
+        def detect(window):
+            for node in a, b:
+                node.send(node.code(window, 1))
+            until(lambda: sum(d.values.count(1) for d in host.seen(Detection)) == 2 * window)
+            found = [d for d in host.seen(Detection) if d.window == window]
+            return sorted((d.label, d.missing) for d in found), host.describe()["state"]
+
+        assert detect(1) == ([("walk", ())], "walk")
+        change_site(tmp_path, new)
+        until(lambda: host.describe()["model"] == new.identity.hex())
+        assert detect(2) == ([("walk", ())], "walk")
+        a.use(new)
+        assert detect(3) == ([("stand", ("b",)), ("walk", ("a",))], "stand")
+        b.use(new)
+        b.send(b.health())
+        assert detect(4) == ([("stand", ())], "stand")
+        changes = host.get(f"/api/sites/{site.id}/timeline")["changes"]
+        assert [change["state"] for change in changes] == ["unknown", "walk", "stand"]
+
+
+def test_revocation_and_orders_need_no_restart(tmp_path):
+    model = voting_model({"a": None, "b": None, "arm": "a"})
+    kept, lost, member = make_site(tmp_path, model).nodes
+    with Served(tmp_path, wait=60, offline_after=60) as host:
+        a, b = host.sender(kept, model), host.sender(lost, model)
+        revoked = [n.model_copy(update={"key": None, "revoked": True}) for n in (lost, member)]
+        change_site(tmp_path, nodes=(kept, *revoked), orders=(Order(via="a", sealed="5ea1ed"),))
+        assert until(lambda: a.poll().payloads(wire.ORDER))[0] == bytes.fromhex("5ea1ed")
+        b.send(b.code(1, 2))
+        a.send(a.code(1, 1))
+        assert host.detection(1).missing == ("b",)
+        assert host.counts["unknown_link"] == 1
+        assert [n["status"] for n in host.describe()["nodes"]] == ["online", "revoked", "revoked"]
+
+
+def test_a_half_copied_folder_is_reported_and_the_site_goes_on(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    with Served(tmp_path) as host:
+        whole = (tmp_path / "site.json").read_bytes()
+        (tmp_path / "site.json").write_bytes(whole[:50])
+        until(lambda: host.get("/healthz") == {"status": "degraded"})
+        node = host.sender(site.nodes[0], model)
+        node.send(node.code(1, 1))
+        assert host.detection(1).label == "walk"
+        (tmp_path / "site.json").write_bytes(whole)
+        until(lambda: host.get("/healthz") == {"status": "ok"})
+
+
+def test_an_alarm_counts_once_over_a_restart_and_its_verdict_still_arrives(tmp_path):
+    model = event_model()
+    [hall] = make_site(tmp_path, model).nodes
+    told = []
+    for run in range(2):
+        with Served(tmp_path) as host:
+            node = host.sender(hall, model)
+            node.send(node.alarm(run, 9))
+            until(lambda node=node: node.poll().bodies(wire.ACKNOWLEDGEMENT))
+            told += host.seen(Alarm)
+            if run == 0:
+                host.give_feedback(until(lambda: host.seen(Alarm))[0], False)
+                told = host.seen(Alarm)
+    assert len(told) == 1
+    assert node.bodies(wire.FEEDBACK)[0] == alarms.feedback(9, False)
+
+
+def test_recent_codes_are_handed_over_and_not_left_on_disk(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    with Served(tmp_path) as host:
+        node = host.sender(site.nodes[0], model)
+        node.send(node.code(1, 2), node.code(2, 0))
+        host.detection(2)
+        np.testing.assert_array_equal(ask_recent(tmp_path, 300)[model.identity], [[2], [0]])
+    assert not list(tmp_path.glob("recent*"))
+    with pytest.raises(NotwhoError, match="no host serves"):
+        ask_recent(tmp_path, 10)
+
+
+def test_a_step_that_nobody_answers_names_the_node(tmp_path):
+    make_site(tmp_path, voting_model())
+    with Served(tmp_path, stepped=True) as host, pytest.raises(NotwhoError, match="from wrist"):
+        host.step(0, timeout=0.05)
+
+
+def refusal(*folders, **settings):
+    with pytest.raises(NotwhoError) as caught, RunningHost(folders, Settings(**settings)):
+        pass
+    return str(caught.value)
+
+
+def test_what_cannot_be_served_is_refused_and_harms_nothing(tmp_path):
+    model, first, second = voting_model(), tmp_path / "first", tmp_path / "second"
+    site = make_site(first, model)
+    make_site(second, model)
+    shutil.copytree(second, tmp_path / "copy")
+    with Served(first) as host, socket.create_server(LOOPBACK) as busy:
+        assert "another host already serves" in refusal(second, first)
+        assert "is in use" in refusal(second, udp=(host.udp_addresses[0],))
+        assert "is in use" in refusal(second, udp=(LOOPBACK,), http=busy.getsockname())
+        assert "No such file" in refusal(second, serial=(str(tmp_path / "ttyUSB9"),))
+        assert "needs a token" in refusal_of_settings(http=("0.0.0.0", 0))
+        assert "given twice" in refusal(second, tmp_path / "copy")
+        assert "notwho provision" in refusal(tmp_path / "nowhere")
+        node = host.sender(site.nodes[0], model)
+        node.send(node.code(1, 1))
+        assert host.detection(1).label == "walk"
+    with Served(first, second, serial=(str(tmp_path / "ttyUSB9"),), wait_for_ports=True) as host:
+        assert host.get("/healthz") == {"status": "degraded"}
+
+
+def refusal_of_settings(**settings):
+    with pytest.raises(NotwhoError) as caught:
+        Settings(**settings)
+    return str(caught.value)
