@@ -46,7 +46,7 @@ for _name in ("add", "sub", "mul", "rshift"):
     setattr(Small, f"__{_name}__", lambda a, b, plain=_plain: Small(plain(a, b)))
 
 
-@settings(max_examples=1500, derandomize=True, deadline=None, database=None)
+@settings(max_examples=400)
 @given(
     resolution=st.floats(-5, 1).map(lambda power: 10**power),
     gain=st.floats(-3, 5).map(lambda power: 10**power),

@@ -13,12 +13,6 @@ from notwho.model.errors import NotwhoError
 from tests.support.boards import mpremote, wait_until
 
 
-@pytest.fixture
-def board(tmp_path):
-    with VirtualBoard(tmp_path / "flash.img") as board:
-        yield board
-
-
 def install_main(board, code):
     with open_console(board.port, Line()) as console:
         console.write("/main.py", code.encode())
@@ -52,6 +46,15 @@ def test_taking_the_console_calms_a_running_watchdog(board):
     assert board.watchdog_resets == 0
 
 
+def test_a_board_that_misses_the_first_interrupt_is_asked_again(board):
+    """As one does that reboots when its port is opened."""
+    deaf_once = "try:\n print('deaf'.upper()); time.sleep(600)\nexcept KeyboardInterrupt: pass"
+    install_main(board, f"import time\n{deaf_once}\ntime.sleep(600)")
+    wait_until(lambda: b"DEAF" in board.output)
+    with open_console(board.port, Line(dtr=False, rts=False)) as console:
+        assert console.value("6 * 7") == 42
+
+
 def test_the_command_prints_a_port_and_cleans_up(tmp_path):
     link = tmp_path / "port"
     command = [sys.executable, "-m", "notwho", "board", "--link", link]
@@ -81,6 +84,6 @@ def test_an_old_micropython_on_path_is_passed_over(tmp_path, monkeypatch):
         (prefix / "bin" / "micropython").symlink_to(real)
 
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(micropython.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
+    monkeypatch.setattr(micropython, "_cache", lambda: tmp_path)
     monkeypatch.setattr(micropython, "_install", install)
     assert micropython.find_micropython.__wrapped__().resolve() == real.resolve()

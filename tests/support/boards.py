@@ -4,6 +4,12 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+from typer.testing import CliRunner
+
+from notwho.cli.app import app
+from tests.support.models import random_readings
+
 
 def wait_until(condition, timeout=120):
     deadline = time.monotonic() + timeout
@@ -16,3 +22,17 @@ def mpremote(port, *arguments):
     """What the real command prints."""
     command = [sys.executable, "-m", "mpremote", "connect", port, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
+
+
+def notwho(*arguments):
+    """The command line, run in this process. Errors for the user are raised."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def write_recording(path, model, windows, seed=0):
+    """A CSV with every node's channels, whose level and liveliness change from hop to hop."""
+    names = [channel.name for node in model.nodes for channel in node.channels]
+    hops = windows - 1 + -(-model.window // model.hop)
+    rows = random_readings(np.random.default_rng(seed), hops, model.hop, len(names))
+    np.savetxt(path, np.vstack(rows), "%.4f", ",", header=",".join(names), comments="")
+    return path

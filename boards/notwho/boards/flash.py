@@ -20,6 +20,14 @@ from .wiring import BUILT_IN, board_problems, plan_wiring
 
 _MAX_FILE_BYTES = 16 << 20  # the largest flash of any ESP32 module that we profile
 
+_KNOWN_ANSWERS = "from notwho.node import selftest\nselftest.run()"
+# It collects while loading, as main.py does, and leaves room for the keys of its links.
+_LOAD_NODE = """import gc
+gc.threshold(2048)
+from notwho.node import boot,system
+node=boot.build(system.Readiness())
+spare=[bytearray(256) for _ in range(8)]"""
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -92,13 +100,20 @@ def flash(node: Bundle, profile: Profile, port: str, progress: Callable[[str], N
 
 
 def self_test(console: Console, slot: str) -> str | None:
-    """Run the known answers on the board. Returns the failure and its remedy, if any."""
-    install.enter(console, slot)
+    """Run the known answers on the board, then load the whole node without starting it.
+
+    Returns the failure and its remedy, if any.
+    """
     try:
-        console.run("from notwho.node import selftest\nselftest.run()")
+        for stage in (_KNOWN_ANSWERS, _LOAD_NODE):
+            install.enter(console, slot)
+            console.run(stage)
     except BoardError as error:
         if "MemoryError" in error.cause:
-            return "the model does not fit in the board's RAM. Train a smaller one."
+            return (
+                "the node does not fit in the board's RAM. Train a smaller model, or give a "
+                "virtual board more with --heap-kb."
+            )
         return f"the self-test failed ({error.cause}). Try the current MicroPython release."
     finally:
         console.soft_reset()

@@ -5,6 +5,7 @@
 
 import asyncio
 import functools
+import os
 import shutil
 import subprocess
 import sys
@@ -28,13 +29,21 @@ def find_micropython() -> Path:
     on_path = shutil.which("micropython")
     if on_path and _is_recent(Path(on_path)):
         return Path(on_path).absolute()
-    cache = platformdirs.user_cache_path("notwho", ensure_exists=True)
+    cache = _cache()
+    cache.mkdir(parents=True, exist_ok=True)
     prefix = cache / f"micropython-{_RELEASE}"
     program = prefix / "bin" / "micropython"
     with FileLock(cache / "micropython.lock"):
         if not _is_recent(program):
             _install(prefix)
     return program
+
+
+def _cache() -> Path:
+    """Inside the virtual environment, so that removing that removes everything."""
+    if sys.prefix != sys.base_prefix and os.access(sys.prefix, os.W_OK):
+        return Path(sys.prefix, "share", "notwho")
+    return platformdirs.user_cache_path("notwho")
 
 
 def _is_recent(program: Path) -> bool:

@@ -80,7 +80,7 @@ def compile_files(files: dict[str, bytes], arch: str | None) -> dict[str, bytes]
         path = PurePosixPath(name)
         if path.suffix != ".py" or name == "main.py":
             compiled[name] = content
-        elif arch or not path.name.startswith("viper_"):
+        elif not path.name.startswith("cpython_" if arch else ("cpython_", "viper_")):
             compiled[str(path.with_suffix(".mpy"))] = compile_module(content, path.name, arch)
     return compiled
 

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import notwho.node
 from notwho.model.errors import NotwhoError
 
 from . import install
 from .console import Console
 from .mpy import compile_files, identify
 from .profile import Profile
-from .provision import firmware_files
 
 _SCRIPT = Path(__file__).parent / "scripts" / "stream.py"
-_NEEDED = ("__init__.py", "source.py", "ticks.py")
+_NEEDED = ("__init__.py", "source.py", "ticks.py", "sensors/*.py")
+_FIRMWARE = Path(notwho.node.__file__).parent
 _PATIENCE_MS = 3000
 
 
@@ -53,11 +54,8 @@ class Readings:
 @contextlib.contextmanager
 def sensor_drivers(console: Console, drivers: dict[str, bytes]) -> Iterator[None]:
     """Lend the board our drivers and the user's. Its install is left as it was."""
-    files = {
-        name: content
-        for name, content in firmware_files().items()
-        if "/sensors/" in name or (name.count("/") < 3 and name.endswith(_NEEDED))
-    }
+    sources = (path for pattern in _NEEDED for path in _FIRMWARE.glob(pattern))
+    files = {f"notwho/node/{p.relative_to(_FIRMWARE).as_posix()}": p.read_bytes() for p in sources}
     slot = install.spare_slot(console)
     install.fill(console, slot, compile_files(files | drivers, identify(console).arch))
     install.enter(console, slot)

@@ -3,8 +3,10 @@
 import contextlib
 import dataclasses
 import random
+import re
 import socket
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -31,7 +33,13 @@ Progress = Callable[[str], None]
 _LOOPBACK = "127.0.0.1"
 # Below the ports that systems hand out, so that none is taken while a head boots.
 _LISTENING_PORTS = range(20_000, 32_000)
+# Whether a model fits a chip is for `flash` to say. Here a board grows to fit, and has room for
+# the firmware of a head with 16 members at 64 bits a word.
+_PROFILE = load_profile("virtual").model_copy(update={"model_kb": 1 << 20})
+_HEAP_KB = 256
 _STEP_TIMEOUT_S = 120
+_CRASH_CHECK_S = 2
+_CRASH = re.compile(rb"^(\w*(?:Error|Exception)\b.*?)\r?$", re.MULTILINE)
 
 
 class _Board(Protocol):
@@ -46,15 +54,20 @@ class Bench:
 
     def step(self, window: int) -> Detection:
         """Have the nodes compute one window of a stepped replay."""
-        try:
-            return self.host.step(window, _STEP_TIMEOUT_S)
-        except NotwhoError:
-            for name, board in self.boards.items():
-                if b"Traceback" in board.output:
-                    trace = board.output.rpartition(b"Traceback")[2].decode(errors="replace")
-                    cause = next(line for line in trace.splitlines()[1:] if line[:1] != " ")
-                    raise NotwhoError(f"node {name} stopped at window {window}: {cause}") from None
-            raise
+        deadline = time.monotonic() + _STEP_TIMEOUT_S
+        while True:
+            try:
+                return self.host.step(window, _CRASH_CHECK_S)
+            except NotwhoError:
+                for name, board in self.boards.items():
+                    if crash := _CRASH.search(board.output):
+                        cause = crash[1].decode(errors="replace")
+                        raise NotwhoError(f"node {name} stopped: {cause}") from None
+                if time.monotonic() > deadline:
+                    raise NotwhoError(
+                        f"Window {window} got no answer in {_STEP_TIMEOUT_S} s. Check that a "
+                        "firewall lets UDP pass on the loopback interface."
+                    ) from None
 
 
 def has_micropython(progress: Progress) -> bool:
@@ -99,8 +112,7 @@ def running_site(
                 boards[node.name], port = _flashed(stack, model, source, home, replay, progress)
                 ports += [port] if node.name in on_serial else []
             else:
-                roomy = load_profile("virtual").model_copy(update={"model_kb": 1 << 30})
-                files = bundle(source, roomy, {REPLAY_FILE: replay}).files
+                files = bundle(source, _PROFILE, {REPLAY_FILE: replay}).files
                 boards[node.name] = stack.enter_context(CPythonBoard(home, files))
 
         settings = Settings(
@@ -117,18 +129,14 @@ def _flashed(
     replay: bytes,
     progress: Progress,
 ) -> tuple[_Board, str]:
-    from notwho.boards.virtual import HEAP_KB, VirtualBoard  # needs POSIX
+    from notwho.boards.virtual import VirtualBoard  # needs POSIX
 
-    profile = load_profile("virtual")
-    # Whether a model fits a chip is for `flash` to say. Here the board grows to fit.
-    extra_kb = max(0, model_kb(model, source.name) - profile.model_kb)
-    profile = profile.model_copy(update={"model_kb": profile.model_kb + extra_kb})
     card = home / "card"  # recordings can be far larger than a board's flash
     card.mkdir(parents=True)
     (card / REPLAY_FILE).write_bytes(replay)
-    board = VirtualBoard(home / "flash.img", heap_kb=HEAP_KB + 2 * extra_kb, card=card)
-    stack.enter_context(board)
-    flash(bundle(source, profile, live=False), profile, board.port, progress)
+    heap_kb = _HEAP_KB + 2 * model_kb(model, source.name)
+    board = stack.enter_context(VirtualBoard(home / "flash.img", heap_kb=heap_kb, card=card))
+    flash(bundle(source, _PROFILE, live=False), _PROFILE, board.port, progress)
     return board, board.port
 
 

@@ -76,7 +76,10 @@ def record(
     file = _free_name(project, labels)
     flat = [column for own in columns.values() for column in own]
     write_atomic(file, _as_csv(flat, (positions - positions[0]) / data.rate_hz, values))
-    add_recording(project, file, labels)
+    try:
+        add_recording(project, file, labels)
+    except NotwhoError as error:
+        raise NotwhoError(f"{error} The recording is kept as {file}; list it there.") from None
     return file
 
 

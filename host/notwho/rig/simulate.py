@@ -14,10 +14,13 @@ from notwho.trainer.windows import Windows
 from .bench import Progress, running_site
 
 _REPORT_EVERY_S = 5
+_QUICK_BEAT_MS = 10
 
 
 def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) -> list[Encoded]:
     """For each recording, what the host received and decided, window by window."""
+    if model.link:  # padded links keep their frames, but need not wait between them
+        model = model.replace(link=model.link.replace(interval_ms=_QUICK_BEAT_MS))
     total = sum(map(len, recordings))
     detections = []
     with running_site(model, recordings, progress) as bench:

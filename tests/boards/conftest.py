@@ -1,0 +1,9 @@
+import pytest
+
+from notwho.boards.virtual import VirtualBoard
+
+
+@pytest.fixture
+def board(tmp_path):
+    with VirtualBoard(tmp_path / "flash.img") as board:
+        yield board

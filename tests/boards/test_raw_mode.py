@@ -1,0 +1,182 @@
+"""`doctor`, `record` and a live node, on virtual boards wired to simulated sensors."""
+
+import queue
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from notwho.boards.console import open_console
+from notwho.boards.mpy import compile_module
+from notwho.boards.profile import Line
+from notwho.boards.provision import provision
+from notwho.boards.raw import Readings
+from notwho.boards.virtual import VirtualBoard
+from notwho.host.embedded import RunningHost
+from notwho.host.events import Detection, NodeReport
+from notwho.host.settings import Settings
+from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.rig.record import merge
+from notwho.trainer.project import load_project
+from notwho.trainer.recordings import read_windows
+from tests.support.boards import notwho
+from tests.support.models import random_model
+
+PERIPHERALS = Path(__file__).parent / "on_board" / "peripherals.py"
+AT_REST = "lambda ms, axis: (0, 600, 800, 0, 0, 900)[axis]"
+DRIVER = """
+class Sensor:
+    def __init__(self, channels, rate_hz, board):
+        self.resolution = [0.01]
+
+    def read(self, values):
+        values[0] = 2150
+"""
+PROJECT = """
+[data]
+recordings = "recordings.csv"
+rate_hz = 25
+window = 8
+hop = 8
+public = "activity"
+private = ["person"]
+[nodes.wrist]
+channels = ["az", "gyro_z", "heat"]
+[channels]
+az = { unit = "m/s2" }
+heat = { sensor = "heat.celsius", unit = "degC" }
+"""
+
+
+def wire_up(board, chip=f"Motion(time.ticks_ms, {AT_REST})"):
+    boot = f"import time\nfrom peripherals import *\nattach()\nBench.motion = {chip}"
+    with open_console(board.port, Line()) as console:
+        console.run("import os\nos.mkdir('/lib')")
+        console.write("/lib/peripherals.mpy", compile_module(PERIPHERALS.read_bytes(), "p", None))
+        console.write("/boot.py", boot.encode())
+
+
+def motion_site(folder):
+    model = random_model(window=8, hop=8)
+    units = ("g",) * 3 + ("rad/s",) * 3
+    trained = zip(model.nodes[0].channels, units, (0, 0.6, 0.8, 0, 0, 0), strict=True)
+    channels = [channel.replace(unit=u, mean=mean, spread=0.2) for channel, u, mean in trained]
+    provision(model.replace(nodes=[model.nodes[0].replace(channels=channels)]), folder / "site")
+    return folder / "site"
+
+
+def test_doctor_passes_a_sound_board_and_leaves_no_trace(board, tmp_path):
+    wire_up(board, f"Motion(time.ticks_ms, {AT_REST}, identity=0x70)")
+    node = motion_site(tmp_path) / "nodes" / "wrist"
+    result = notwho("doctor", "--port", board.port, "--node", node, "--seconds", 0.3)
+    assert result.exit_code == 0, result.stdout
+    for words in ("MicroPython 1.", "is an MPU-6500", "gravity reads 1.00 g", "agree with"):
+        assert words in result.stdout
+    assert "wrist_az 0.80" in result.stderr
+    with open_console(board.port, Line()) as console:
+        assert sorted(console.value("os.listdir('/')", "import os")) == ["boot.py", "lib"]
+
+
+@pytest.mark.parametrize(
+    ("chip", "words"),
+    [
+        ("None", "I2C has nothing. Connect an MPU-6050: SCL to pin 22"),
+        (f"Motion(time.ticks_ms, {AT_REST}, identity=0x33)", "calls itself 0x33"),
+        (f"Motion(time.ticks_ms, {AT_REST}); Bench.motion.frozen = range(6)", "is stuck"),
+    ],
+)
+def test_doctor_names_the_fault(board, chip, words):
+    wire_up(board, chip)
+    result = notwho("doctor", "--port", board.port)
+    assert result.exit_code == 1 and words in result.stdout
+
+
+def test_doctor_checks_the_laptop_alone():
+    result = notwho("doctor")
+    assert result.exit_code == 0 and "virtual boards run" in result.stdout
+
+
+@pytest.mark.parametrize("plugged", [True, False])
+def test_a_live_node_gives_a_class_only_while_it_has_a_sensor(tmp_path, plugged):
+    site, events = motion_site(tmp_path), queue.Queue()
+    # The simulated sensor lives in the heap too.
+    with VirtualBoard(tmp_path / "flash.img", heap_kb=160) as board:
+        wire_up(board, f"Motion(time.ticks_ms, {AT_REST})" if plugged else "None")
+        with pytest.warns(NotwhoWarning):
+            notwho("flash", site / "nodes" / "wrist", "--board", "virtual", "--port", board.port)
+        with RunningHost([site], Settings(serial=(board.port,)), events.put):
+            while True:
+                event = events.get(timeout=120)
+                if isinstance(event, Detection) and event.label != "unknown":
+                    assert plugged
+                    break
+                if isinstance(event, NodeReport) and event.status == "fault" and not plugged:
+                    break
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "sensor_heat.py").write_text(DRIVER)
+    (tmp_path / "project.toml").write_text(PROJECT)
+    return tmp_path / "project.toml"
+
+
+def record(project, *options, labels=("activity=rest", "person=ann")):
+    driver = project.with_name("sensor_heat.py")
+    options += tuple(part for label in labels for part in ("--label", label))
+    return notwho("record", project, "--board", "virtual", "--driver", driver, *options)
+
+
+def model_of(project):
+    model = random_model(window=8, hop=8, rate_hz=25, channels=len(project.channel_names))
+    channels = [
+        channel.replace(name=name, unit=project.channels[name].unit)
+        for channel, name in zip(model.nodes[0].channels, project.channel_names, strict=True)
+    ]
+    node = model.nodes[0].replace(channels=channels)
+    return model.replace(nodes=[node], reading=project.reading())
+
+
+def test_record_adds_labelled_recordings_in_the_projects_units(board, project):
+    wire_up(board)
+    for _ in range(2):
+        file = Path(record(project, "--port", board.port, "--seconds", 1).stdout.strip())
+    assert project.with_name("recordings.csv").read_text().splitlines() == [
+        "file,activity,person",
+        "recorded/rest_ann_1.csv,rest,ann",
+        "recorded/rest_ann_2.csv,rest,ann",
+    ]
+    windows = read_windows(file, model_of(load_project(project)))
+    assert len(windows) >= 2
+    assert np.allclose(windows.samples, [0.8 * 9.80665, np.pi / 2, 21.5], atol=0.03)
+
+
+def test_record_joins_several_boards(board, project, tmp_path):
+    project.write_text(PROJECT.replace(', "heat"]', ']\n[nodes.room]\nchannels = ["heat"]'))
+    wire_up(board)
+    with VirtualBoard(tmp_path / "room.img") as room:
+        ports = "--port", f"wrist={board.port}", "--port", f"room={room.port}"
+        file = Path(record(project, *ports, "--seconds", 3).stdout.strip())
+    assert file.read_text().splitlines()[0] == "time (s),az (m/s2),gyro_z (rad/s),heat (degC)"
+    assert np.allclose(np.loadtxt(file, delimiter=",", skiprows=1)[:, 3], 21.5)
+
+
+def test_boards_that_start_apart_and_drift_are_aligned():
+    streams = []
+    for start, pace in ((0.0, 1.0), (2.0, 1.01)):
+        times = [start + at * pace / 50 for at in range(3000) if at != 1000]
+        positions = [at for at in range(3000) if at != 1000]
+        streams.append(Readings(50, [[time] for time in times], positions, times))
+    positions, values = merge(streams)
+    assert len(positions) > 2890 and np.abs(values[:, 0] - values[:, 1]).max() < 0.0102
+
+
+def test_record_refuses_before_it_touches_a_board(project, tmp_path):
+    port = "--port", tmp_path / "none"
+    with pytest.raises(NotwhoError, match="Add --label person="):
+        record(project, *port, labels=["activity=rest"])
+    with pytest.raises(NotwhoError, match="one window"):
+        record(project, *port, "--seconds", 0.1)
+    project.with_name("recordings.csv").write_text("file,activity,person\nphone.csv,rest,bo\n")
+    with pytest.raises(NotwhoError, match="gyro_z has no unit"):
+        record(project, *port)
