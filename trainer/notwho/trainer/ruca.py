@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .labels import private_columns
 
 
 class RUCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -29,8 +31,8 @@ class RUCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         self.privacy_weight = privacy_weight
         self.ridge = ridge
 
-    def fit(self, X: ArrayLike, y: ArrayLike, private: ArrayLike | None = None) -> Self:
-        """`private` is one label, or a column for each of several."""
+    def fit(self, X: ArrayLike, y: ArrayLike, private: Any = None) -> Self:
+        """`private` is one column of labels, several, or a mapping from names to columns."""
         rows, public = validate_data(self, X, y, dtype=np.float64)
         classes, width = len(np.unique(public)), rows.shape[1]
         size = min(classes - 1, width) if self.n_components is None else self.n_components
@@ -44,14 +46,11 @@ class RUCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         spread = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
         rows = (rows - self.mean_) / spread
         # With more features than examples, every useful direction lies in the examples' span.
-        basis = np.eye(width) if width <= max(len(rows), size) else _span(rows, size)
+        basis = np.linalg.svd(rows, full_matrices=size > len(rows))[2].T
         rows = rows @ basis
         cost = rows.T @ rows / len(rows) + self.ridge * np.eye(rows.shape[1])
-        if private is not None:
-            secrets = np.asarray(list(private.values())).T if isinstance(private, dict) else private
-            check_consistent_length(rows, secrets)
-            for labels in np.asarray(secrets, dtype=str).reshape(len(rows), -1).T:
-                cost += self.privacy_weight * _between(rows, labels)
+        for labels in private_columns(private, len(rows)):
+            cost += self.privacy_weight * _between(rows, labels)
         directions = basis @ eigh(_between(rows, public), cost)[1][:, ::-1][:, :size]
         directions *= np.sign(directions[np.abs(directions).argmax(axis=0), np.arange(size)])
         self.components_ = (directions / spread[:, None]).T
@@ -67,10 +66,6 @@ class RUCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _span(rows: NDArray[np.float64], size: int) -> NDArray[np.float64]:
-    return np.asarray(np.linalg.svd(rows, full_matrices=size > len(rows))[2].T)
 
 
 def _between(centred: NDArray[np.float64], labels: NDArray[Any]) -> NDArray[np.float64]:

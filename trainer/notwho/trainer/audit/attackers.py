@@ -28,18 +28,19 @@ _KERNEL_EXAMPLES = 2000
 _NEIGHBOUR_EXAMPLES = 5000
 _NET_EXAMPLES = 3000
 _NEIGHBOURS = 15
+_FEW_EXAMPLES = 100
 
 
 class Examples(NamedTuple):
     rows: Matrix
     secret: NDArray[np.intp]  # every class from 0 up occurs
-    count: NDArray[np.float64]
+    copies: NDArray[np.float64]
 
     @property
     def weight(self) -> NDArray[np.float64]:
         """Counts, scaled so that every class weighs the same."""
-        sizes = np.bincount(self.secret, self.count)
-        weight: NDArray[np.float64] = self.count * (sizes.mean() / sizes)[self.secret]
+        sizes = np.bincount(self.secret, self.copies)
+        weight: NDArray[np.float64] = self.copies * (sizes.mean() / sizes)[self.secret]
         return weight
 
     def at_most(self, limit: int) -> "Examples":
@@ -50,7 +51,7 @@ class Examples(NamedTuple):
         keep = np.concatenate(
             [order[self.secret[order] == kind][:share] for kind in np.unique(self.secret)]
         )
-        return Examples(self.rows[keep], self.secret[keep], self.count[keep])
+        return Examples(self.rows[keep], self.secret[keep], self.copies[keep])
 
 
 def distinct(rows: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -61,7 +62,7 @@ def distinct(rows: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 def _standardised(learn: Examples, test: Matrix) -> tuple[Matrix, Matrix]:
-    scaler = StandardScaler().fit(learn.rows.astype(np.float64), sample_weight=learn.count)
+    scaler = StandardScaler().fit(learn.rows.astype(np.float64), sample_weight=learn.copies)
     return scaler.transform(learn.rows), scaler.transform(test)
 
 
@@ -78,7 +79,7 @@ def linear(learn: Examples, test: Matrix) -> Scores:
 def whitened(learn: Examples, test: Matrix) -> Scores:
     """Whitening undoes any invertible linear map, however much it shrinks a direction."""
     rows, test = _standardised(learn, test)
-    weighted = rows * np.sqrt(learn.count / learn.count.sum())[:, None]
+    weighted = rows * np.sqrt(learn.copies / learn.copies.sum())[:, None]
     variances, axes = np.linalg.eigh(weighted.T @ weighted)
     real = variances > 1e-10
     if not real.any():
@@ -100,8 +101,9 @@ def kernel(learn: Examples, test: Matrix) -> Scores:
 
 
 def trees(learn: Examples, test: Matrix) -> Scores:
-    leaf = min(2.5 / learn.count.sum(), 0.25)  # about three windows
-    forest = ExtraTreesClassifier(100, min_weight_fraction_leaf=leaf, random_state=0)
+    leaf = min(2.5 / learn.copies.sum(), 0.25)  # about three windows
+    size = 100 if len(learn.rows) > _FEW_EXAMPLES else 20  # few rows leave little to average over
+    forest = ExtraTreesClassifier(size, min_weight_fraction_leaf=leaf, random_state=0)
     forest.fit(learn.rows, learn.secret, sample_weight=learn.weight)
     return np.asarray(forest.predict_proba(test))
 
@@ -118,7 +120,7 @@ def neighbours(learn: Examples, test: Matrix) -> Scores:
     first, place = distinct(learn.rows)
     index = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(first)), algorithm="brute")
     near = index.fit(rows[first]).kneighbors(test, return_distance=False)
-    counts = np.bincount(place, learn.count)[near]
+    counts = np.bincount(place, learn.copies)[near]
     needed = np.cumsum(counts, axis=1) - counts < _NEIGHBOURS
     votes = np.einsum("tn,tnk->tk", needed, _tallies(learn, place, len(first))[near])
     return np.asarray(votes / votes.sum(axis=1, keepdims=True))
@@ -127,7 +129,7 @@ def neighbours(learn: Examples, test: Matrix) -> Scores:
 def net(learn: Examples, test: Matrix) -> Scores:
     rows, test = _standardised(learn, test)
     weight = learn.weight
-    size = int(min(_NET_EXAMPLES, 2 * learn.count.sum()))
+    size = int(min(_NET_EXAMPLES, 2 * learn.copies.sum()))
     drawn = np.random.default_rng(0).choice(len(rows), size, p=weight / weight.sum())
     drawn = np.concatenate([drawn, np.unique(learn.secret, return_index=True)[1]])
     network = MLPClassifier(

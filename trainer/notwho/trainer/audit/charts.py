@@ -3,6 +3,7 @@
 import base64
 import io
 import warnings
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -12,7 +13,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 from .document import Json
 from .verdict import duration
 
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "svg.fonttype": "none",  # the browser has the glyphs of every script
     "svg.hashsalt": "notwho",

@@ -56,7 +56,7 @@ def held_out(model: Model, project: Project, windows: Windows) -> tuple[Windows,
     if not len(kept):
         raise NotwhoError(
             f"{project.path}: the model was trained on every held-out recording, such as "
-            f"{example}. Audit with recordings that it has not seen, or train again with this split."
+            f"{example}. Audit with new recordings, or train again with this split."
         )
     note = (
         f"the model was trained on {len(seen)} of the held-out recordings, such as {example}; "

@@ -80,4 +80,4 @@ def run_ends(windows: Windows, secret: NDArray[np.str_], side: Mask, length: int
     """The last window of every unbroken run of `length` windows on one side."""
     span = spans(windows.stretch, windows.recording, secret, side)
     ends = np.arange(length - 1, len(span))
-    return ends[side[ends] & (span[ends] == span[ends - (length - 1)])]
+    return np.asarray(ends[side[ends] & (span[ends] == span[ends - (length - 1)])])

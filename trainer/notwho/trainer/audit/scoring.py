@@ -71,7 +71,9 @@ def estimate(
     accuracy = float(weight @ hits)
     surplus = hits - shuffled_hits(truth, guess, public)
     totals = np.bincount(cluster, weight * (surplus - weight @ surplus))
-    freedom = max(len(totals) - 1, 1)
+    # Each public class has taken up one degree of freedom.
+    per_class = len(np.unique(cluster * (public.max() + 1) + public)) / len(np.unique(public))
+    freedom = max(len(totals) * (1 - 1 / max(per_class, 2)), 1)
     variance = float(totals @ totals) * len(totals) / freedom
     trials = independent / (len(truth) * float(weight @ weight))
     if variance > 0 and 0 < hits.sum() < len(hits):

@@ -27,7 +27,7 @@ class Attack:
     attack: float
     low: float
     high: float
-    shuffled: float  # the same guesses, shuffled within each public class
+    explained: float  # what the public label accounts for; a leak's interval lies above it
     trials: float  # tests that share no sample
     attacker: str
     attackers: dict[str, float]
@@ -88,6 +88,7 @@ class Trial:
         guess = found[best].argmax(axis=1)
         cluster = clusters(self.windows.recording[self.test])
         _, low, high = estimate(truth, guess, public, cluster, self.independent, len(found))
+        shuffled = float(class_weights(truth) @ shuffled_hits(truth, guess, public))
         auc = None
         if len(self.values) == 2:
             auc = max(float(roc_auc_score(truth, scores[:, 1])) for scores in found.values())
@@ -99,7 +100,7 @@ class Trial:
             attack=accuracies[best],
             low=low,
             high=high,
-            shuffled=float(class_weights(truth) @ shuffled_hits(truth, guess, public)),
+            explained=max(self.floor, shuffled),
             trials=self.independent,
             attacker=best,
             attackers=accuracies,

@@ -22,13 +22,13 @@ def _before_activation(layer: Layer, outputs: Array) -> Array:
     """What ReLU and the soft threshold set to zero is lost, and stays zero."""
     match layer.activation:
         case "logistic":
-            return np.asarray(logit(outputs.clip(_EDGE, 1 - _EDGE)))
+            outputs = logit(outputs.clip(_EDGE, 1 - _EDGE))
         case "tanh":
-            return np.arctanh(outputs.clip(_EDGE - 1, 1 - _EDGE))
+            outputs = np.arctanh(outputs.clip(_EDGE - 1, 1 - _EDGE))
         case "sine":
-            return np.arcsin(outputs.clip(-1, 1))
+            outputs = np.arcsin(outputs.clip(-1, 1))
         case "soft":
-            return outputs + np.sign(outputs) * layer.threshold / ONE
+            outputs = outputs + np.sign(outputs) * layer.threshold / ONE
     return outputs
 
 

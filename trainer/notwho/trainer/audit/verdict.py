@@ -20,7 +20,7 @@ class Verdict(NamedTuple):
 
 
 def is_leak(found: Attack) -> bool:
-    return found.leak >= _SMALLEST_LEAK and found.low > max(found.floor, found.shuffled)
+    return found.leak >= _SMALLEST_LEAK and found.low > found.explained
 
 
 def _below_chance(found: Attack) -> bool:

@@ -37,7 +37,7 @@ class View:
 
 def one_hot(labels: NDArray[Any]) -> Matrix:
     kinds, index = np.unique(labels, return_inverse=True)
-    return (index[:, None] == np.arange(len(kinds))).astype(np.float32)
+    return np.asarray(index[:, None] == np.arange(len(kinds)), np.float32)
 
 
 def view_of_numbers(values: NDArray[Any]) -> View:

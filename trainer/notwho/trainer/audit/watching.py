@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from ..windows import Windows
 from .attackers import LINEAR, QUICK, TABLE, TREES, Attacker, Scores, guesses
 from .protocols import Index, spans
-from .scoring import balanced_accuracy, wilson
+from .scoring import balanced_accuracy, class_weights, wilson
 from .trial import RUN, Attack, Trial, trials, worse
 from .views import View, view_of_labels
 
@@ -21,6 +21,7 @@ _GROWTH = 4  # from one length to the next
 _LESSONS = 400  # bags to learn from, over all subjects
 _FEWEST_LESSONS = 12  # for each subject
 _SHUFFLES = 4
+_LOTS = 200
 
 
 class _Bags(NamedTuple):
@@ -70,6 +71,16 @@ def _size(runs: Sequence[Index]) -> int:
     return sum(map(len, runs))
 
 
+def _luck(secret: Index, answers: Index, random: np.random.Generator) -> float:
+    """What the best of these attackers scores, on average, against answers drawn by lot.
+
+    With few bags the best of several noisy attackers lies well above chance. The floor's own
+    attackers, whose input has no noise, have no such luck.
+    """
+    drawn = (np.tile(random.permutation(secret), _SHUFFLES) for _ in range(_LOTS))
+    return float(np.mean([((answers == truth) @ class_weights(truth)).max() for truth in drawn]))
+
+
 class _Watcher:
     def __init__(self, trial: Trial, view: View) -> None:
         self.trial = trial
@@ -88,48 +99,46 @@ class _Watcher:
     def attack(self, length: int | None) -> Attack:
         """Bags of `length` windows, or of all that is known of each subject."""
         random = np.random.default_rng(0)
-        lessons, tests, separate = [], [], 0
+        lessons = []
         for runs in self.taught:
             draws = max(min(length or _size(runs), _size(runs)) * len(runs) // _size(runs), 1)
             for _ in range(max(_LESSONS // len(self.taught), _FEWEST_LESSONS)):
                 lessons.append(np.concatenate([runs[i] for i in random.choice(len(runs), draws)]))
-        for runs in self.watched:
-            size = min(length or _size(runs), _size(runs))
-            count = _size(runs) // size
-            separate += count
-            for _ in range(_SHUFFLES):
-                shuffled = np.concatenate([runs[i] for i in random.permutation(len(runs))])
-                tests.extend(shuffled[: count * size].reshape(count, size))
+        tests: list[Index] = []
+        for runs in self.watched * _SHUFFLES:
+            shuffled = np.concatenate([runs[i] for i in random.permutation(len(runs))])
+            size = min(length or len(shuffled), len(shuffled))
+            tests.extend(shuffled[: len(shuffled) // size * size].reshape(-1, size))
+        separate = len(tests) // _SHUFFLES
         learn, test = (_bags(self.trial, self.weights, bags) for bags in (lessons, tests))
-        accuracies, floors = (self._accuracies(*side, learn, test) for side in self.sides)
+        named, from_public = (self._answers(*side, learn, test) for side in self.sides)
+        accuracies = {name: balanced_accuracy(test.secret, one) for name, one in named.items()}
         best, chance = max(accuracies, key=accuracies.__getitem__), 1 / len(self.trial.values)
-        floor = max(chance, *floors.values())
+        floor = max(chance, *(balanced_accuracy(test.secret, one) for one in from_public.values()))
+        luck = _luck(test.secret[:separate], np.array(list(named.values())), random)
         _, low, high = wilson(accuracies[best], separate, len(accuracies))
         return Attack(
             protocol=self.trial.split.protocol,
             windows=length or self.all_known,
             chance=chance,
-            floor=floor,
+            floor=max(floor, luck),
             attack=accuracies[best],
             low=low,
             high=high,
-            shuffled=floor,
+            explained=floor,  # the interval has allowed for luck
             trials=separate,
             attacker=best,
             attackers=accuracies,
         )
 
     @staticmethod
-    def _accuracies(
+    def _answers(
         view: View, evidence: dict[str, Scores], learn: _Bags, test: _Bags
-    ) -> dict[str, float]:
+    ) -> dict[str, Index]:
         retrained = guesses((LINEAR, TREES), learn.of(view), learn.secret, test.of(view))
         scores = {f"{name} on histograms": found for name, found in retrained.items()}
         scores |= {f"{name}, evidence added up": test.means @ e for name, e in evidence.items()}
-        return {
-            name: balanced_accuracy(test.secret, found.argmax(axis=1))
-            for name, found in scores.items()
-        }
+        return {name: found.argmax(axis=1) for name, found in scores.items()}
 
 
 def long_attacks(windows: Windows, name: str, view: View) -> list[list[Attack]]:

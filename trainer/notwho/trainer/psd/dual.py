@@ -85,7 +85,7 @@ class Risk:
 
     def kernel_gradient(self, dual: Array) -> Array:
         coefficients = self.coefficients(dual)
-        return coefficients @ coefficients.T / (-2 * self.penalty * dual.shape[1])
+        return np.asarray(coefficients @ coefficients.T / (-2 * self.penalty * dual.shape[1]))
 
     def solve(
         self, kernel: Array, dual: Array | None = None, gap: float = 1e-3
@@ -111,7 +111,7 @@ class Risk:
                 if step < 1e-14:
                     return value, dual
             moved, next_ascent = tried - dual, loss.slope(tried) - margins
-            curvature = np.vdot(self.weights * moved, ascent - next_ascent)
+            curvature = float(np.vdot(self.weights * moved, ascent - next_ascent))
             step = float(np.vdot(self.weights * moved, moved) / max(curvature, 1e-300))
             step = min(step, 1e6)
             dual, value, ascent = tried, reached, next_ascent

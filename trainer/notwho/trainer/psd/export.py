@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
@@ -32,7 +33,7 @@ class Projection(NamedTuple):
 
     @classmethod
     def fit(cls, rows: Array, width: int) -> Self:
-        """Principal components, or the inputs that vary if they are few enough; unit mean square."""
+        """Principal components or, if few enough, the inputs that vary, at unit variance."""
         mean = rows.mean(axis=0)
         varying = np.flatnonzero(np.ptp(rows, axis=0) > 0)
         matrix = np.eye(rows.shape[1])[varying if len(varying) else [0]]
@@ -85,7 +86,7 @@ def _check_fidelity(layers: Sequence[Layer], rows: Array, exact: Array) -> None:
 
 
 def fit_detector(
-    codes: Sequence[Code], values: Array, classes: np.ndarray, seed: int
+    codes: Sequence[Code], values: Array, classes: NDArray[np.intp], seed: int
 ) -> LayerDetector:
     """A small network, where the paper's kernel rule would hand the host training codes."""
     random = np.random.default_rng(seed)
