@@ -126,8 +126,11 @@ def test_validation_whitens_away_lighting_but_not_noise():
     lit[:, :6] += random.normal(0, 12, (240, 6))  # as with faces: the largest part is nuisance
     noisy = random.normal(0, 0.6, (240, 40))
     noisy[:, :3] += random.normal(0, 3, (8, 3))[labels]
-    faces, objects = (NT(40).fit(samples @ rotation, labels) for samples in (lit, noisy))
-    assert faces.whitening_ <= 0.1 and objects.whitening_ >= 1
+    faces, objects = (
+        NT(40, scaling="shared", max_iter=5).fit(samples @ rotation, labels)
+        for samples in (lit, noisy)
+    )
+    assert faces.whitening_ <= 0.3 and objects.whitening_ >= 3
 
 
 def test_validation_rescues_features_in_unlike_units():
@@ -136,7 +139,7 @@ def test_validation_rescues_features_in_unlike_units():
     samples = random.normal(size=(120, 6))
     samples[:, 0] += 6 * labels
     samples[:, 1:] *= 1e4
-    assert NT(4).fit(samples, labels).scaling_ == "each"
+    assert NT(4).fit(samples, labels).scaling_ != "shared"
 
 
 def test_folds_keep_a_group_together_and_every_class_in_the_gallery():

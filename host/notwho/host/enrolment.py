@@ -168,7 +168,7 @@ class Editor:
         return name in self._enrolled or (name in self._model.classes and name not in self._removed)
 
     def _too_few(self, levels: NDArray[np.float64], whole: int) -> str:
-        absent = np.isnan(levels[:, np.cumsum(self._gallery.sizes) - 1]).any(axis=0)
+        absent = np.isnan(levels[:, np.cumsum(self._gallery.sizes) - 1]).sum(axis=0)
         names = [node.name for node, gap in zip(self._model.senders, absent, strict=True) if gap]
         problem = f"A class needs {LEAST_WINDOWS} windows or more, and these codes give {whole}"
         if not names:

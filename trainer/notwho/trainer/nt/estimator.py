@@ -1,18 +1,19 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from notwho.model.errors import NotwhoError
+from notwho.trainer.labels import private_columns
 
 from .codes import Groups, Indices, Penalties, self_assigned, soft_threshold
 from .descent import Descent
@@ -141,8 +142,10 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
         if len(self.classes_) < 2:
             raise NotwhoError("y has one class only. NT needs samples of two or more.")
         classes = Groups(labels)
-        mates = classes if private is None else Groups(_numbered(private, len(labels), "private"))
-        together = None if groups is None else _numbered(groups, len(labels), "groups")
+        secrets = private_columns(private, len(labels))
+        mates = Groups(_numbered(secrets)) if secrets else classes
+        check_consistent_length(labels, groups)
+        together = None if groups is None else _numbered([column_or_1d(groups)])
 
         # A constant feature would get arbitrary weights, which new samples could then excite.
         varying = np.ptp(samples, axis=0) > 1e-12 * np.abs(samples).max(axis=0)
@@ -246,11 +249,6 @@ class NT(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # t
         )
 
 
-def _numbered(columns: Any, count: int, name: str) -> Indices:
+def _numbered(columns: Sequence[NDArray[Any]]) -> Indices:
     """One number for each combination of labels."""
-    if isinstance(columns, Mapping):
-        columns = np.transpose([np.asarray(column, dtype=str) for column in columns.values()])
-    table = np.asarray(columns, dtype=str)
-    if table.shape[:1] != (count,):
-        raise NotwhoError(f"{name} has shape {table.shape}. Give a label for each of {count} rows.")
-    return np.unique(table.reshape(count, -1), axis=0, return_inverse=True)[1].ravel()
+    return np.unique(np.column_stack(columns), axis=0, return_inverse=True)[1].ravel()

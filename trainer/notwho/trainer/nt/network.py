@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.model.codes import MAX_CODE_BYTES, Code, flag_missing
+from notwho.model.codes import Code, flag_missing
 from notwho.model.errors import NotwhoError
-from notwho.model.layers import MAX_WIDTH, ONE, Layer, apply_layers
+from notwho.model.layers import ONE, Layer, apply_layers
 from notwho.model.parts import Integers
 from notwho.trainer.project import Project
 
@@ -23,13 +23,9 @@ CODE_BITS = 8
 
 def code_of(project: Project, name: str) -> Code:
     node = project.nodes[name]
-    size, bits = node.code_size or CODE_SIZE, node.code_bits or CODE_BITS
-    if size > MAX_WIDTH or size * bits > 8 * MAX_CODE_BYTES:
-        raise NotwhoError(
-            f"{project.path}: nodes.{name}: {size} values of {bits} bits are more than a frame "
-            f"holds ({MAX_CODE_BYTES} bytes). Lower code_size."
-        )
-    return Code(kind="levels", outputs=size, bits=bits)
+    return Code(
+        kind="levels", outputs=node.code_size or CODE_SIZE, bits=node.code_bits or CODE_BITS
+    )
 
 
 def sharing(project: Project) -> list[list[str]]:
@@ -144,7 +140,7 @@ class NetworkTrainer:
         ).fit(
             samples,
             self.labels[rows],
-            {name: column[rows] for name, column in self.private.items()} or None,
+            {name: column[rows] for name, column in self.private.items()},
             self.groups[rows],
         )
         if first_fit:
