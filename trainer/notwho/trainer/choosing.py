@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from notwho.model.schema import MAX_MEMBERS
+from notwho.model.schema import MAX_MEMBERS, Model
 
-from .audit.quick import Summary, quick_audit
+from .audit.attackers import LINEAR, TABLE
+from .audit.quick import cell, public_accuracy
+from .audit.trial import trials, worse
+from .audit.views import view_of_codes
+from .encoding import encode
 from .project import Project
 from .recordings import carve
 from .training import train
@@ -77,25 +81,29 @@ def head_gain(project: Project, windows: Windows, seed: int = 0) -> list[str]:
     kept = np.arange(len(fit)) % -(-len(fit) // _TRIAL_WINDOWS) == 0
     kept[np.unique(fit.public, return_index=True)[1]] = True
     now, fused = (
-        quick_audit(train(layout, fit.select(kept), seed=seed), _thinned(validation), raw=False)
+        _figures(train(layout, fit.select(kept), seed=seed), _thinned(validation))
         for layout in (project, with_head(project))
     )
+    changes = ", ".join(f"{name} from {now[name]} to {fused[name]}" for name in now)
     return [
         "Every node sends to the host. In a short trial on validation windows, a head changed "
-        f"{', '.join(_changes(now, fused))}. To use one, {advice}."
+        f"{changes}. To use one, {advice}."
     ]
 
 
 def _thinned(windows: Windows) -> Windows:
-    """Whole blocks of windows, since attacks on runs need neighbours."""
+    """Whole blocks of windows, so that the attacker can still halve a recording."""
     every = -(-len(windows) // _MOST_VALIDATION_WINDOWS)
     return windows.select(np.arange(len(windows)) // 64 % every == 0)
 
 
-def _changes(now: Summary, fused: Summary) -> list[str]:
-    changes = [f"{now.public_label} accuracy from {now.public:.3f} to {fused.public:.3f}"]
-    for name, before in now.private.items():
-        after = fused.private[name]
-        if before.leak is not None and after.leak is not None:
-            changes.append(f"the {name} leak from {before.leak:+.3f} to {after.leak:+.3f}")
-    return changes
+def _figures(model: Model, windows: Windows) -> dict[str, str]:
+    """Accuracy and leaks from single windows, by the two quickest attackers."""
+    encoded = encode(model, windows)
+    view = view_of_codes(encoded.values, encoded.labels)
+    figures = {f"{model.public} accuracy": cell(public_accuracy(model, windows, encoded))}
+    for name in windows.private:
+        attacks = [trial.attack(view) for trial in trials(windows, name, 1, (LINEAR, TABLE))]
+        if found := worse(attacks):
+            figures[f"the {name} leak"] = cell(found.leak, "+")
+    return figures

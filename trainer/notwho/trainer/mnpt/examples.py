@@ -55,6 +55,8 @@ class Noise:
         widest = max(values.shape[1] for values in examples.features.values())
         # Drawing afresh for every batch would cost as much as the layers do.
         self._table = random.standard_normal((_NOISE_ROWS, widest), np.float32)
+        # Some rows stay nearly clean, as the windows that an attacker will see are.
+        self._table *= 2 * random.random((_NOISE_ROWS, 1), np.float32)
 
     def features(self, name: str, rows: Labels) -> Floats:
         spread = self._strength * self._examples.spreads[name]

@@ -28,6 +28,8 @@ _BATCH = 128
 _JOINT_BATCH = 256
 _RATE = 1e-2
 _JOINT_RATE = 1e-3
+# A code hides most when it saturates, and its projection has a long way to grow.
+_CODE_RATE = 0.2
 _DECAY = 0.1
 # Doubt in the targets draws a class's scores to one point, where they say less about the person.
 _DOUBT = 0.05
@@ -90,19 +92,23 @@ class Learner:
         steps = -(-self.steps // 2)
         constraint = self._constraint(network, steps)
         self.progress("Training the codes" + " under the privacy constraint" * bool(constraint))
-        optimiser = Adam(network.layers, steps, _JOINT_RATE, _DECAY)
+        optimisers = (
+            Adam((x for u in network.units for x in u.own + u.fusion), steps, _JOINT_RATE, _DECAY),
+            Adam((x for u in network.units for x in u.projection), steps, _CODE_RATE),
+            Adam(network.detector, steps, _JOINT_RATE),
+        )
         for _ in range(steps):
             rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
             features = {name: self._noise.features(name, rows) for name in self.examples.features}
             penalty = partial(constraint.gradient, rows=rows) if constraint else None
             add_gradients(network, features, self._targets(rows), self._heard, penalty)
-            optimiser.step()
+            for optimiser in optimisers:
+                optimiser.step()
         if constraint:
             self.progress(
                 f"The kernel attacker's risk is {1 - max(constraint.explained.max(), 0):.3f} of "
                 f"the highest possible; zeta asks for {self.settings.zeta:g}"
             )
-            self.debug = constraint.explained, constraint.multipliers
 
     def _heard(self, rows: int) -> Present:
         return self.random.random(rows) >= self.settings.missing
@@ -143,8 +149,8 @@ class Learner:
             held.append(rows)
             decisions.append(np.column_stack([code.argmax(axis=1) for code in codes]))
         budget = self.settings.merge_cost if self.settings.zeta else 0
-        self.oof = self.examples.select(np.concatenate(held)), np.vstack(decisions)
-        groups, detector = merged_star(*self.oof, start, budget)
+        unseen = self.examples.select(np.concatenate(held))
+        groups, detector = merged_star(unseen, np.vstack(decisions), start, budget)
         for sender, symbols in zip(network.senders, groups, strict=True):
             sender.groups = symbols
         network.detector = [detector]

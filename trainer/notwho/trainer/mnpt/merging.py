@@ -13,8 +13,10 @@ from .examples import Examples, numbered
 from .layers import Dense, Floats, Labels, one_hot, softmax
 
 _CANDIDATES = 4  # pairs of symbols that are tried for each sender, at each merge
-_TRUST = 0.3  # the share of a sender's decisions taken to be right before any is seen
-_SURPRISE = 0.02  # the share taken to fall on any class, as a new person's may
+_WORTHWHILE = 0.003  # nats; a smaller fall in the leak is not worth a spare witness
+_LEAST_COST = 2e-4  # of a merge, in accuracy: a new person will find a use for any symbol
+_TRUST = 0.1  # the share of a sender's decisions taken to be right before any is seen
+_SURPRISE = 0.2  # the share taken to fall on any class, as a new person's may
 
 
 def merge_classes(classes: int, together: Sequence[Sequence[int]]) -> Labels:
@@ -41,20 +43,21 @@ def merged_star(
     """
     senders = [_Sender(held, column, start) for column in decisions.T]
     total = np.sum([sender.evidence for sender in senders], axis=0)
-    least = _accuracy(total, held.public) - budget
     trials = [sender.merges() if budget else [] for sender in senders]
+    left = budget
     while True:
-        now = _accuracy(total, held.public)
-        offers = [
-            ((sender.leak - trial.leak) / (max(now - accuracy, 0) + budget / 20), at, trial)
-            for at, sender in enumerate(senders)
-            for trial in trials[at]
-            if (accuracy := _accuracy(total - sender.evidence + trial.evidence, held.public))
-            >= least
-        ]
+        now, offers = _accuracy(total, held.public), []
+        for at, sender in enumerate(senders):
+            for trial in trials[at]:
+                after = _accuracy(total - sender.evidence + trial.evidence, held.public)
+                # A gain is mostly luck with these few people, so it buys no later loss.
+                cost = max(now - after, _LEAST_COST)
+                if cost <= left:
+                    offers.append(((sender.leak - trial.leak) / cost, cost, at, trial))
         if not offers:
             break
-        _, at, best = max(offers, key=lambda offer: offer[0])
+        _, cost, at, best = max(offers, key=lambda offer: offer[0])
+        left -= cost
         total += best.evidence - senders[at].evidence
         senders[at], trials[at] = best, best.merges()
 
@@ -98,7 +101,7 @@ class _Sender:
             for a, b in zip(*np.unravel_index(worst, confused.shape), strict=True)
             if confused[a, b]
         )
-        return [trial for trial in trials if trial.leak < self.leak]
+        return [trial for trial in trials if trial.leak < self.leak - _WORTHWHILE]
 
     def _information(self, private: Labels) -> float:
         """Between the symbol and a private label, given the public class."""

@@ -61,11 +61,6 @@ class Network:
     def units(self) -> list[Unit]:
         return [unit for sender in self.senders for unit in sender.walk()]
 
-    @property
-    def layers(self) -> list[Dense]:
-        owned = [u.own + u.fusion + u.projection for u in self.units]
-        return [layer for layers in (*owned, self.detector) for layer in layers]
-
     def codes(self, features: Mapping[str, Floats]) -> list[Floats]:
         """Each sender's decoded code, with no node missing."""
         return [send(sender, features).values for sender in self.senders]

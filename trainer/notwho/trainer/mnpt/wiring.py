@@ -92,7 +92,7 @@ def _fusion(head: Unit, classes: int, random: np.random.Generator) -> list[Dense
 def _codebook(classes: int, size: int, bits: int, random: np.random.Generator) -> Floats:
     """A point for each class, far apart on the coarsest grid that has room for them all."""
     levels = int(np.clip(np.ceil(classes ** (1 / size) - 1e-9), 2, 1 << bits))
-    grid = (2 * random.integers(levels, size=(64 * classes, size)) + 1) / levels - 1
+    grid = random.choice(np.linspace(-1, 1, levels), (64 * classes, size))
     chosen, distance = [], np.full(len(grid), np.inf)
     for _ in range(classes):
         chosen.append(grid[distance.argmax()])

@@ -14,12 +14,12 @@ class MnptSettings(BaseModel):
 
     layers: Annotated[tuple[Width, ...], Field(max_length=8)] = (64, 32)
     activation: Literal["relu", "logistic", "tanh", "sine"] = "relu"
-    zeta: Annotated[float, Field(ge=0, le=1)] = 0.99
+    zeta: Annotated[float, Field(ge=0, le=1)] = 0.995
     steps: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
 
-    rotation_degrees: Annotated[float, Field(ge=0, le=180)] = 20
+    rotation_degrees: Annotated[float, Field(ge=0, le=180)] = 25
     gain: Annotated[float, Field(ge=0, lt=1)] = 0.2
-    noise: Annotated[float, Field(ge=0, le=4)] = 0.6
+    noise: Annotated[float, Field(ge=0, le=4)] = 1.0
     missing: Annotated[float, Field(ge=0, le=0.5)] = 0.15
     merge_cost: Annotated[float, Field(ge=0, le=0.5)] = 0.01
 
