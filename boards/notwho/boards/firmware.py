@@ -1,8 +1,7 @@
-"""The firmware's source as a node gets it.
+"""The firmware's source as a node gets it: line for line, with integer constants written in.
 
-On MicroPython every global name costs RAM, for its text and in each module that imports it, and a
-look-up costs time. So integer constants are written into the code that uses them, and what only
-serves readers and type checkers is left out.
+On MicroPython a global name costs RAM, for its text and in each module that imports it, and
+`const` does not reach across modules. Without this step a node would not fit a 128 KB heap.
 """
 
 import ast
@@ -11,8 +10,6 @@ import re
 from pathlib import Path
 
 import notwho.node
-
-from .short_names import shorten
 
 _ROOT = Path(notwho.node.__file__).parent
 _MAIN = b"""import gc
@@ -25,123 +22,110 @@ from notwho.node.boot import run
 run()
 """
 _CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]*")
-_ARITHMETIC = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop)
 
 
 def firmware_files(primal: bool = True) -> dict[str, bytes]:
     """The firmware, by its path in a node's folder."""
-    return {
-        path: source for path, source in _all_files().items() if primal or "/primal/" not in path
-    }
-
-
-@functools.cache
-def _all_files() -> dict[str, bytes]:
-    paths = sorted(_ROOT.rglob("*.py"))
-    # Viper takes its types from the annotations, and its code is tested as it stands.
-    trees = {path: _fold(path)[0] for path in paths if not path.name.startswith("viper_")}
-    shorten(list(trees.values()))
     files = {"main.py": _MAIN, "notwho/__init__.py": b""}
-    for path in paths:
-        source = ast.unparse(trees[path]).encode() + b"\n" if path in trees else path.read_bytes()
-        files[f"notwho/node/{path.relative_to(_ROOT).as_posix()}"] = source
+    for path in sorted(_ROOT.rglob("*.py")):
+        relative = path.relative_to(_ROOT)
+        if primal or relative.parts[0] != "primal":
+            source = path.read_bytes() if path.name.startswith("viper_") else _folded(path).source
+            files[f"notwho/node/{relative.as_posix()}"] = source
     return files
 
 
 @functools.cache
-def _fold(path: Path) -> tuple[ast.Module, dict[str, int]]:
-    """A module without its constants' names, and those constants."""
-    folder = _Folder(path)
-    tree = folder.visit(ast.parse(path.read_bytes()))
-    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
-    for statement in tree.body:
-        if isinstance(statement, ast.ImportFrom):
-            spent = folder.folded - used
-            statement.names = [a for a in statement.names if (a.asname or a.name) not in spent]
-    tree.body = [s for s in tree.body if not isinstance(s, ast.ImportFrom) or s.names]
-    return ast.fix_missing_locations(tree), folder.constants
+def _folded(path: Path) -> "_Module":
+    return _Module(path)
 
 
-class _Folder(ast.NodeTransformer):
+class _Module(ast.NodeVisitor):
+    """A module's integer `constants`, and its `source` with their values in place of them."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
         self.constants: dict[str, int] = {}
-        self.modules: dict[str, Path] = {}
-        self.folded: set[str] = set()  # imported names whose values were written in
-        self.at_top: list[ast.stmt] = []
+        self._path = path
+        self._lines = path.read_bytes().splitlines()
+        self._modules: dict[str, Path] = {}
+        self._inlined: set[str] = set()
+        self._used: set[str] = set()
+        self._edits: list[tuple[ast.expr, int]] = []
+        body = ast.parse(b"\n".join(self._lines)).body
+        needless = [statement for statement in body if not self._take(statement)]
+        for node, value in sorted(self._edits, key=lambda edit: -edit[0].col_offset):
+            line = self._lines[node.lineno - 1]
+            text = b"(%d)" % value if value < 0 else b"%d" % value
+            self._lines[node.lineno - 1] = (
+                line[: node.col_offset] + text + line[node.end_col_offset :]
+            )
+        for statement in body:
+            if statement in needless:
+                self._replace(statement, "")
+            elif isinstance(statement, ast.ImportFrom):
+                self._trim(statement)
+        self.source = b"\n".join(self._lines) + b"\n"
 
-    def generic_visit(self, node: ast.AST) -> ast.AST:
-        if isinstance(node, ast.Module):
-            self.at_top = list(node.body)
-        super().generic_visit(node)
-        if getattr(node, "body", None) == [] and not isinstance(node, ast.Module):
-            node.body = [ast.Pass()]  # type: ignore[attr-defined]
-        return node
+    def _take(self, statement: ast.stmt) -> bool:
+        """Note what a top-level statement defines and uses. False if a node has no need of it."""
+        match statement:
+            case ast.ImportFrom(level=level) if level:
+                self._note_import(statement)
+            case ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=[]):
+                return False
+            case ast.Assign(targets=[ast.Name(id=name)]) if _CONSTANT.fullmatch(name):
+                if (value := self._evaluate(statement.value)) is not None:
+                    self.constants[name] = value
+                    if name.startswith("_") or name == "TYPE_CHECKING":
+                        return False
+        self.visit(statement)
+        return True
 
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST:
-        if node.level and node in self.at_top:
-            source = self.path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            for alias in node.names:
-                local = alias.asname or alias.name
-                if (module := source / f"{alias.name}.py").is_file():
-                    self.modules[local] = module
-                elif _CONSTANT.fullmatch(alias.name) and not source.is_dir():
-                    theirs = _fold(source.with_suffix(".py"))[1]
-                    if alias.name in theirs:
-                        self.constants[local] = theirs[alias.name]
-                        self.folded.add(local)
-        return node
+    def _note_import(self, statement: ast.ImportFrom) -> None:
+        origin = self._path.parents[statement.level - 1]
+        origin = origin.joinpath(*(statement.module or "").split("."))
+        for alias in statement.names:
+            local = alias.asname or alias.name
+            if origin.is_dir():
+                self._modules[local] = origin / f"{alias.name}.py"
+            elif _CONSTANT.fullmatch(alias.name):
+                theirs = _folded(origin.with_suffix(".py")).constants
+                if alias.name in theirs:
+                    self.constants[local] = theirs[alias.name]
+                    self._inlined.add(local)
 
-    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
-        self.generic_visit(node)
-        target = node.targets[0]
-        if node not in self.at_top or len(node.targets) > 1 or not isinstance(target, ast.Name):
-            return node
-        if target.id in ("TYPE_CHECKING", "__all__"):
-            return None
-        parts = ast.walk(node.value)
-        if _CONSTANT.fullmatch(target.id) and all(isinstance(p, _ARITHMETIC) for p in parts):
-            value = eval(ast.unparse(node.value))  # nothing but literals and operators
-            if type(value) is int:
-                self.constants[target.id] = value
-                return None if target.id.startswith("_") else node
-        return node
+    def _evaluate(self, expression: ast.expr) -> int | None:
+        """The value of integer arithmetic on literals and known constants; else None."""
+        arithmetic = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
+        for part in ast.walk(expression):
+            if not isinstance(part, arithmetic) and getattr(part, "id", "") not in self.constants:
+                return None
+        value = eval(ast.unparse(expression), {}, self.constants)
+        return value if isinstance(value, int) else None
 
-    def visit_Name(self, node: ast.Name) -> ast.AST:
+    def visit_Name(self, node: ast.Name) -> None:
         if isinstance(node.ctx, ast.Load) and node.id in self.constants:
-            return _literal(self.constants[node.id])
-        return node
+            self._edits.append((node, self.constants[node.id]))
+        else:
+            self._used.add(node.id)
 
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        owner = node.value.id if isinstance(node.value, ast.Name) else ""
-        if owner in self.modules and _CONSTANT.fullmatch(node.attr):
-            theirs = _fold(self.modules[owner])[1]
-            if node.attr in theirs:
-                self.folded.add(owner)
-                return _literal(theirs[node.attr])
-        return self.generic_visit(node)
+    def visit_Attribute(self, node: ast.Attribute) -> None:
+        owner = getattr(node.value, "id", "")
+        if owner in self._modules and _CONSTANT.fullmatch(node.attr):
+            theirs = _folded(self._modules[owner]).constants
+            if node.attr in theirs and node.lineno == node.end_lineno:
+                self._inlined.add(owner)
+                self._edits.append((node, theirs[node.attr]))
+                return
+        self.generic_visit(node)
 
-    def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
-        if isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING":
-            return [self.visit(statement) for statement in node.orelse]
-        return self.generic_visit(node)
+    def _trim(self, statement: ast.ImportFrom) -> None:
+        spent = self._inlined - self._used
+        kept = [alias for alias in statement.names if (alias.asname or alias.name) not in spent]
+        if len(kept) < len(statement.names):
+            shorter = ast.ImportFrom(statement.module, kept, statement.level)
+            self._replace(statement, ast.unparse(shorter) if kept else "")
 
-    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
-        return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
-        if node.value is None:
-            return None
-        return self.generic_visit(ast.Assign([node.target], node.value))
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        node.returns = None
-        return self.generic_visit(node)
-
-    def visit_arg(self, node: ast.arg) -> ast.AST:
-        return ast.arg(node.arg)
-
-
-def _literal(value: int) -> ast.expr:
-    """A negative number is an operation, so that it is bracketed where it has to be."""
-    return ast.UnaryOp(ast.USub(), ast.Constant(-value)) if value < 0 else ast.Constant(value)
+    def _replace(self, statement: ast.stmt, text: str) -> None:
+        first, end = statement.lineno - 1, statement.end_lineno or 0
+        self._lines[first:end] = [text.encode()] + [b""] * (end - first - 1)

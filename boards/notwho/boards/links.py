@@ -4,7 +4,7 @@ import ipaddress
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
@@ -72,7 +72,7 @@ def read_text(path: Path) -> str:
         raise NotwhoError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_links(path: Path) -> dict[str, object]:
+def read_links(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, as yet unchecked: flags may add to them."""
     try:
         return tomllib.loads(read_text(path))

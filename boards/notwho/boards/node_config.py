@@ -179,10 +179,10 @@ class _Planner:
         """Where the node's socket is bound, and whether it joins the Wi-Fi network."""
         listen = self.links.of(name).listen
         addresses = [peer.get("address") or listen for peer in udp_peers]
-        port = listen.rpartition(":")[2] if listen else "0"
         if all(is_loopback(str(address)) for address in addresses):  # virtual boards
             local = listen if listen and is_loopback(listen) else "127.0.0.1:0"
             return {"bind": local, "wifi": None}
         if self.links.wifi is None:
             raise NotwhoError(f"node {name} uses UDP, and so needs a network. Give --wifi SSID.")
-        return {"bind": f"0.0.0.0:{port}", "wifi": self.links.wifi.model_dump()}
+        bind = "0.0.0.0:" + listen.rpartition(":")[2] if listen else None
+        return {"bind": bind, "wifi": self.links.wifi.model_dump()}

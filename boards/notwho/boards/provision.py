@@ -17,7 +17,7 @@ from notwho.node.configuration import CONFIG_FILE
 from notwho.node.precoding import PROGRAM_FILE
 from notwho.node.replay import REPLAY_FILE
 
-from .firmware import firmware_files as firmware_files
+from .firmware import firmware_files
 from .keyring import KEYS_FILE, Keyring, load_keyring, new_keyring, save_keyring
 from .links import Links, read_text
 from .node_config import node_configs

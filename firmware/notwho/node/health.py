@@ -45,16 +45,19 @@ class Health:
 
     def mark(self, member: int, flag: int) -> None:
         """Flag a member as SILENT or REVOKED. Those below it can no longer be heard."""
-        first = self._starts[member]
-        self._set_flags(first, self.payload[first + HEALTH_FLAGS] | flag)
-        for at in range(first, self._starts[member + 1], HEALTH_SIZE):
+        at = self._starts[member]
+        self._set_flags(at, self.payload[at + HEALTH_FLAGS] | flag)
+        while at < self._starts[member + 1]:  # a range with a step would allocate
             self._set_flags(at, self.payload[at + HEALTH_FLAGS] | layout.SILENT)
+            at += HEALTH_SIZE
 
     def covers(self, member: int, data: bytearray, start: int) -> int:
         """Where the record lies, if the link id in `data` is that member's or below it; or 0."""
-        for at in range(self._starts[member], self._starts[member + 1], HEALTH_SIZE):
+        at = self._starts[member]
+        while at < self._starts[member + 1]:
             if same(self.payload, at, data, start, LINK_ID_SIZE):
                 return at
+            at += HEALTH_SIZE
         return 0
 
     def relay(self, member: int, body: bytearray, length: int, uptime_s: int) -> None:

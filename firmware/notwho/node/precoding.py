@@ -11,6 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
+    from .plain_bytes import Buffer
     from .runtime import Node
 
 PROGRAM_FILE = "program.bin"
@@ -52,7 +53,7 @@ class Precoding(Role):
         self._finish_if_complete()
 
     def frame(
-        self, peer: int, kind: int, window: int, body: bytearray, start: int, length: int
+        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
     ) -> None:
         member = peer - 1
         if not 0 <= member < len(self._codes):

@@ -4,6 +4,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
+    from .plain_bytes import Buffer
     from .runtime import Node
 
 PARENT = 0  # among a node's peers: then come its members, and then its neighbours
@@ -14,7 +15,7 @@ class Role:
 
     def __init__(self, node: "Node") -> None:
         self.node = node
-        self.state: bytearray | array | None = None
+        self.state = bytearray(0)
         self.dirty = False
 
     def self_test(self) -> bool:
@@ -36,7 +37,7 @@ class Role:
         """Stepped replay: the parent asks again for a window that is still unanswered."""
 
     def frame(
-        self, peer: int, kind: int, window: int, body: bytearray, start: int, length: int
+        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
     ) -> None:
         """A payload with this model's stamp. Its content is `length` bytes from `start`."""
 

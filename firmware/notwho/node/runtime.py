@@ -14,7 +14,7 @@ from .switchboard import Switchboard
 from .ticks import HALF, MASK, after, since
 from .upkeep import Upkeep
 from .wire import layout
-from .wire.format import BEACON, BEACON_INTERVAL_MS, DUMMY, HEALTH, NO_CODE, ORDER
+from .wire.format import BEACON, BEACON_INTERVAL_MS, DUMMY, HEALTH, LAST_TYPE, NO_CODE, ORDER
 from .wire.keys import Salts
 from .wire.layout import MODEL_SIZE, STAMP_MODEL, STAMP_SIZE, WINDOW_MASK, WINDOW_SIZE
 
@@ -243,7 +243,7 @@ class Node:
         elif kind == ORDER:
             if peer.index == PARENT:
                 self.upkeep.order(body, length)
-        elif kind != DUMMY and length >= STAMP_SIZE:
+        elif kind != DUMMY and kind <= LAST_TYPE and length >= STAMP_SIZE:
             if same(body, STAMP_MODEL, self.model, 0, MODEL_SIZE):
                 window = get(body, 0, WINDOW_SIZE)
                 self.role.frame(peer.index, kind, window, body, STAMP_SIZE, length - STAMP_SIZE)

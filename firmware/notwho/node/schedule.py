@@ -31,7 +31,7 @@ class Schedule:
         self.window = 0
         self.count = 0
         self._shift = shift
-        self._period = period = max(1, round(period_ms * (1 << shift)))
+        self._period = self._nominal = period = max(1, round(period_ms * (1 << shift)))
         leeway = period // (_HEAD_LEEWAY if trusted else _HOST_LEEWAY)
         self._shortest, self._longest = period - leeway, period + leeway
         self._tolerance = max(period - period // 4, _TOLERANCE_MS << shift)
@@ -62,39 +62,48 @@ class Schedule:
                 return window
 
     def elapsed(self, now: int) -> int:
-        """Milliseconds since the last cut was due, reckoned back from the next."""
-        return max(0, (self._period >> self._shift) - since(self.due, now))
+        """Milliseconds since the last cut was due, on a clock by which the period is nominal."""
+        units = self._period - (since(self.due, now) << self._shift)
+        return max(0, (units - self._excess(units)) >> self._shift)
 
     def hear(self, now: int, window: int, elapsed: int) -> None:
         """The parent says that `window` was due `elapsed` ms ago."""
         period = self._period
+        elapsed <<= self._shift
         if not self._heard:
             self._heard = self.running = True
-            ahead = (elapsed << self._shift) // period + 1
+            ahead = elapsed // period + 1
             self.window = (window + ahead) & WINDOW_MASK
             self.due = now
             self._cuts = 0
-            self._move(ahead * period - (elapsed << self._shift))
+            self._move(ahead * period - elapsed)
             return
-        lead = ((since(self.due, now) + elapsed) << self._shift) + self._fraction
-        ahead = (lead + period // 2) // period
-        error = lead - ahead * period
-        misnumbered = (window + ahead - self.window) & WINDOW_MASK
-        if misnumbered > WINDOW_MASK // 2:
-            misnumbered -= WINDOW_MASK + 1
+        lead = (since(self.due, now) << self._shift) + self._fraction + elapsed
+        ahead = (self.window - window) & WINDOW_MASK  # what the next cut should lead by
+        if ahead > WINDOW_MASK // 2:
+            ahead -= WINDOW_MASK + 1
+        nearest = (lead + self._excess(elapsed) + period // 2) // period
         if (
-            abs(misnumbered) <= self._tolerance // period + 1
-            and abs(error + misnumbered * period) <= self._tolerance
+            abs(ahead - nearest) <= self._tolerance // period + 1
+            and abs(self._lateness(lead, elapsed, ahead)) <= self._tolerance
         ):
-            error += misnumbered * period
-            self._follow_rate(error - self._error)
+            self._follow_rate(self._lateness(lead, elapsed, ahead) - self._error)
         else:
+            ahead = nearest
             self.window = (window + ahead) & WINDOW_MASK
             self._drift = self._cuts = 0
+        self._error = self._lateness(lead, elapsed, ahead)
         if self._trusted:
-            self._move(-error)
-        else:
-            self._error = error
+            self._move(-self._error)
+            self._error = 0
+
+    def _lateness(self, lead: int, elapsed: int, ahead: int) -> int:
+        return lead + self._excess(elapsed) - ahead * self._period
+
+    def _excess(self, units: int) -> int:
+        """How much more this node's clock counts than the parent's. Shifts keep it small."""
+        gain = ((self._period - self._nominal) << 6) // ((self._nominal >> 10) + 1)
+        return (units >> 10) * gain >> 6
 
     def _follow_rate(self, new_error: int) -> None:
         self._drift += new_error

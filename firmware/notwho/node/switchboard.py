@@ -27,7 +27,6 @@ class Peer:
         self.index = len(board.peers)
         self.node_id = unhexlify(entry.get("node_id", ""))
         self.link = link
-        self.calls = entry["calls"]
         self.address = entry.get("address")  # without one, it is learned from authentic frames
         self.learns = self.address is None
         self.revoked = entry["key"] is None
@@ -35,7 +34,7 @@ class Peer:
         self._board = board
         if entry.get("one_way"):
             from .wire.caller import OneWayCaller as Kind
-        elif self.calls:
+        elif entry["calls"]:
             from .wire.caller import Caller as Kind
         else:
             from .wire.listener import Listener as Kind
@@ -110,7 +109,7 @@ class Switchboard:
         for link in self._links:
             link.tend(now)
         for peer in self.peers:
-            if peer.calls and not peer.revoked:
+            if not peer.revoked:
                 peer.end.tick(now)
                 self._notice_keys(peer)
 

@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from typing import Any
 
 MICROPYTHON = sys.implementation.name == "micropython"
+_clock: "Any" = time  # each interpreter has its own functions in it
 _WATCHDOG_MS = 30_000  # longer than a name look-up that times out
 _PARKED_MS = 86_400_000
 
 
 def now_ms() -> int:
-    return (time.ticks_ms() if MICROPYTHON else int(time.monotonic() * 1000)) & MASK
+    return (_clock.ticks_ms() if MICROPYTHON else int(_clock.monotonic() * 1000)) & MASK
 
 
 def sleep_ms(delay: int) -> None:
@@ -47,7 +48,8 @@ class Readiness:
         if not self._streams:
             sleep_ms(timeout_ms)
         elif not self._poller:
-            return bool(select.select(self._streams, (), (), timeout_ms / 1000)[0])
+            seconds: Any = timeout_ms / 1000
+            return bool(select.select(self._streams, (), (), seconds)[0])
         else:
             for _ in self._poller.ipoll(timeout_ms):
                 return True

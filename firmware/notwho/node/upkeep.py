@@ -44,13 +44,11 @@ class Upkeep:
     def restore(self) -> None:
         """Give the role what it stored, unless that was under another model."""
         role, model = self._node.role, self._node.model
-        if role.state is None or self._node.replay:  # a replay starts from the model, each time
+        if not role.state or self._node.replay:  # a replay starts from the model, each time
             return
         stored = self._storage.read(_STATE)
-        if stored.startswith(model) and len(stored) == len(model) + len(bytes(role.state)):
-            import io
-
-            io.BytesIO(stored[len(model) :]).readinto(role.state)
+        if stored.startswith(model) and len(stored) == len(model) + len(role.state):
+            role.state[:] = stored[len(model) :]
             role.restored()
 
     def tend(self, now: int) -> None:
@@ -71,7 +69,7 @@ class Upkeep:
         role = node.role
         if role.dirty and self.uptime_s - self._saved_s >= _SAVE_GAP_S and not node.replay:
             self._saved_s = self.uptime_s
-            role.dirty = not self._storage.write(_STATE, node.model + bytes(role.state or b""))
+            role.dirty = not self._storage.write(_STATE, node.model + bytes(role.state))
 
     def report(self) -> None:
         node, health = self._node, self.health

@@ -39,7 +39,7 @@ class Slices:
         self._views = [memoryview(self._buffer)[: OVERHEAD + at] for at in range(_MADE_AHEAD)]
         self._other_views = {}
 
-    def of(self, frame: "Buffer", size: int) -> memoryview:
+    def of(self, frame: "Buffer", size: int) -> "Any":
         copy(self._buffer, 0, frame, 0, size)
         if 0 <= size - OVERHEAD < _MADE_AHEAD:
             return self._views[size - OVERHEAD]

@@ -79,7 +79,7 @@ def open_console(readiness: Readiness) -> Serial:
     waiting.watch(console)
     readiness.watch(console)
 
-    def read(buffer: bytearray) -> int:
+    def read(buffer: bytearray) -> "int | None":
         # The console blocks until the count is reached, so only one byte is safe to ask for.
         return console.readinto(buffer, 1) if waiting.wait(0) else 0
 

@@ -34,7 +34,11 @@ def _resolve(address: str) -> "Any":
 
 class Udp(Link):
     def __init__(
-        self, bind: str, peers: "list[dict[str, Any]]", wifi: "Wifi | None", readiness: Readiness
+        self,
+        bind: "str | None",
+        peers: "list[dict[str, Any]]",
+        wifi: "Wifi | None",
+        readiness: Readiness,
     ) -> None:
         self.frame = bytearray(MAX_FRAME)
         self._bind = bind
@@ -76,7 +80,8 @@ class Udp(Link):
                 for watcher in self._watchers:
                     watcher.watch(opened)
                 opened.setblocking(False)
-                opened.bind(_resolve(self._bind))
+                if self._bind:
+                    opened.bind(_resolve(self._bind))
                 self.doubt()
         except OSError:
             self._close()

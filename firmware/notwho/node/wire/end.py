@@ -88,6 +88,9 @@ class End:
         self._pad_to = size
         self._capacity = (size or MAX_FRAME) - OVERHEAD
 
+    def tick(self, now: int) -> None:
+        """Only a caller has anything to do as time passes."""
+
     def send(self, kind: int, body: "Buffer", length: int) -> bool:
         """Seal and transmit `body[:length]`. False if there are no keys to send it under."""
         offset = self.send_part(kind, body, length, 0)

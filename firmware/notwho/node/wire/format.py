@@ -48,6 +48,7 @@ DUMMY = 11
 ORDER = 12
 NO_CODE = 13
 PROBE = 14
+LAST_TYPE = PROBE
 
 # What `receive` answers. From MALFORMED on, the frame was dropped.
 DELIVERED = 0

@@ -51,12 +51,12 @@ def command(
         settings["host"] = host
     for key, pairs in (("link", link), ("listen", listen)):
         for pair in pairs or ():
-            node, equals, value = pair.partition("=")
+            named, equals, value = pair.partition("=")
             if not equals:
                 raise NotwhoError(f"--{key} {pair}: names no node. Write --{key} NODE={pair}.")
-            settings["nodes"].setdefault(node, {})[key] = value
-    for node in one_way or ():
-        settings["nodes"].setdefault(node, {})["one_way"] = True
+            settings["nodes"].setdefault(named, {})[key] = value
+    for named in one_way or ():
+        settings["nodes"].setdefault(named, {})["one_way"] = True
     if wifi_password_file and not network:
         raise NotwhoError("--wifi-password-file needs a network. Give --wifi SSID.")
     if isinstance(network, dict) and (wifi_password_file or "password" not in network):
@@ -64,7 +64,7 @@ def command(
     chosen = check_links(settings | {"wifi": network}, str(links or "link settings"))
 
     configs = provision(loaded, output, chosen, audit, renew or (), name)
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for node in loaded.nodes:
         if config := configs.get(node.name):
             route = " ".join(filter(None, (config["parent"]["link"], config["parent"]["address"])))

@@ -1,0 +1,153 @@
+"""Simulated `network`, `espnow` and `machine` modules, after MicroPython's ESP32 port.
+
+Importing this installs them. `airwaves` holds every radio, and `current` the station of the board
+that is being built.
+"""
+
+import io
+import sys
+
+_POLL = 3
+
+
+class Station:
+    PM_NONE = 0
+
+    def __init__(self, mac, channel=1):
+        self.mac, self.on, self.settings = mac, False, {"channel": channel}
+        self.joined, self.network_up, self.attempts = False, True, 0
+
+    def active(self, on=None):
+        self.on = self.on if on is None else on
+        return self.on
+
+    def config(self, **settings):
+        assert set(settings) <= {"channel", "pm", "reconnects"}
+        if not self.on:
+            raise OSError("Wifi Not Started")
+        self.settings.update(settings)
+
+    def connect(self, ssid, password):
+        self.attempts += 1
+        self.joined = self.on and self.network_up and (ssid, password) == ("home", "secret-1")
+        if self.attempts == 2:
+            raise OSError("Wifi Internal Error")
+
+    def disconnect(self):
+        self.joined = False
+
+    def isconnected(self):
+        self.joined = self.joined and self.network_up
+        return self.joined
+
+
+class Pollable(io.IOBase):
+    def ioctl(self, request, flags):
+        return flags & bool(self.inbox) if request == _POLL else -1
+
+
+class ESPNow(Pollable):
+    def __init__(self):
+        self.station, self.on = Modules.current, False
+        self.peers, self.inbox, self.peers_table = [], [], {}
+        Modules.airwaves.append(self)
+
+    def config(self, rxbuf):
+        assert not self.on  # the buffer is made on activation
+
+    def active(self, on):
+        self.on = on
+
+    def add_peer(self, mac):
+        if mac in self.peers or len(self.peers) == 20:
+            raise OSError(-12395, "ESP_ERR_ESPNOW_EXIST")
+        self.peers.append(mac)
+
+    def del_peer(self, mac):
+        self.peers.remove(mac)
+
+    def send(self, mac, message, sync):
+        assert not sync and len(message) <= 250  # waiting for an answer would stop the sampling
+        if mac not in self.peers or not (self.on and self.station.on):
+            raise OSError(-12393, "ESP_ERR_ESPNOW_NOT_FOUND")
+        for other in Modules.airwaves:
+            tuned = other.station.settings["channel"] == self.station.settings["channel"]
+            if other is not self and tuned and mac in (other.station.mac, b"\xff" * 6):
+                other.inbox.append((self.station.mac, bytes(message)))
+        return True
+
+    def recvinto(self, data, timeout_ms):
+        assert timeout_ms == 0
+        if not self.inbox:
+            return 0
+        mac, message = self.inbox.pop(0)
+        if len(message) > 250:
+            raise ValueError("ESPNow.recv(): buffer error")
+        self.peers_table[mac] = [-50, 0]
+        data[0], data[1][:] = mac, message  # the driver shortens the bytearray too
+        return len(message)
+
+
+class UART(Pollable):
+    """Its buffers are made once, so that it can run under the heap lock."""
+
+    def __init__(self, number, baudrate, tx, rx, timeout, rxbuf, txbuf):
+        assert timeout == 0
+        self.pins, self.sent, self.count = (tx, rx), bytearray(8192), 0
+        self.inbox, self.at = b"", 0
+        Modules.uart = self
+
+    def readinto(self, buffer):
+        count = min(len(buffer), len(self.inbox) - self.at, 7)
+        for index in range(count):
+            buffer[index] = self.inbox[self.at + index]
+        self.at += count
+        return count or None
+
+    def write(self, buffer, length):
+        for index in range(length):
+            self.sent[self.count + index] = buffer[index]
+        self.count += length
+        return length
+
+    def type(self, data):
+        self.inbox, self.at = self.inbox[self.at :] + data, 0
+
+    def take(self):
+        data, self.count = bytes(self.sent[: self.count]), 0
+        return data
+
+
+class WDT:
+    def __init__(self, timeout):
+        Modules.timeouts.append(timeout)
+
+    def feed(self):
+        Modules.feeds += 1
+        if Modules.feeds == Modules.trouble_at:
+            raise Modules.trouble
+
+
+class Modules:
+    STA_IF = 0
+    WDT_RESET = 3
+    current = uart = trouble = None
+    airwaves, timeouts = [], []
+    feeds = trouble_at = resets = 0
+    ESPNow, UART, WDT = ESPNow, UART, WDT
+
+    @staticmethod
+    def WLAN(interface):
+        return Modules.current
+
+    @staticmethod
+    def reset():
+        Modules.resets += 1
+
+    @staticmethod
+    def reset_cause():
+        return Modules.WDT_RESET
+
+
+for name in ("network", "espnow", "machine"):
+    sys.modules[name] = Modules

@@ -1,0 +1,16 @@
+"""Runs the `check_*` functions of a suite on MicroPython: harness.py REPOSITORY SITES SUITE."""
+
+import sys
+
+if __name__ == "__main__":
+    repository, sites, name = sys.argv[1:]
+    sys.path[:0] = [sites + "/chain/nodes/top", repository]  # the firmware as it is shipped
+    suite = __import__("tests.node." + name, None, None, [name])
+    for check in sorted(dir(suite)):
+        if check.startswith("check_"):
+            try:
+                getattr(suite, check)(sites)
+                print("passed", check)
+            except Exception as error:
+                print("failed", check)
+                sys.print_exception(error)

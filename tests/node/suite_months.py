@@ -1,0 +1,119 @@
+"""Months unattended. These need MicroPython's heap and its littlefs."""
+
+import gc
+import os
+
+import vfs
+
+from notwho.node.storage import Storage
+from notwho.node.wire import format as wire
+from tests.node.sim import World
+from tests.node.tools import Dice
+
+DAY = 86_400_000
+BLOCK = 4096
+
+
+def check_thirty_days_leave_memory_flat_and_windows_aligned(sites):
+    world = World(sites + "/slow")
+    board = world.boot("wrist", 10)
+    world.host.beacon_ms = 30_000
+    used, keys, windows = [], 0, 0
+    for day in range(30):
+        session = board.node.switchboard.peers[0].end.session
+        if day % 4 == 1:  # as after years
+            session.sent = wire.RENEW_AT
+        for _ in range(24):
+            heard = world.heard(DAY // 24, 15_000)
+            windows += len(heard)
+        assert all(kind == wire.CODE for _, _, kind, _, _ in heard)
+        assert all(abs(time - window * world.period) <= 45_000 for time, _, _, window, _ in heard)
+        keys += session is not board.node.switchboard.peers[0].end.session
+        heard = world.host.windows = session = None
+        gc.collect()
+        used.append(gc.mem_alloc())
+    assert abs(windows - 30 * DAY // world.period) < 5 and keys == 9
+    assert max(used[15:]) <= max(used[2:15]) + 256, used
+    assert abs(world.host.health["wrist"].uptime_s - 30 * 86_400 * 1.01) < 60
+    assert board.storage.writes == 0
+
+
+class PowerCut(BaseException):
+    pass
+
+
+class Flash:
+    """NOR flash that loses power part of the way through a chosen write or erase."""
+
+    def __init__(self, dice):
+        self.cells, self.dice, self.fuse = bytearray(b"\xff" * (16 * BLOCK)), dice, -1
+
+    def readblocks(self, block, buffer, offset=0):
+        at = block * BLOCK + offset
+        buffer[:] = self.cells[at : at + len(buffer)]
+
+    def writeblocks(self, block, buffer, offset=0):
+        self.fuse -= 1
+        done = self.dice.below(len(buffer) + 1) if self.fuse == 0 else len(buffer)
+        at = block * BLOCK + offset
+        self.cells[at : at + done] = buffer[:done]
+        if self.fuse == 0:
+            raise PowerCut
+
+    def ioctl(self, operation, argument):
+        if operation == 6:
+            self.writeblocks(argument, b"\xff" * BLOCK)
+        return {4: 16, 5: BLOCK}.get(operation, 0)
+
+
+def live_until_cut(world, flash, random):
+    """One boot, with a write of the role's state and of a revocation."""
+    vfs.mount(vfs.VfsLfs2(flash), "/flash")
+    try:
+        storage = Storage("/flash")
+        for name in ("state", "revoked"):
+            assert len(set(storage.read(name))) <= 1 and len(storage.read(name)) in (0, 300)
+        world.boot("wrist", 0, storage, random)
+        world.run(3000, 500)
+        for name in ("state", "revoked"):
+            assert storage.write(name, flash.dice.bytes(1) * 300)
+    except PowerCut:
+        return True
+    finally:
+        vfs.umount("/flash")
+    return False
+
+
+def repeats(log):
+    """Whether two boots had the same keys, or any frame the nonce of another of its boot."""
+    hellos = [frame for _, _, _, frame in log if frame[0] == wire.ONE_WAY_HELLO]
+    nonces, hello = [], None
+    for _, _, _, frame in log:
+        if frame[0] == wire.ONE_WAY_HELLO:
+            hello = frame
+        else:
+            nonces.append(hello + frame[:9])
+    assert len(hellos) > 2
+    return len(set(hellos)) < len(hellos) or len(set(nonces)) < len(nonces)
+
+
+def check_three_hundred_power_cuts_repeat_no_nonce(sites):
+    """The worst case: a one-way link, so no challenge, and a generator that gives only zeros."""
+    world, flash, cuts = World(sites + "/one-way"), Flash(Dice(1)), 0
+    world.host, world.log = None, []
+    vfs.VfsLfs2.mkfs(flash)
+    while cuts < 300:
+        flash.fuse = 1 + flash.dice.below(32)
+        cuts += live_until_cut(world, flash, bytes)
+    assert not repeats(world.log) and len(world.log) > 500
+
+
+def check_an_erased_flash_repeats_no_nonce_unless_randomness_fails_too(sites):
+    for random, expected in ((os.urandom, False), (bytes, True)):
+        world = World(sites + "/one-way")
+        world.host, world.log = None, []
+        for _ in range(3):
+            flash = Flash(Dice(1))
+            vfs.VfsLfs2.mkfs(flash)
+            live_until_cut(world, flash, random)
+        assert repeats(world.log) == expected

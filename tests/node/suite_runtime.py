@@ -1,0 +1,245 @@
+"""Whole nodes in simulated time. `chain` is leaf -> mid (no sensor) -> top <- side."""
+
+from binascii import unhexlify
+
+from notwho.node.precoder import Precoder
+from notwho.node.source import FAULT, NOTHING
+from notwho.node.wire import format as wire
+from notwho.node.wire import layout, payloads
+from tests.node.sim import Host, World
+
+
+def started(site, drifts):
+    world = World(site)
+    for name, drift in drifts:
+        world.boot(name, drift)
+        world.run(730)
+    world.run(8000)
+    return world
+
+
+def chain(sites):
+    return started(sites + "/chain", (("leaf", 10), ("top", -10), ("mid", 10), ("side", -10)))
+
+
+def watch_presence(board):
+    """A list that gains the `present` of each window that the head finishes."""
+    precoder, seen = board.node.role.precoder, []
+    finish = precoder.finish
+
+    def noting(present, codes):
+        seen.append(present)
+        finish(present, codes)
+
+    precoder.finish = noting
+    return seen
+
+
+def kinds(heard):
+    return {(kind, content if kind == wire.NO_CODE else None) for _, _, kind, _, content in heard}
+
+
+CODES = {(wire.CODE, None)}
+FAULTS = {(wire.NO_CODE, bytes((layout.SENSOR_FAULT,)))}
+
+
+def check_a_chain_fuses_every_member_in_every_window(sites):
+    world = chain(sites)
+    presence, world.log = watch_presence(world.boards["top"]), []
+    heard = world.heard(120_000)
+    assert set(presence) == {0b111} and kinds(heard) == CODES
+    assert [window - heard[0][3] for _, _, _, window, _ in heard] == list(range(len(heard)))
+    assert all(abs(time - 1000 * window) < 250 for time, _, _, window, _ in heard)
+    senders = {origin for _, origin, address, _ in world.log if address == world.host_address}
+    assert senders == {world.boards["top"].address}
+    assert {name: r.flags for name, r in world.host.health.items()} == dict.fromkeys(
+        world.boards, 0
+    )
+
+
+def check_a_head_waits_a_bounded_time_and_reports_who_is_missing(sites):
+    world = chain(sites)
+    del world.boards["mid"]
+    presence = watch_presence(world.boards["top"])
+    heard = world.heard(50_000)
+    assert len(heard) >= 49 and set(presence[1:]) == {0b101}
+    assert all(time - 1000 * window < 750 for time, _, _, window, _ in heard)
+    flags = {name: record.flags for name, record in world.host.health.items()}
+    assert flags == {"top": 0, "side": 0, "mid": layout.SILENT, "leaf": layout.SILENT}
+    world.boot("mid")
+    world.run(8000)
+    assert presence[-1] == 0b111 and world.host.health["leaf"].flags == 0
+
+
+def check_members_and_host_find_a_rebooted_head_again(sites):
+    world = chain(sites)
+    presence = watch_presence(world.boot("top", 10, world.boards["top"].storage))
+    world.run(8000)
+    assert presence[-3:] == [0b111] * 3 and world.host.health["top"].boots == 2
+
+
+def check_senders_stay_aligned_through_loss_and_a_host_restart(sites):
+    world = started(sites + "/star", (("left", 10), ("right", -10)))
+    world.loss = 10
+    world.run(90_000)
+    world.host, world.loss = None, 0
+    world.run(120_000)
+    world.host = Host(world)
+    heard = world.heard(30_000)
+    assert heard[0][0] < world.time - 26_000
+    assert all(abs(time - 1000 * window) < 60 for time, _, _, window, _ in heard)
+    windows = [[w for _, node, _, w, _ in heard if node == name][-20:] for name in world.boards]
+    assert abs(windows[0][0] - windows[1][0]) <= 1 and len(windows[0]) == len(windows[1]) == 20
+
+
+def check_a_hostile_host_gains_no_window_and_parts_no_head_from_its_members(sites):
+    world = chain(sites)
+    presence, host, dice = watch_presence(world.boards["top"]), world.host, world.dice
+    host.windows = []
+    for turn in range(600):
+        host.send("top", wire.BEACON, payloads.step(dice.below(50)))
+        host.send("top", wire.BEACON, payloads.beacon(dice.below(9999), dice.below(1000)))
+        kind = 1 + turn % 20
+        host.send("top", kind, bytes(3) + world.boards["top"].node.model + dice.bytes(turn % 40))
+        world.run(100)
+    assert 58 <= len(host.windows) <= 62 and kinds(host.windows) == CODES
+    assert set(presence) == {0b111}
+
+
+def check_a_broken_sensor_gives_a_fault_and_never_a_code(sites):
+    for symptom in (FAULT, NOTHING):
+        world = started(sites + "/star", (("left", 0),))
+        sensor = world.boards["left"].sensor
+        sensor.broken = symptom
+        assert [kind for _, _, kind, _, _ in world.heard(3000)][1:] == [wire.NO_CODE] * 2
+        assert kinds(world.heard(5000)) == FAULTS
+        record = world.host.health["left"]
+        assert (record.flags, record.faults) == (layout.FAULTY_SENSOR, 1)
+        sensor.broken = None
+        assert world.heard(1000)[0][4] == bytes((layout.FILLING,))  # no window spans the fault
+        world.run(2000)
+        assert kinds(world.heard(3000)) == CODES and world.host.health["left"].flags == 0
+
+
+def check_a_head_goes_on_without_its_sensor_and_passes_on_a_total_fault(sites):
+    world = chain(sites)
+    presence = watch_presence(world.boards["top"])
+    world.boards["top"].sensor.broken = FAULT
+    assert kinds(world.heard(3000)) == CODES and presence[-1] == 0b110
+    world.boards["side"].sensor.broken = world.boards["leaf"].sensor.broken = FAULT
+    world.run(4000)
+    assert kinds(world.heard(3000)) == FAULTS
+    assert world.host.health["leaf"].flags == layout.FAULTY_SENSOR
+
+
+def check_a_failed_self_test_gives_faults(sites):
+    sound, Precoder.self_test = Precoder.self_test, lambda _: False
+    try:
+        world = started(sites + "/star", (("left", 0),))
+    finally:
+        Precoder.self_test = sound
+    assert kinds(world.host.windows) == FAULTS
+    assert world.host.health["left"].flags == layout.FAILED_SELF_TEST
+
+
+def check_a_member_with_another_model_is_left_out(sites):
+    world = chain(sites)
+    world.site = sites + "/chain-retrained"
+    world.boot("side")
+    presence = watch_presence(world.boards["top"])
+    world.run(8000)
+    assert presence[-1] == 0b011 and world.host.health["side"].flags == layout.OTHER_MODEL
+
+
+def check_a_relayed_order_revokes_a_member_for_good(sites):
+    world = chain(sites)
+    world.site = sites + "/chain-revoked"
+    (order,) = world.read("/host/site.json")["orders"]
+    world.site, sealed = sites + "/chain", unhexlify(order["sealed"])
+    mid = world.boards["mid"]
+    world.host.send(order["via"], wire.ORDER, sealed[:-1] + bytes((sealed[-1] ^ 1,)))
+    world.run(3000)
+    assert world.host.health["leaf"].flags == 0
+    for _ in range(3):
+        world.host.send(order["via"], wire.ORDER, sealed)
+    presence = watch_presence(world.boards["top"])
+    world.run(3000)
+    assert presence[-1] == 0b101 and mid.storage.writes == 1
+    world.boot("mid", 0, mid.storage)
+    world.run(8000)
+    assert presence[-1] == 0b101 and world.host.health["leaf"].flags & layout.REVOKED
+    world.boot("mid")  # the control: an erased head with its old folder
+    world.run(45_000)
+    assert presence[-1] == 0b111
+
+
+def check_health_is_the_same_whatever_the_signal(sites):
+    def reports(scale):
+        world = started(sites + "/star", (("left", 0),))
+        world.boards["left"].sensor.count = scale
+        codes = [content for _, _, _, _, content in world.heard(20_000)]
+        return codes, bytes(world.boards["left"].node.upkeep.health.payload)
+
+    one, other = reports(0), reports(777)
+    assert one[0] != other[0] and one[1] == other[1]
+
+
+def check_a_one_way_node_needs_no_answer(sites):
+    world = World(sites + "/one-way")
+    world.host, world.log = None, []
+    world.boot("wrist")
+    world.run(7000)
+    world.host = Host(world)
+    assert len(world.heard(15_000)) >= 11 and world.host.health["wrist"].boots == 1
+    assert {origin for _, origin, _, _ in world.log} == {"wrist"}
+
+
+def check_padded_links_carry_one_size_at_one_rate_both_ways(sites):
+    world = started(sites + "/padded", (("top", 0), ("side", 0)))
+    presence, world.log = watch_presence(world.boards["top"]), []
+    assert kinds(world.heard(30_000)) == CODES and set(presence) == {0b11}
+    top = world.boards["top"].address
+    for link in (("side", top), (top, "side"), (top, world.host_address)):
+        seen = [(entry[0], len(entry[3])) for entry in world.log if entry[1:3] == link]
+        assert seen == [(seen[0][0] + 100 * beat, 48) for beat in range(300)]
+
+
+def check_a_roles_state_is_written_seldom_and_only_read_by_its_model(sites):
+    world = chain(sites)
+    board = world.boards["side"]
+    world.boards, role = {"side": board}, board.node.role
+    role.state = bytearray(b"learned")
+    for _ in range(3600):
+        role.dirty = True
+        world.run(1000, 1000)
+    assert board.storage.writes == 6
+    for site, expected in (("/chain", b"learned"), ("/chain-retrained", bytes(7))):
+        world.site = sites + site
+        node = world.boot("side", 0, board.storage).node
+        node.role.state = bytearray(7)
+        node.upkeep.restore()
+        assert node.role.state == expected
+
+
+def check_a_stepped_chain_gives_the_twins_codes_despite_loss(sites):
+    world = World(sites + "/stepped")
+    for name in ("top", "mid", "leaf", "side"):
+        world.boot(name)
+    world.loss, answers = 20, []
+    expected = [bytes(code) for code in world.read("/expected.json")]
+    while len(answers) <= len(expected) and world.time < 1_000_000:
+        world.host.send("top", wire.BEACON, payloads.step(len(answers)))
+        answers += [entry[4] for entry in world.heard(100) if entry[3] == len(answers)][:1]
+    assert answers[:-1] == expected and answers[-1] == bytes((layout.ENDED,))
+
+
+def check_a_paced_replay_plays_the_window_that_the_host_numbers(sites):
+    world = World(sites + "/paced")
+    world.period //= 2
+    for name in ("side", "top", "leaf", "mid"):
+        world.boot(name, 10)
+        world.run(700)
+    world.run(5000)
+    heard, expected = world.heard(20_000), world.read("/expected.json")
+    assert abs(len(heard) - 40) <= 1
+    assert all(list(code) == expected[window % len(expected)] for _, _, _, window, code in heard)

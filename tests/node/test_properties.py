@@ -1,0 +1,50 @@
+"""The chip's cipher beside `cryptography`, and the parsers on arbitrary bytes."""
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers.aead import AESCCM
+from hypothesis import given
+from hypothesis import strategies as st
+
+from notwho.node.wire import format as wire
+from notwho.node.wire.ccm import Ccm
+from notwho.node.wire.framing import Deframer, framed
+from tests.node.tools import give, pair
+
+frames = st.binary(min_size=1, max_size=wire.MAX_FRAME)
+
+
+@given(
+    st.binary(min_size=16, max_size=16),
+    st.binary(min_size=7, max_size=13),
+    st.binary(max_size=300),
+    st.binary(max_size=50),
+)
+def test_ccm_on_ecb_agrees_with_cryptography(key, nonce, text, associated):
+    ecb = Cipher(algorithms.AES(key), modes.ECB()).encryptor()
+
+    def encrypt(source, target):
+        target[:] = ecb.update(source)
+
+    ccm, frame = Ccm(encrypt, len(nonce)), bytearray(nonce + text + bytes(8))
+    ccm.seal(frame, len(frame) - 8, associated)
+    assert frame == nonce + AESCCM(key, 8).encrypt(nonce, text, associated)
+    plain = bytearray(len(text))
+    assert ccm.open(frame, len(frame), plain, associated) and plain == text
+    assert not ccm.open(frame, len(frame), plain, associated + b"x") and not any(plain)
+
+
+@given(st.binary(max_size=600), frames, st.integers(1, 40))
+def test_the_frame_after_any_noise_is_found(noise, frame, chunk):
+    deframer, line = Deframer(), noise + framed(frame)
+    found = [f for at in range(0, len(line), chunk) for f in deframer.frames(line[at : at + chunk])]
+    assert found[-1] == frame
+
+
+@given(st.lists(st.tuples(st.integers(0, 255), st.binary(max_size=20)), max_size=8))
+def test_a_peer_with_the_key_cannot_break_the_assembly(payloads):
+    caller, listener = pair()
+    for kind, body in payloads:
+        for trailer in (b"", b"\0\1\0\0\0\x20", b"\0\1\xff\xff\xff\xff", b"\0\1\0\x10\0\x11"):
+            outcome = give(listener, caller.frames(kind, body + trailer)[0])
+            assert outcome != wire.DELIVERED or listener.length <= len(listener.body)
+    assert give(listener, caller.frames(wire.CODE, b"x")[0]) == wire.DELIVERED

@@ -1,0 +1,92 @@
+"""Runs each suite on MicroPython and, but for those that need its heap, on CPython."""
+
+import importlib
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+from notwho.boards.links import Links, NodeLink
+from notwho.boards.micropython import find_micropython
+from notwho.boards.provision import provision
+from notwho.boards.replay import write_replay
+from notwho.boards.revocation import revoke
+from notwho.model import twin
+from notwho.model.codes import Code
+from notwho.model.fields import Link
+from tests.node.sim import World
+from tests.support.models import own_outputs, random_model
+
+HERE = Path(__file__).parent
+ON_BOTH = ("suite_wire", "suite_schedule", "suite_runtime", "suite_frozen")
+MICROPYTHON_ONLY = ("suite_months", "suite_links")
+
+
+def checks(suite):
+    return re.findall(r"^def (check_\w+)", (HERE / f"{suite}.py").read_text(), re.MULTILINE)
+
+
+def small_model(sends_to=None, **changes):
+    code = Code(kind="levels", outputs=3, bits=8)
+    sizes = {"window": 8, "hop": 4, "rate_hz": 4, "channels": 2, "hidden": (), "code": code}
+    return random_model(sends_to, **sizes | changes)
+
+
+def add_replay(site, model, speed):
+    """Three recordings, one too short for a window; and the codes that the twin expects."""
+    rng, windows = np.random.default_rng(0), {}
+    for node in model.nodes:
+        parts = [rng.integers(-3000, 3000, (n, len(node.channels)), "i2") for n in (50, 3, 31)]
+        write_replay(site / "nodes" / node.name, model, parts, speed)
+        views = [sliding_window_view(part, model.window, 0)[:: model.hop] for part in parts[::2]]
+        windows[node.name] = np.concatenate(views).transpose(0, 2, 1)
+    codes = twin.sent(model, own_outputs(model, windows))
+    (site / "expected.json").write_text(json.dumps(codes.astype(int).tolist()))
+
+
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    """The addresses are only names in the simulated network."""
+    folder = tmp_path_factory.mktemp("sites")
+
+    def make(name, model, **nodes):
+        provision(model, folder / name, Links(host=World.host_address, nodes=nodes))
+
+    tree = {"top": None, "mid": "top", "leaf": "mid", "side": "top"}
+    top, mid = NodeLink(listen="127.0.0.1:2"), NodeLink(listen="127.0.0.1:3")
+    chain = small_model(tree, sensorless=("mid",))
+    make("chain", chain, top=top, mid=mid)
+    for copy in ("chain-retrained", "chain-revoked", "stepped", "paced"):
+        shutil.copytree(folder / "chain", folder / copy)
+    add_replay(folder / "stepped", chain, None)
+    add_replay(folder / "paced", chain, 2)
+    provision(small_model(tree, sensorless=("mid",), seed=1), folder / "chain-retrained")
+    revoke(folder / "chain-revoked", "leaf")
+    make("star", small_model({"left": None, "right": None}))
+    make("one-way", small_model(), wrist=NodeLink(one_way=True))
+    make("slow", small_model(rate_hz=1 / 30))
+    pair = small_model({"top": None, "side": "top"})
+    make("padded", pair.replace(link=Link(interval_ms=100, size=3)), top=top)
+    make("pair", pair, top=top)
+    provision(pair, folder / "radio", Links(nodes={"top": NodeLink(link="uart")}))
+    return str(folder)
+
+
+@pytest.mark.parametrize("check", [f"{s}.{check}" for s in ON_BOTH for check in checks(s)])
+def test_on_cpython(check, sites):
+    suite, name = check.split(".")
+    getattr(importlib.import_module(f"tests.node.{suite}"), name)(sites)
+
+
+@pytest.mark.parametrize("suite", ON_BOTH + MICROPYTHON_ONLY)
+def test_on_micropython(suite, sites):
+    harness = [HERE / "harness.py", HERE.parent.parent, sites, suite]
+    command = [find_micropython(), "-X", "heapsize=32M", *harness]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=550, check=False)
+    passed = re.findall(r"^passed (\w+)", done.stdout, re.MULTILINE)
+    assert passed == sorted(checks(suite)), done.stdout + done.stderr
