@@ -1,6 +1,7 @@
 """The channels that all recordings share, under plain names, and the nodes that they lie on."""
 
 import re
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,6 +43,22 @@ def columns_of(surveys: list[Survey], labels: set[str]) -> list[Found]:
                 name = column.name if is_clear else context
                 columns.append(Found(name, context, unit and unit.name, rate_hz, len(table)))
     return columns
+
+
+def find_strays(recordings: list[list[Found]]) -> dict[int, str]:
+    """Tables that are unlike most of the others, by position, each with the reason."""
+    names = [set(map(_standard, columns)) for columns in recordings]
+    counts = Counter(name for own in names for name in own)
+    usual = {name for name, count in counts.items() if 2 * count > len(recordings)}
+    rows = [max((found.rows for found in columns), default=0) for columns in recordings]
+    enough = min(statistics.median(rows) / 5, 100)
+    strays = {}
+    for index, own in enumerate(names):
+        if usual and not usual & own:
+            strays[index] = "has none of the others' columns"
+        elif rows[index] < enough:
+            strays[index] = f"has only {rows[index]} rows"
+    return strays
 
 
 def shared_channels(recordings: list[list[Found]]) -> dict[str, list[Found]]:

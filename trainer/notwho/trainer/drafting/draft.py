@@ -17,7 +17,7 @@ from ..recordings.describe import survey
 from ..recordings.listing import FILE, format_rows, read_listing
 from ..recordings.table import NoRowsError
 from ..settings.data import ReadingSettings
-from .channels import Found, choose_head, columns_of, place_channels, shared_channels
+from .channels import Found, choose_head, columns_of, find_strays, place_channels, shared_channels
 from .discovery import find_recordings
 from .path_labels import label_paths
 from .vocabulary import PRIVATE_COLUMNS, PUBLIC_COLUMNS
@@ -32,7 +32,7 @@ _NOT_CHANNELS = {*PUBLIC_COLUMNS, *PRIVATE_COLUMNS, "trial", "split", "id"}
 class _Findings:
     paths: list[Path] = field(default_factory=list)
     columns: list[list[Found]] = field(default_factory=list)
-    names: Counter[str] = field(default_factory=Counter)  # of columns: in how many recordings
+    names: list[set[str]] = field(default_factory=list)  # of all columns, as keys
     time_units: set[str] = field(default_factory=set)  # those that were guessed
     guesses: list[str] = field(default_factory=list)
 
@@ -57,8 +57,10 @@ def draft_project(
     labels = _NOT_CHANNELS | {key(name) for name in (public or "", *private)}
     findings = _look_at(folder, paths, settings, labels, rate_hz)
     guesses = findings.guesses
+    if sheet is None:
+        _leave_out_strays(findings)
 
-    inside = [name for name, count in findings.names.items() if count == len(findings.paths)]
+    inside = sorted(set.intersection(*findings.names))
     table = {}
     if sheet:
         guesses.append(f"{listing.name} was there, and is kept.")
@@ -76,6 +78,11 @@ def draft_project(
         raise NotwhoError(
             f"{folder}: no column of numbers is in every recording. Compare them with "
             "`notwho inspect`; name those of files with no header with --set columns=a,b,c."
+        )
+    if mixed := [name for name, found in channels.items() if len({not c.unit for c in found}) > 1]:
+        guesses.append(
+            f"Only some files state the unit of {', '.join(mixed)}. If the others use another, "
+            "add it to each channel as recorded_unit."
         )
     data = {"recordings": listing.name, **_timing(channels, rate_hz, guesses)}
     document = {
@@ -112,12 +119,19 @@ def _look_at(
         findings.paths.append(path)
         findings.columns.append(columns_of(surveys, labels))
         names = (column.name for found in surveys for column in found.table.columns)
-        findings.names.update(dict.fromkeys(map(key, names), 1))
+        findings.names.append(set(map(key, names)))
         clocks = [found.clock for found in surveys if found.clock and found.clock.is_guess]
         findings.time_units |= {clock.unit for clock in clocks if clock.unit}
     if not findings.paths:
         raise NotwhoError(f"{folder}: holds no recordings. Add CSV, text, xlsx, mat or npz files.")
     return findings
+
+
+def _leave_out_strays(findings: _Findings) -> None:
+    """One table of participants, or one false start, must not set the channels or the window."""
+    for index, reason in reversed(find_strays(findings.columns).items()):
+        findings.guesses.append(f"Left out {findings.paths[index]}, which {reason}.")
+        del findings.paths[index], findings.columns[index], findings.names[index]
 
 
 def _draft_listing(
@@ -132,7 +146,8 @@ def _draft_listing(
     columns = label_paths(list(paths), wanted)
     joined = sum(not path.is_file() for path in findings.paths)
     findings.guesses.append(
-        f"{len(paths)} recordings" + (f", {joined} of files joined by time." if joined else ".")
+        f"Recordings: {len(paths)}"
+        + (f" ({joined} of several files, joined by time)." if joined else ".")
     )
     for name, values in columns.items():
         classes = sorted(set(values))

@@ -16,7 +16,7 @@ MOMENT = re.compile(rf"(?=.)({DATE})?[t ,_]{{0,3}}(?:{CLOCK})?", re.IGNORECASE)
 _PLAIN = re.compile(r"[+-]?(\d+([.,]\d*)?(?<!,)|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
-_BRACKETED = re.compile(r"(.*?)[(\[]([^()\[\]]*)[)\]]")
+_BRACKETED = re.compile(r"(.*?)[(\[（]([^()\[\]（）]*)[)\]）]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _LONGEST_VALUE = 64
 

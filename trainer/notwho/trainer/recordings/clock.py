@@ -11,7 +11,7 @@ from notwho.model.errors import NotwhoError
 from notwho.model.units import conversion, find_unit
 
 from .cells import is_moment, key, words
-from .moments import DAY, parse_moments
+from .moments import DAY, EPOCHS, SHEET_EPOCH, parse_moments
 from .resample import usual_step
 from .table import Column, Table, find_column, no_column
 
@@ -24,7 +24,7 @@ _COUNTER = re.compile(
     r"(packet|sample|frame)?(counter|index|number|no)|packet|sample|frame|seq|idx"
 )
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-EPOCHS = (6e8, 4.2e9)  # 1989 to 2103
+_SHEET_DAYS = "24 h"
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _tells_time(table: Table, column: Column) -> bool:
     if not examples or (unit and unit.kind != "time"):
         return False
     others = [word for word in parts if word not in _TIME_WORDS and not _time_unit(word)]
-    if not others and _TIME_WORDS & set(parts):
+    if (not others and _TIME_WORDS & set(parts)) or _is_sheet_date(column):
         return True
     if _is_fraction(column):
         return len(parts) > 1 or key(column.name).startswith(("nano", "nsec"))
@@ -117,7 +117,10 @@ def _tells_time(table: Table, column: Column) -> bool:
         usual = np.median(steps) if len(steps) > 8 else 0
         return bool(0 < usual != 1 and np.mean(np.abs(steps - usual) < usual / 2) > 0.9)
     rises = np.count_nonzero(steps > 0)
-    return rises > len(steps) / 2 and 20 * np.count_nonzero(steps < 0) < rises
+    # A clock may be coarser than the rows, but a slow rise in `t` is more likely a temperature.
+    is_surely_named = len(column.name) > 1 and set(others) <= _SHORT_WORDS
+    is_brisk = rises > len(steps) / 2 or is_surely_named
+    return bool(is_brisk and 20 * np.count_nonzero(steps < 0) < rises)
 
 
 def _time_unit(word: str | None) -> str | None:
@@ -135,6 +138,12 @@ def _is_fraction(column: Column) -> bool:
     return key(column.name).endswith(("nanosec", "nsec", "nsecs"))
 
 
+def _is_sheet_date(column: Column) -> bool:
+    """A date that a spreadsheet saved as its count of days, such as 45355."""
+    is_count = all(re.fullmatch(r"[3-6]\d{4}", cell) for cell in column.examples())
+    return is_count and key(column.name) in ("date", "datum")
+
+
 def _calendar(columns: list[Column]) -> dict[str, Column]:
     short = {"min": "minute", "sec": "second", "m": "millisecond", "milli": "millisecond"}
     names = {key(column.name).removesuffix("s"): column for column in columns}
@@ -147,6 +156,7 @@ def _groups(columns: list[Column]) -> list[list[Column]]:
     """Columns that give the time together, then each of the others alone."""
     texts = [column for column in columns if not column.is_numeric()]
     dates = [column for column in texts if ":" not in "".join(column.examples())]
+    dates += filter(_is_sheet_date, columns)
     times = [column for column in texts if re.match(r"\d+:", "".join(column.examples()))]
     seconds = [column for column in columns if _stated_unit(column) == "s"]
     fractions = list(filter(_is_fraction, columns))
@@ -160,15 +170,10 @@ def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock
     first, unit, is_guess = group[0], None, False
     if parts := _calendar(group):
         seconds = _from_calendar({part: table.numbers(column) for part, column in parts.items()})
+    elif _is_sheet_date(first) and len(group) > 1:
+        seconds = (table.numbers(first) - SHEET_EPOCH) * DAY + _from_text(table, group[1:])
     elif table.settings.time_format or not first.is_numeric():
-        index, texts = first.texts()
-        if len(group) > 1:
-            later, times = group[1].texts()
-            texts = [f"{texts[a]} {times[b]}".strip() for a, b in zip(index, later, strict=True)]
-            index = np.arange(len(texts))
-        seconds = parse_moments(
-            texts, table.settings, lambda n: table.at(int(np.argmax(index == n)), first)
-        )[index]
+        seconds = _from_text(table, group)
     elif len(group) > 1:
         seconds = table.numbers(first) + table.numbers(group[1]) * 1e-9
     else:
@@ -182,10 +187,22 @@ def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock
     if len(group) == 1 and first.is_numeric() and not table.settings.time_format:
         if unit is None:
             unit, is_guess = _guess_unit(table, first, seconds, expected_hz)
+        seconds -= SHEET_EPOCH * (unit == _SHEET_DAYS and np.nanmin(seconds) > SHEET_EPOCH)
         seconds *= conversion(unit, "s")[0]
     elif np.nanmax(seconds) < DAY:  # times of day, which may pass midnight
         seconds[1:] += DAY * np.cumsum(np.diff(seconds) < -DAY / 2)
     return Clock(seconds, tuple(group), unit, is_guess)
+
+
+def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
+    index, texts = group[0].texts()
+    if len(group) > 1:
+        later, times = group[1].texts()
+        texts = [f"{texts[a]} {times[b]}".strip() for a, b in zip(index, later, strict=True)]
+        index = np.arange(len(texts))
+    return parse_moments(
+        texts, table.settings, lambda n: table.at(int(np.argmax(index == n)), group[-1])
+    )[index]
 
 
 def _from_calendar(parts: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]:
@@ -209,6 +226,10 @@ def _guess_unit(
         is_plausible = misfit(unit) < 300 if expected_hz else step * scale < 3700
         if EPOCHS[0] < latest * scale < EPOCHS[1] and is_plausible:
             return unit, False
+    if EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
+        as_days = abs(math.log(step * DAY * (expected_hz or 1)))
+        if as_days < math.log(misfit("s")) and step < 0.1:
+            return _SHEET_DAYS, False
     unit = min(_SCALES, key=misfit)
     if expected_hz and misfit(unit) > (25 if step < 0.9 else 8.5):
         raise NotwhoError(

@@ -57,8 +57,7 @@ def _read_sheet(source: Source, name: str, text: str, settings: ReadingSettings)
 def _read_file(source: Source, settings: ReadingSettings) -> list[Table]:
     encoding = settings.encoding or "utf-8-sig"
     try:
-        with source.open(limits.FILE_BYTES) as stream:
-            text = io.TextIOWrapper(stream, encoding)
+        with source.open(limits.FILE_BYTES) as raw, io.TextIOWrapper(raw, encoding) as text:
             return [read_text(source.place, source.name, text, settings)]
     except UnicodeError:
         raise NotwhoError(

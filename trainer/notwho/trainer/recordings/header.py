@@ -12,6 +12,7 @@ from .layout import COMMENT, Layout, split, trimmed
 from .table import Column
 
 _MOST_ROWS = 4
+_TYPED = re.compile(r"%\w+\((\w+)\)")  # `%float(RawAccelX)`
 
 
 def find_header(
@@ -35,6 +36,7 @@ def find_header(
     full = [number for number, row in rows.items() if is_full(row)]
     if not full:
         return None
+    full = [number for number in full if not any(map(is_value, rows[number]))] or full
     distinct = [number for number in full if _is_distinct(rows[number])]
     line = (settings.header_line or 0) - 1
     line = line if line in rows else (distinct or full)[0]
@@ -91,7 +93,6 @@ def _headings(line: str, layout: Layout) -> list[str]:
         line = re.sub(r"^[#/% ]*([\w ]+: +)?", "", line)  # `# Columns: a, b`
         if re.fullmatch(r'"[^"]*"\s*', line):
             line = line.strip().strip('"')
-        line = re.sub(r"%\w+\((\w+)\)", r"\1", line)  # `%float(RawAccelX)`
     options = [split(line, layout.separator)]
     if layout.separator == " ":
         # Aligned names may hold single spaces, and a unit belongs to the name before it.
@@ -102,6 +103,7 @@ def _headings(line: str, layout: Layout) -> list[str]:
             split(line, ","),
         ]
     cells = next((cells for cells in options if len(cells) == layout.fields), options[0])
+    cells = [typed[1] if (typed := _TYPED.search(cell)) else cell for cell in cells]
     return [tidy(cell).strip("\"'") for cell in cells]
 
 

@@ -15,9 +15,8 @@ from ..project import Project, locate
 from ..settings.data import LabelSettings
 from . import limits
 from .cells import as_text, is_moment, is_number, parse_number, shown, tidy
-from .clock import EPOCHS
 from .listing import FILE, Entry, Sheet, read_sheet
-from .moments import DAY, parse_moments
+from .moments import DAY, EPOCHS, parse_moments
 from .recording import Recording
 from .table import find_column
 

@@ -88,8 +88,11 @@ def _text(path: Path) -> str:
     if suffix_of(path.name) in BOOKS:
         return next(read_sheets(Source(path)), ("", ""))[1]
     try:
-        with Source(path).open(limits.LIST_BYTES) as stream:
-            return io.TextIOWrapper(stream, "utf-8-sig").read()
+        with (
+            Source(path).open(limits.LIST_BYTES) as raw,
+            io.TextIOWrapper(raw, "utf-8-sig") as text,
+        ):
+            return text.read()
     except UnicodeError:
         raise NotwhoError(f'{path}: is not UTF-8 text. Save it as "CSV UTF-8" or xlsx.') from None
 

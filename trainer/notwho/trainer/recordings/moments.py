@@ -14,6 +14,8 @@ from ..settings.data import ReadingSettings
 from .cells import MOMENT, shown
 
 DAY = 86_400
+EPOCHS = (6e8, 4.2e9)  # 1989 to 2103
+SHEET_EPOCH = 25_569  # 1 January 1970, as a spreadsheet counts days
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(?:\d\d|\d{4})")
 
 

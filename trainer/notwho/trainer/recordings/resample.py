@@ -141,6 +141,7 @@ def _interpolate(
         return np.asarray(np.interp(grid, seconds, values))
     from scipy.signal import resample_poly
 
-    factor = min(factor, 4 * len(values) // len(grid) + 1)  # bursts must not inflate the grid
+    # Twice as fine as the signal, so that the corners of straight lines do not alias either.
+    factor = 2 * min(factor, 2 * len(values) // len(grid) + 1)
     fine = grid[0] + np.arange((len(grid) - 1) * factor + 1) / (rate_hz * factor)
     return np.asarray(resample_poly(np.interp(fine, seconds, values), 1, factor, padtype="edge"))

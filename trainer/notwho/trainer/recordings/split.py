@@ -85,7 +85,8 @@ def _choose(windows: Windows, groups: NDArray[Any], share: float, seed: int) -> 
     random = np.random.default_rng(seed)
     chosen, held = np.zeros(count, dtype=bool), np.zeros(shares.shape[1])
     moves = [[one] for _ in range(_PASSES) for one in random.permutation(count)]
-    moves += [[a, b] for a, b in random.integers(count, size=(_SWAPS, 2)) if a != b]
+    swaps = random.integers(count, size=(min(_SWAPS, 4 * count**2), 2))
+    moves += [[a, b] for a, b in swaps if a != b]
     best = cost(held)
     for move in moves:
         moved = held + np.where(chosen[move], -1.0, 1.0) @ shares[move]

@@ -18,9 +18,9 @@ from .cells import is_value
 from .header import find_header
 from .layout import Layout, find_layout, is_skipped, split, stated_rate, trimmed
 from .monitor import unwrapper
-from .table import NoRowsError, Table, name_columns
+from .table import Column, NoRowsError, Table, name_columns
 
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 21
 _HEAD_LINES = 200
 
 
@@ -42,7 +42,10 @@ def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -
     if settings.header_line is None and _is_numbered(head, layout):
         layout = replace(layout, first_row=layout.first_row + 1)
 
-    table = _empty_table(place, name, head, layout, settings, tuple(names))
+    header = None if names else find_header(place, head, layout, settings)
+    if header:
+        layout = replace(layout, first_row=_first_under(header[0], head, layout))
+    table = _empty_table(place, name, head, layout, header, settings, tuple(names))
     reader = _Rows(table, layout, head[: layout.first_row])
     for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
         reader.add(unwrap(block))
@@ -77,15 +80,24 @@ def _is_numbered(head: list[str], layout: Layout) -> bool:
     return numbered and layout.first_row == 0 and "." in "".join(others)
 
 
+def _first_under(header: int, head: list[str], layout: Layout) -> int:
+    """Below a header, a line with a value in it is a row, however damaged."""
+    for number in range(header + 1, layout.first_row):
+        cells = split(head[number], layout.separator)
+        if not is_skipped(head[number]) and layout.separator != " " and any(map(is_value, cells)):
+            return number
+    return layout.first_row
+
+
 def _empty_table(
     place: str,
     name: str,
     head: list[str],
     layout: Layout,
+    header: tuple[int, list[Column]] | None,
     settings: ReadingSettings,
     names: tuple[str, ...],
 ) -> Table:
-    header = None if names else find_header(place, head, layout, settings)
     naming = settings.model_copy(update={"columns": names}) if names else settings
     columns = header[1] if header else name_columns(place, layout.filled, naming)
     table = Table(place, name, columns, np.empty(0, np.int32), settings, decimal=layout.decimal)
@@ -104,6 +116,11 @@ def _empty_table(
     return table
 
 
+def _count(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
 class _Rows:
     """Gathers blocks of lines into a table's columns."""
 
@@ -116,11 +133,12 @@ class _Rows:
         self._last_good_line = 0
 
     def add(self, block: str) -> None:
-        count = block.count("\n")
+        raw = block.encode()
+        count = _count(raw, "\n")
         lines = np.arange(self._next_line, self._next_line + count, dtype=np.int32)
         self._next_line += count
         limits.check_shape(self._table.place, self._next_line, self._layout.fields)
-        frame = self._parse_clean(block, count)
+        frame = self._parse_clean(raw, count)
         if frame is not None:
             self._last_good_line = self._next_line - 1
         else:
@@ -128,22 +146,22 @@ class _Rows:
             if not kept:
                 return
             lines = np.array(list(kept), dtype=np.int32)
-            frame = self._parse("\n".join(kept.values()) + "\n", "\t")
+            frame = self._parse("".join(f"{row}\n" for row in kept.values()).encode(), "\t")
         self._lines.append(lines)
         for index, column in enumerate(self._table.columns):
             column.blocks.append(frame[index].to_numpy())
         if self._misfits and self._misfits[0][0] < self._last_good_line:
             self._refuse_misfits()
 
-    def _parse(self, block: str, separator: str) -> pd.DataFrame:
+    def _parse(self, block: bytes, separator: str) -> pd.DataFrame:
         options: dict[str, Any] = {"sep": r"\s+" if separator == " " else separator}
         if self._layout.decimal == "," != separator:
             options["decimal"] = ","
         return pd.read_csv(
-            io.BytesIO(block.encode()),
+            io.BytesIO(block),
             header=None,
             names=range(self._layout.fields),
-            skipinitialspace=True,
+            skipinitialspace=b" " in block,
             skip_blank_lines=False,
             keep_default_na=False,
             na_values=["", "nan", "NaN"],
@@ -151,15 +169,16 @@ class _Rows:
             **options,
         )  # type: ignore[no-any-return]
 
-    def _parse_clean(self, block: str, count: int) -> pd.DataFrame | None:
+    def _parse_clean(self, block: bytes, count: int) -> pd.DataFrame | None:
         """The block, if every line of it is a whole row of numbers where numbers belong."""
         layout = self._layout
         is_aligned = layout.separator == " "
-        if not is_aligned and block.count(layout.separator) != count * (layout.fields - 1):
+        if not is_aligned and _count(block, layout.separator) != count * (layout.fields - 1):
             return None
         if layout.decimal == "," == layout.separator:
             return None
-        if len(split(block[: block.find("\n")], layout.separator)) != layout.fields:
+        first = block[: min(block.find(b"\n"), limits.LINE_CHARACTERS)].decode(errors="ignore")
+        if len(split(first, layout.separator)) != layout.fields:
             return None  # pandas would take the surplus for an index
         try:
             frame = self._parse(block, layout.separator)
