@@ -11,7 +11,10 @@ from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.file import save_model
 from notwho.trainer.audit.budget import check_budget
 from notwho.trainer.audit.heldout import check_project, held_out
-from notwho.trainer.audit.quick import quick_audit
+from notwho.trainer.audit.quick import measure, quick_audit
+from notwho.trainer.audit.undoing import undo
+from notwho.trainer.audit.views import view_of_labels
+from notwho.trainer.encoding import encode
 from notwho.trainer.project import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
@@ -107,3 +110,29 @@ def test_recordings_that_were_trained_on_are_left_out_or_refused(tmp_path):
 def test_bad_flags_are_refused_before_any_work(tmp_path, flags):
     with pytest.raises(NotwhoError, match=flags[0]):
         audited(tmp_path / "project.toml", *flags)
+
+
+def test_the_choice_of_fields_is_part_of_what_leaks(tmp_path):
+    fields = (
+        '[fields]\nlearn = true\n[fields.needs]\nhost = ["event"]\nhost_when_unsure = ["value"]'
+    )
+    path = small(tmp_path, node="code_size = 2", extra=fields, rows=600)
+    model, _, windows = trained(path)
+    held = windows.select(windows.test)
+    encoded = encode(model, held)
+    assert np.isnan(encoded.values).any()
+    assert np.isfinite(undo(model, encoded.values)).all()
+    masks = encoded.values[:, [encoded.columns.index("code_wrist_fields")]]
+    unsure = replace(held, private={"unsure": (masks[:, 0] == masks.max()).astype(str)})
+    assert quick_audit(model, unsure, raw=False).private["unsure"].attack == 1
+    assert measure(unsure, "unsure", view_of_labels(encoded.labels)).attack < 0.9
+
+
+def test_an_event_project_without_a_public_label_is_audited(tmp_path):
+    path = small(tmp_path, "star", extra='[events]\norganisation = "centralised"', rows=600)
+    path.write_text(path.read_text().replace('public = "activity"', ""))
+    trained(path)
+    report = json.loads(audited(path, "--json", "--html", tmp_path / "audit.html").stdout)
+    assert (report["public"], report["outcome"]) == (None, "leaks")
+    assert report["private"]["person"]["floor"] == 0.5
+    assert "by guessing" in report["private"]["person"]["verdict"]

@@ -14,6 +14,7 @@ VERSION = 1
 Json = dict[str, Any]
 
 _DIGITS = 4
+_FEW_TESTS = 30
 
 
 def _attack(model: Model, found: Attack) -> Json:
@@ -25,6 +26,7 @@ def _attack(model: Model, found: Attack) -> Json:
         "floor": found.floor,
         "leak": found.leak,
         "interval": [found.low, found.high],
+        "tests": found.trials,
         "auc": found.auc,
         "beyond_doubt": is_leak(found),
         "attacker": found.attacker,
@@ -42,9 +44,10 @@ def _sentence(model: Model, name: str, findings: Findings) -> str:
         return f"Cannot tell whether the model leaks {name}: {reason}."
 
     def result(found: Attack) -> str:
+        few = f" (in only {found.trials:.0f} tests)" if found.trials < _FEW_TESTS else ""
         return (
             f"after {duration(seconds(model, found.windows))} the best attacker is right "
-            f"{found.attack:.0%} of the time, against {found.floor:.0%}"
+            f"{found.attack:.0%} of the time{few}, against {found.floor:.0%}"
         )
 
     source = f"from the true {model.public} alone" if model.public else "by guessing"
