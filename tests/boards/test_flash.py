@@ -118,7 +118,7 @@ def test_a_full_flash_is_refused_before_copying(board):
     ("version", "mpy", "platform", "complaint"),
     [
         ((1, 22, 2), 6 | 2 << 8 | XTENSAWIN, "esp32", "older than 1.24"),
-        ((1, 25, 0), 6 | 2 << 8 | XTENSAWIN, "esp32", "format 6.2.*--image"),
+        ((1, 25, 0), 6 | 2 << 8 | XTENSAWIN, "esp32", "format 6.2.*notwho image"),
         ((2, 0, 0), 7 | XTENSAWIN, "esp32", "format 7.0.*Upgrade the mpy-cross"),
         ((1, 29, 0), FORMAT_6_3 | RV32IMC, "esp32", r"rv32imc\), not esp32"),
         ((1, 29, 0), FORMAT_6_3, "linux", "a virtual board, not esp32"),
@@ -192,8 +192,8 @@ def test_an_image_goes_to_esptool_at_the_chips_offset(tmp_path, monkeypatch):
     monkeypatch.setattr(subprocess, "run", lambda c, **k: commands.append(c) or run(c, **k))
     # The real esptool accepts the arguments, and gets as far as the port.
     with pytest.raises(NotwhoError, match=r"esptool says: .*(open|port)") as caught:
-        image.write_image(file, ESP32, str(tmp_path / "none"))
+        image.write_image(file, ESP32, str(tmp_path / "none"), quiet)
     assert "Usage" not in str(caught.value) and commands[0][-2:] == ["0x1000", str(file)]
     file.write_bytes(b"<html>")
     with pytest.raises(NotwhoError, match="not a whole ESP32 image"):
-        image.write_image(file, ESP32, str(tmp_path / "none"))
+        image.write_image(file, ESP32, str(tmp_path / "none"), quiet)

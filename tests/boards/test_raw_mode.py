@@ -1,6 +1,9 @@
 """`doctor`, `record` and a live node, on virtual boards wired to simulated sensors."""
 
+import contextlib
 import queue
+import signal
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -151,6 +154,24 @@ def test_record_adds_labelled_recordings_in_the_projects_units(board, project):
     assert np.allclose(windows.samples, [0.8 * 9.80665, np.pi / 2, 21.5], atol=0.03)
 
 
+@pytest.mark.parametrize("ending", ["ctrl-c", "cable"])
+def test_a_recording_that_is_cut_short_is_kept(board, project, monkeypatch, ending):
+    wire_up(board)
+    take = Readings.take
+
+    def take_twenty(readings, line):
+        take(readings, line)
+        if len(readings.rows) == 20 and line.startswith("S"):
+            if ending == "cable":
+                raise OSError("unplugged")
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    monkeypatch.setattr(Readings, "take", take_twenty)
+    with pytest.warns(match="ended early") if ending == "cable" else contextlib.nullcontext():
+        file = Path(record(project, "--port", board.port, "--seconds", 600).stdout.strip())
+    assert len(file.read_text().splitlines()) > 20
+
+
 def test_record_joins_several_boards(board, project, tmp_path):
     project.write_text(PROJECT.replace(', "heat"]', ']\n[nodes.room]\nchannels = ["heat"]'))
     wire_up(board)
@@ -179,4 +200,7 @@ def test_record_refuses_before_it_touches_a_board(project, tmp_path):
         record(project, *port, "--seconds", 0.1)
     project.with_name("recordings.csv").write_text("file,activity,person\nphone.csv,rest,bo\n")
     with pytest.raises(NotwhoError, match="gyro_z has no unit"):
+        record(project, *port)
+    project.write_text(PROJECT + '[read]\ntime_unit = "ms"')
+    with pytest.raises(NotwhoError, match="would misread"):
         record(project, *port)

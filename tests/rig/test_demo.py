@@ -13,24 +13,23 @@ from tests.support.boards import wait_until
 
 # The whole command, but on four of the people and with fewer training steps.
 QUICK_DEMO = """
+import sys
 from notwho.cli.app import main
 from notwho.rig import demo, wrist
+from tests.support.wrists import fewer_wrists
 wrist._PROJECT += "[mnpt]\\nsteps = 150\\n"
 wrist._PROJECT = wrist._PROJECT.replace("hop = 64", "hop = 128")
 demo._PAUSE_S = 0
-def fewer(path, load=wrist.load_arrays):
-    study = load(path)
-    kept = [at for at, person in enumerate(study["subject"]) if person in (1, 2, 8, 9)]
-    part = {key: [study[key][at] for at in kept] for key in ("X", "y", "subject", "side")}
-    return study | part | {"X": [samples[:900] for samples in part["X"]]}
-wrist.load_arrays = fewer
+wrist.load_arrays = fewer_wrists
+assert 'notwho.boards.virtual' not in sys.modules, 'Windows could not get this far'
 main()
 """
 
 
-def test_the_demo_detects_then_serves_its_dashboard(tmp_path):
+def test_the_demo_detects_then_serves_its_dashboard(pytestconfig):
     command = [sys.executable, "-c", QUICK_DEMO, "demo", "--serve", "--http", "127.0.0.1:0"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
+    root = pytestconfig.rootpath
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as demo:
         try:
             printed = ""
             while "dashboard" not in (line := demo.stdout.readline()):
@@ -51,11 +50,6 @@ def test_the_demo_detects_then_serves_its_dashboard(tmp_path):
         finally:
             demo.send_signal(signal.SIGTERM)
     assert demo.returncode == 0
-
-
-def test_the_demos_path_imports_nothing_that_windows_lacks():
-    check = "import notwho.rig.demo, sys; sys.exit('notwho.boards.virtual' in sys.modules)"
-    subprocess.run([sys.executable, "-c", check], check=True)
 
 
 class NotAnArray:

@@ -96,7 +96,7 @@ class Console:
                 if time.monotonic() > deadline:
                     raise NotwhoError(
                         f"{self.port}: no MicroPython answers. Check the port and the profile's "
-                        "[line], or install MicroPython with `notwho flash --image`."
+                        "[line], or install MicroPython with `notwho image`."
                     )
             self._serial.timeout = ANSWER_TIMEOUT_S
         self._enter_raw_repl(soft_reset=False)

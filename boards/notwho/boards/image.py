@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from notwho.model.errors import NotwhoError
@@ -9,19 +11,21 @@ from notwho.model.errors import NotwhoError
 from .profile import Profile
 
 _TIMEOUT_S = 600
+_REAPPEAR_S = 3
 _IMAGE_MAGIC = b"\xe9"
 
 
-def write_image(image: Path, profile: Profile, port: str) -> None:
+def write_image(image: Path, profile: Profile, port: str, progress: Callable[[str], None]) -> None:
     """Erase the whole flash, then write the image."""
     if profile.chip == "virtual":
-        raise NotwhoError("A virtual board has MicroPython already. Leave out --image.")
+        raise NotwhoError("A virtual board has MicroPython already. It takes no image.")
     with image.open("rb") as file:
         # The application alone starts the same way, but would not boot from this offset.
         if file.read(1) != _IMAGE_MAGIC or image.suffix == ".app-bin":
             raise NotwhoError(
                 f"{image}: is not a whole ESP32 image. Use the .bin file from micropython.org."
             )
+    progress(f"erasing the chip and writing {image}")
     esptool = [sys.executable, "-m", "esptool", "--chip", profile.chip, "--port", port]
     write = ["write-flash", "--erase-all", hex(profile.image_offset), str(image.absolute())]
     try:
@@ -33,3 +37,5 @@ def write_image(image: Path, profile: Profile, port: str) -> None:
     if done.returncode:
         said = " ".join((done.stderr or done.stdout).split())[-300:]
         raise NotwhoError(f"{port}: esptool says: {said} Hold BOOT, tap RESET and try again.")
+    if profile.console == "usb":  # the port goes away while the chip restarts
+        time.sleep(_REAPPEAR_S)

@@ -19,7 +19,7 @@ _ARCHITECTURES = (
     *(None, "x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
     *("xtensa", "xtensawin", "rv32imc", "rv64imc"),
 )
-_REMEDY = "Install a current MicroPython from micropython.org with `notwho flash --image FILE`."
+_REMEDY = "Install a current MicroPython from micropython.org with `notwho image FILE`."
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ FOLDER = "recorded"
 MAX_SAMPLES = 2_000_000
 # Without a unit in the project, flashing tells these two from the size of the readings.
 _UNMISTAKABLE = {"g": "g", "deg/s": "rad/s"}
+_HARMLESS_READING = {"table", "day_first", "max_gap_s", "bad_rows"}
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ def record(
         source = project.labels[name].column or name if name in project.labels else name
         if name and not labels.get(source):
             raise NotwhoError(f"{project.path}: needs the label {source}. Add --label {source}=...")
+    if keys := project.read.model_dump(exclude_defaults=True, exclude=_HARMLESS_READING):
+        raise NotwhoError(
+            f"{project.path}: read.{min(keys)} describes other files, and would misread a new "
+            "recording. Remove it, or record into another project."
+        )
     columns = {node: _columns(project, node, profile, drivers) for node in ports}
 
     streams = _stream(ports, columns, profile, data.rate_hz, samples, drivers, progress)
@@ -110,7 +116,7 @@ def _column(project: Project, name: str) -> _Column:
             )
         unit = unit or _UNMISTAKABLE[output.unit]
         scale, offset = conversion(output.unit, unit)
-    header = settings.column or (f"{name} ({unit})" if unit else name)
+    header = f"{name} ({unit})" if unit else name
     return _Column(name, header, output, scale * output.sign, offset)
 
 

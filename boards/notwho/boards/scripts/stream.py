@@ -5,6 +5,8 @@ time and each channel's resolution, at the start and after a gap), `S` (readings
 and `.` (still alive).
 """
 
+# mypy: disable-error-code="attr-defined,type-arg"
+
 import time
 
 from notwho.node.sensors import open_source

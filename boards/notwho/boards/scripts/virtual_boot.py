@@ -4,8 +4,9 @@ Arguments: flash image, card folder, console, control pipe, whether to run main.
 of flash writes before the power fails (0 for never).
 """
 
+# Its files stay open until the power goes, and CPython's tools lack MicroPython's names.
 # ruff: noqa: SIM115, F821
-# Its files stay open until the power goes, and execfile is MicroPython's.
+# mypy: disable-error-code="import-not-found,attr-defined,assignment,name-defined"
 
 
 def _boot() -> bool:

@@ -35,7 +35,6 @@ def command(
         extra[REPLAY_FILE] = replay_of_files(folder, replay)
     node = bundle(folder, profile, extra)
     if image:
-        progress(f"erasing the chip and writing {image}")
-        write_image(image, profile, port)
+        write_image(image, profile, port, progress)
     flash(node, profile, port, progress)
     print(f"{node.name}: installed on {port}; self-test passed")
