@@ -88,12 +88,14 @@ def test_a_damaged_file(tmp_path, name):
         read(save(tmp_path / name, content))
 
 
-@pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx", "a.npz"])
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx", "a.npz", "a.mat"])
 def test_a_bomb_is_refused(tmp_path, monkeypatch, name):
     monkeypatch.setattr(limits, "PACKING_ALLOWANCE", 1 << 16)
     content = b"ax,ay,az\n" + b"0,0,0\n" * 500_000
     if name.endswith(".gz"):
         save(tmp_path / name, gzip.compress(content))
+    elif name.endswith(".mat"):
+        savemat(tmp_path / name, {"imu": {"a": np.zeros((200_000, 3))}}, do_compression=True)
     else:
         with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("a.csv", content)

@@ -54,6 +54,7 @@ DIALECTS = {
     "plotter pairs": text("Ready", [f"ax:{x},ay:{y},az:{z}" for x, y, z in SIGNAL]),
     "sentences": text("", [f"Got ax = {x} ay = {y} az = {z} m/s^2" for x, y, z in SIGNAL]),
     "JSON lines": text("", [f'{{"ax": {x}, "ay": {y}, "az": {z}}}' for x, y, z in SIGNAL]),
+    "rows closed by a semicolon": text("ax,ay,az", [f"{row};" for row in PLAIN]),
     "boot messages": "ets Jun  8 2016 00:22:57\nrst:0x1 (POWERON_RESET),boot:0x13\n" + CLEAN,
 }
 

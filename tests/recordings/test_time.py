@@ -130,6 +130,16 @@ def test_files_are_joined_by_time_where_all_have_samples(tmp_path):
         read(tmp_path, ["torso_x", "arm_x"])
 
 
+def test_sensors_that_take_turns_in_one_file_are_told_apart(tmp_path):
+    rows = [
+        f"{n / 50},{kind},{n * sign}" for n in range(99) for kind, sign in [("A", 1), ("G", -1)]
+    ]
+    path = save(tmp_path / "a.csv", text("time,Sensor,x", rows))
+    assert read(path, ["a_x", "g_x"]).samples.tolist() == [[n, -n] for n in range(99)]
+    with pytest.raises(NotwhoError, match="fits both 'A/x' and 'G/x'"):
+        read(path, ["x"])
+
+
 def test_a_slow_sensor_in_a_shared_table(tmp_path):
     rows = [f"{n / 50},{n},{'' if n % 10 else n}" for n in range(301)]
     recording = read(save(tmp_path / "a.csv", text("time,x,lux", rows)), ["x", "lux"])

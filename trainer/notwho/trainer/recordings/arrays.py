@@ -1,6 +1,8 @@
 """Tables from MATLAB and NumPy files: arrays of the same length stand side by side."""
 
 import math
+import struct
+import zlib
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
@@ -13,9 +15,10 @@ from notwho.model.errors import NotwhoError
 from ..settings.data import ReadingSettings
 from . import limits
 from .cells import key, tidy
-from .sources import Source, check_archive, damaged
+from .sources import Source, check_archive, unpacking
 from .table import Column, NoRowsError, Table, name_columns
 
+_MATLAB_PACKED = 15
 _RATES = {"fs", "rate", "ratehz", "samplerate", "samplingrate", "samplingfrequency"}
 _NAMES = {"columns", "channels", "names", "header", "colheaders", "columnnames", "channelnames"}
 
@@ -87,31 +90,34 @@ def _table(
 
 def _load(source: Source) -> Any:
     content = source.read(limits.BOOK_BYTES)
-    try:
+    with unpacking(source.place):
         if source.suffix == ".mat":
             return _load_matlab(source.place, content)
         if source.suffix == ".npy":
             return np.load(BytesIO(content), allow_pickle=False)
         check_archive(source.place, content).close()
         return dict(np.load(BytesIO(content), allow_pickle=False))
-    except NotwhoError:
-        raise
-    except Exception as error:  # these readers fail in many ways on a damaged file
-        if "allow_pickle" in str(error):
-            raise NotwhoError(
-                f"{source.place}: holds pickled objects, which could run code. Save plain arrays."
-            ) from None
-        raise damaged(source.place, error) from None
 
 
 def _load_matlab(place: str, content: bytes) -> Any:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import loadmat
 
     if content.startswith(b"MATLAB 7.3"):
         raise NotwhoError(f"{place}: is in MATLAB's 7.3 format. Save it with the option -v7.")
-    values = sum(math.prod(shape) for _, shape, _ in whosmat(BytesIO(content)))
-    limits.check_size(place, 8 * values, limits.BOOK_BYTES, len(content))
+    limits.check_size(place, sum(_unpacked_sizes(content)), limits.BOOK_BYTES, len(content))
     return loadmat(BytesIO(content), simplify_cells=True)
+
+
+def _unpacked_sizes(content: bytes) -> Iterator[int]:
+    """Of a MAT-file's packed variables. Each begins with a tag that holds its type and size."""
+    tag = {b"IM": "<II", b"MI": ">II"}.get(content[126:128])
+    at = 128
+    while tag and at + 8 <= len(content):
+        kind, size = struct.unpack_from(tag, content, at)
+        if kind == _MATLAB_PACKED:
+            opening = zlib.decompressobj().decompress(content[at + 8 : at + 8 + min(size, 4096)], 8)
+            yield struct.unpack(tag, opening)[1]
+        at += 8 + size
 
 
 def _flatten(name: str, value: Any, depth: int) -> Iterator[tuple[str, NDArray[Any]]]:

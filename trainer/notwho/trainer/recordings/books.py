@@ -2,23 +2,22 @@
 
 import datetime
 import re
-import zipfile
 from collections.abc import Iterator
 from io import BytesIO
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineWorkbook
 
 from notwho.model.errors import NotwhoError
 
 from . import limits
 from .cells import as_text
-from .sources import Source, check_archive, damaged
+from .sources import Source, check_archive, unpacking
 
 
 def read_sheets(source: Source) -> Iterator[tuple[str, str]]:
     """Each sheet's name and text. Line numbers are the sheet's row numbers."""
     content = source.read(limits.BOOK_BYTES)
-    try:
+    with unpacking(source.place):
         with check_archive(source.place, content) as archive:
             for name in archive.namelist():
                 if "worksheets/" in name:
@@ -27,8 +26,6 @@ def read_sheets(source: Source) -> Iterator[tuple[str, str]]:
         for name in book.sheet_names:
             rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
             yield name, "\n".join("\t".join(map(_cell_text, row)) for row in rows)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise damaged(source.place, error) from None
 
 
 def _check_extent(place: str, sheet: bytes) -> None:

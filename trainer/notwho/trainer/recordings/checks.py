@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from notwho.model.units import find_unit
 from ..project import Project
 from ..windows import Windows
 
-Blocks = list[NDArray[np.float32]]
+Blocks = list[NDArray[np.floating[Any]]]
 
 _ACCELERATION = re.compile(r"acc|(^|_)a_?x$|gfx", re.IGNORECASE)
 _RUN = 16  # rows that must match for two recordings to share a passage
@@ -52,7 +53,7 @@ def copies(windows: Windows, blocks: Blocks) -> Iterator[str]:
             )
 
 
-def _passages(samples: NDArray[np.float32]) -> list[int]:
+def _passages(samples: NDArray[np.floating[Any]]) -> list[int]:
     """Hashes of lively runs of rows, picked by content so that a shifted copy gives the same."""
     if len(samples) < 2 * _RUN:
         return []
@@ -98,7 +99,7 @@ def odd_scales(project: Project, windows: Windows, blocks: Blocks) -> Iterator[s
         yield f"{windows.files[index]}: {finding}"
 
 
-def _odd_gravity(names: str, blocks: list[NDArray[np.float64]]) -> dict[int, str]:
+def _odd_gravity(names: str, blocks: Blocks) -> dict[int, str]:
     sizes = np.array([np.median(np.linalg.norm(block, axis=1)) for block in blocks])
     pulls = np.array([_steady_pull(block) for block in blocks])
     size, pull = np.quantile(sizes, 0.5, method="lower"), np.quantile(pulls, 0.5, method="lower")
@@ -118,12 +119,12 @@ def _odd_gravity(names: str, blocks: list[NDArray[np.float64]]) -> dict[int, str
     return odd
 
 
-def _steady_pull(block: NDArray[np.float64]) -> float:
+def _steady_pull(block: NDArray[np.floating[Any]]) -> float:
     """The length of the mean vector, taken in parts since the sensor may turn."""
     edges = np.unique(np.linspace(0, len(block), min(8, len(block) // 100 + 1) + 1, dtype=int))
     return float(np.median([np.linalg.norm(block[a:b].mean(axis=0)) for a, b in pairwise(edges)]))
 
 
-def _differs(sizes: NDArray[np.float64], usual: object, factor: float) -> NDArray[np.bool_]:
-    usual = np.asarray(usual)
-    return (sizes > 0) & (usual > 0) & ((sizes > factor * usual) | (factor * sizes < usual))
+def _differs(sizes: NDArray[np.float64], usual: Any, factor: float) -> NDArray[np.bool_]:
+    far = (sizes > factor * usual) | (factor * sizes < usual)
+    return np.asarray(far & (sizes > 0) & (usual > 0))

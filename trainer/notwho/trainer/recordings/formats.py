@@ -1,9 +1,12 @@
 """Every table of a recording, by the reader for its format."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from notwho.model.errors import NotwhoError
 
@@ -16,6 +19,8 @@ from .sources import ARRAYS, BOOKS, Source, find_sources, is_aside
 from .table import NoRowsError, Table
 from .text import read_text
 
+_WHOSE = re.compile(r"(sensor|node|mote|device|source)(id|name|type)?|type")
+
 
 def read_tables(path: Path, settings: ReadingSettings) -> list[Table]:
     """Files and sheets with no rows are passed over, as apps write one for each unused sensor."""
@@ -24,12 +29,24 @@ def read_tables(path: Path, settings: ReadingSettings) -> list[Table]:
     for source in find_sources(path):
         for read in _readers(source, settings):
             try:
-                tables += read()
+                tables += [part for table in read() for part in _untangled(table)]
             except NoRowsError as error:
                 problem = error
     if not tables:
         raise problem
     return tables
+
+
+def _untangled(table: Table) -> list[Table]:
+    """A table for each sensor, where their rows take turns and a column says whose each is."""
+    for column in table.columns:
+        if _WHOSE.fullmatch(key(column.name)):
+            index, names = column.texts()
+            if len(names) <= limits.TABLES and 10 * np.count_nonzero(np.diff(index)) > len(index):
+                return [
+                    table.part(name, index == n, column) for n, name in enumerate(names) if name
+                ]
+    return [table]
 
 
 def _readers(source: Source, settings: ReadingSettings) -> Iterator[Callable[[], list[Table]]]:

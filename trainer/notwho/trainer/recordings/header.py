@@ -1,6 +1,7 @@
 """Names and units of columns, from the lines above a table's first row."""
 
 import re
+from collections.abc import Iterator
 from itertools import accumulate
 
 from notwho.model.errors import NotwhoError
@@ -12,6 +13,7 @@ from .layout import COMMENT, Layout, split, trimmed
 from .table import Column
 
 _MOST_ROWS = 4
+_LONGEST_NAME = 200
 _TYPED = re.compile(r"%\w+\((\w+)\)")  # `%float(RawAccelX)`
 
 
@@ -41,7 +43,7 @@ def find_header(
     line = (settings.header_line or 0) - 1
     line = line if line in rows else (distinct or full)[0]
     above = next((row for number, row in rows.items() if number < line), [""] * layout.fields)
-    groups = accumulate(above, lambda last, cell: cell or last)
+    groups: Iterator[str] = accumulate(above, lambda last, cell: cell or last)
 
     columns = []
     for index, (name, group) in enumerate(zip(rows[line], groups, strict=True)):
@@ -103,6 +105,7 @@ def _headings(line: str, layout: Layout) -> list[str]:
             split(line, ","),
         ]
     cells = next((cells for cells in options if len(cells) == layout.fields), options[0])
+    cells = [cell[:_LONGEST_NAME] for cell in cells]
     cells = [typed[1] if (typed := _TYPED.search(cell)) else cell for cell in cells]
     return [tidy(cell).strip("\"'") for cell in cells]
 

@@ -99,7 +99,7 @@ def find_layout(place: str, lines: list[str], settings: ReadingSettings) -> Layo
             break
         first = number
     body = [lines[n] for n in live if n >= first]
-    decimal = settings.decimal
+    decimal: str | None = settings.decimal
     if not decimal and separator == "," and '"' not in "".join(body):
         decimal = "."
     elif not decimal:
@@ -162,7 +162,7 @@ def _find_decimal(place: str, columns: list[list[str]], separator: str) -> str |
 def stated_rate(lines: list[str]) -> float | None:
     """The rate that lines above the table give, as in `// Sample rate: 50.0Hz`."""
     for line in lines:
-        if (found := _RATE.search(line)) and found[3].lower() in ("", "hz", "khz"):
+        if (found := _RATE.search(line[:300])) and found[3].lower() in ("", "hz", "khz"):
             rate = float(found[2].replace(",", "."))
             return rate * (1000 if found[3].lower() == "khz" else 1) or None
     return None

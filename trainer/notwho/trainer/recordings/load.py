@@ -90,6 +90,11 @@ def load_windows(project: Project) -> Windows:
     for labeller in labellers:
         labelled &= labels[labeller.name] > 0
         labels[labeller.name] = np.array(labeller.classes)[labels[labeller.name]]
+        if (share := np.mean(labels[labeller.name] == "")) > 0.5:
+            labeller.doubts.append(
+                f"{project.listing}: {share:.0%} of the windows have no {labeller.name!r} and are "
+                f"left out. To give them a class, set labels.{labeller.name}.default."
+            )
         _warn(labeller.doubts)
     if data.public:
         labelled &= ~np.isin(labels[data.public], data.ignore)

@@ -28,7 +28,7 @@ def parse_moments(
         seconds = _seconds(texts, layout)
     except (ValueError, re.error) as error:
         raise NotwhoError(f"{place_of(0)}: read.time_format is not valid: {error}.") from None
-    others = [int(n) for n in np.flatnonzero(np.isnan(seconds)) if texts[n]]
+    others = [n for n in np.flatnonzero(np.isnan(seconds)).tolist() if texts[n]]
     if others and not settings.time_format:
         found = {n: parts for n in others if (parts := MOMENT.fullmatch(texts[n][:64]))}
         dates = sorted({parts[1] for parts in found.values() if parts[1]})

@@ -7,6 +7,7 @@ from collections.abc import Callable
 # The Arduino monitor's stamp says when USB delivered a line, not when it was measured.
 _STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
 _BRACKETS = re.compile(r"^[(\[](.*)[)\]] *$", re.MULTILINE)
+_CLOSED = re.compile(r"^([^;,\n]*,[^;,\n]*,[^;\n]*);$", re.MULTILINE)  # `1,2,3;`
 _NUMBER = r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|nan"
 _NAMED = re.compile(rf"(?<=[:=]) *(?:{_NUMBER})(?![\d:.])")
 _NAME = re.compile(r"([^\W\d][\w.]*(?: ?[(\[][^()\[\]]*[)\]])?)\"? *[:=]$")
@@ -16,7 +17,7 @@ def unwrapper(lines: list[str]) -> tuple[Callable[[str], str], list[str]]:
     """A rewrite that keeps every line in its place, and the names that the rows carry, if any."""
     rules: list[tuple[re.Pattern[str], str]] = []
     lines = [line for line in lines if line.strip()][-20:]
-    for pattern, plain in ((_STAMP, ""), (_BRACKETS, r"\1")):
+    for pattern, plain in ((_STAMP, ""), (_BRACKETS, r"\1"), (_CLOSED, r"\1")):
         if 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines):
             rules.append((pattern, plain))
             lines = [pattern.sub(plain, line) for line in lines]

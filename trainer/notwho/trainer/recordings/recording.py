@@ -161,13 +161,13 @@ def _tracks(
         recording.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
     groups: dict[bytes, tuple[NDArray[np.bool_], list[int]]] = {}
     for position, column in values.items():
-        known = ~(np.isnan(column) | untimed)
+        known = np.asarray(~(np.isnan(column) | untimed))
         groups.setdefault(np.packbits(known).tobytes(), (known, []))[1].append(position)
     tracks = []
     for known, positions in groups.values():
         if not known.any():
             raise NotwhoError(f"{table.place}: a channel has values only in rows with no time.")
-        rows = slice(None) if known.all() else known
+        rows: slice | NDArray[np.bool_] = slice(None) if known.all() else known
         columns = {position: values[position][rows] for position in positions}
         gap = recording.settings.max_gap_s
         tracks.append(make_track(timing.seconds[rows], columns, recording.rate_hz, gap))
@@ -213,7 +213,7 @@ def _join(recording: Recording, tracks: list[Track]) -> None:
         )
     count = int(np.diff(periods).sum() * rate_hz)
     limits.check_shape(str(path), count, sum(len(track.values) for track in tracks))
-    grids, blocks = zip(*(resample(tracks, *period, rate_hz) for period in periods), strict=True)
+    grids, blocks = zip(*(resample(tracks, a, b, rate_hz) for a, b in periods), strict=True)
     ends = np.cumsum([len(grid) for grid in grids])
     recording.samples = np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
     recording.seconds = np.concatenate(grids) if len(grids) > 1 else grids[0]

@@ -47,17 +47,16 @@ class Source:
                 limits.check_size(self.place, os.fstat(packed.fileno()).st_size, limit)
                 stream: Any = packed
                 if self.member:
-                    archive = stack.enter_context(zipfile.ZipFile(packed))
-                    entry = archive.getinfo(self.member)
-                    limits.check_size(self.place, entry.file_size, limit, entry.compress_size)
-                    if entry.flag_bits & 1:
-                        raise NotwhoError(f"{self.place}: has a password. Unpack it first.")
-                    stream = stack.enter_context(archive.open(entry))
+                    with unpacking(self.place):
+                        archive = stack.enter_context(zipfile.ZipFile(packed))
+                        entry = archive.getinfo(self.member)
+                        limits.check_size(self.place, entry.file_size, limit, entry.compress_size)
+                        stream = stack.enter_context(archive.open(entry))
                 if self.place.lower().endswith(".gz"):
                     stream = io.BufferedReader(_Gunzipped(stream, self.place, limit))
                 yield stream
         except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
-            raise damaged(self.place, error) from None
+            raise _damaged(self.place, error) from None
 
     def read(self, limit: int) -> bytes:
         with self.open(limit) as stream:
@@ -78,7 +77,22 @@ class _Gunzipped(io.RawIOBase):
         return count
 
 
-def damaged(place: str, error: Exception) -> NotwhoError:
+@contextmanager
+def unpacking(place: str) -> Iterator[None]:
+    """Readers of packed formats fail in many ways on a damaged file. Each becomes one line."""
+    try:
+        yield
+    except NotwhoError:
+        raise
+    except Exception as error:
+        if "allow_pickle" in str(error):
+            raise NotwhoError(
+                f"{place}: holds pickled objects, which could run code. Save plain arrays."
+            ) from None
+        raise _damaged(place, error) from None
+
+
+def _damaged(place: str, error: Exception) -> NotwhoError:
     cause = " ".join(str(error).split())[:120]
     return NotwhoError(
         f"{place}: is damaged, or not what its name says ({cause}). Export it again."
@@ -124,11 +138,8 @@ def find_sources(path: Path) -> list[Source]:
 
 
 def _members(path: Path) -> list[Source]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = sorted(filter(holds_table, archive.namelist()))
-    except zipfile.BadZipFile as error:
-        raise damaged(str(path), error) from None
+    with unpacking(str(path)), zipfile.ZipFile(path) as archive:
+        names = sorted(filter(holds_table, archive.namelist()))
     return [Source(path, stem_of(name), name) for name in names]
 
 

@@ -1,7 +1,7 @@
 """A table as it was found, whatever the format: named columns, not yet given a meaning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -104,6 +104,20 @@ class Table:
                     row = done + int(np.argmax(index == position))
                     raise NotwhoError(f"{self.at(row, column)}: {shown(cell)} {error}.") from None
         return values[index]
+
+    def part(self, name: str, rows: NDArray[np.bool_], without: Column) -> "Table":
+        columns = [
+            replace(column, blocks=[np.concatenate(column.blocks)[rows]])
+            for column in self.columns
+            if column is not without
+        ]
+        return replace(
+            self,
+            place=f"{self.place}, {without.name} {name}",
+            name=f"{self.name} {name}".strip(),
+            columns=[column for column in columns if column.examples()],
+            lines=self.lines[rows],
+        )
 
     def reverse(self) -> None:
         self.lines = self.lines[::-1]

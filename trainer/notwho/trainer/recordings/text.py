@@ -157,7 +157,7 @@ class _Rows:
         options: dict[str, Any] = {"sep": r"\s+" if separator == " " else separator}
         if self._layout.decimal == "," != separator:
             options["decimal"] = ","
-        return pd.read_csv(
+        frame: pd.DataFrame = pd.read_csv(
             io.BytesIO(block),
             header=None,
             names=range(self._layout.fields),
@@ -167,7 +167,8 @@ class _Rows:
             na_values=["", "nan", "NaN"],
             low_memory=False,
             **options,
-        )  # type: ignore[no-any-return]
+        )
+        return frame
 
     def _parse_clean(self, block: bytes, count: int) -> pd.DataFrame | None:
         """The block, if every line of it is a whole row of numbers where numbers belong."""
