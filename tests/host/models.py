@@ -6,6 +6,7 @@ from notwho.model.codes import Code
 from notwho.model.detection import LayerDetector
 from notwho.model.events import Events, Watch
 from notwho.model.fields import Fields, NodeFilter
+from notwho.model.gallery import Gallery
 from notwho.model.schema import Channel, Model, Node
 from notwho.trainer.quantise import quantise_layer
 from tests.support.models import random_model
@@ -20,6 +21,15 @@ def voting_model(sends_to=None, classes=("sit", "walk", "run"), **options):
     model = random_model(sends_to, classes=classes, hidden=(), channels=3, **options)
     votes = np.tile(np.eye(len(classes), len(classes) + 1), len(model.senders))
     return model.replace(detector=_detector(votes, [0] * len(classes)))
+
+
+def gallery_model():
+    """One sender of one level: 0 is "low" and 100 is "high"."""
+    model = random_model(classes=("low", "high"), code=Code(kind="levels", outputs=1), hidden=())
+    codes = {"codes": np.array([[0], [100]]), "labels": np.array([0, 1])}
+    return model.replace(
+        detector=Gallery(kind="gallery", **codes, sizes=[1], spreads=[1], per_class=1, neighbours=1)
+    )
 
 
 def event_model(names=("hall",), organisation="decentralised", link=None):

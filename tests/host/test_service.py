@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from notwho.host.embedded import RunningHost
+from notwho.host.enrolment import editing
 from notwho.host.events import Alarm, Detection
 from notwho.host.recent import ask_recent
 from notwho.host.settings import Settings
@@ -19,7 +20,7 @@ from notwho.model.site import Order
 from notwho.node.wire import format as wire
 from notwho.node.wire.framing import Deframer, framed
 from tests.host.kit import LOOPBACK, Sender, Served, change_site, make_site, until
-from tests.host.models import event_model, voting_model
+from tests.host.models import event_model, gallery_model, voting_model
 
 TWO = {"a": None, "b": None}
 
@@ -65,9 +66,11 @@ def test_serial_and_udp_fuse_and_an_unplugged_port_is_reopened(tmp_path):
         radio = host.sender(wireless, model)
         for window in 1, 2:
             cable.connect()
+            os.write(cable.near, framed(cable.sender.code(window, 0))[:9])
             cable.send(cable.sender.code(window, window))
             radio.send(radio.code(window, window))
             assert host.detection(window).values == (window, window)
+            assert host.counts["malformed"] >= window
             cable.unplug()
             until(lambda: "is gone" in str(host.get("/api/sites")["problems"]))
             cable = Cable(cable.path, cable.sender)
@@ -158,23 +161,36 @@ def test_an_alarm_counts_once_over_a_restart_and_its_verdict_still_arrives(tmp_p
     assert node.bodies(wire.FEEDBACK)[0] == alarms.feedback(9, False)
 
 
-def test_recent_codes_are_handed_over_and_not_left_on_disk(tmp_path):
-    model = voting_model()
+def test_recent_codes_can_be_enrolled_and_are_not_left_on_disk(tmp_path):
+    model = gallery_model()
     site = make_site(tmp_path, model)
     with Served(tmp_path) as host:
         node = host.sender(site.nodes[0], model)
-        node.send(node.code(1, 2), node.code(2, 0))
-        host.detection(2)
-        np.testing.assert_array_equal(ask_recent(tmp_path, 300)[model.identity], [[2], [0]])
+        node.send(*(node.code(window, 200 + window) for window in range(3)))
+        assert host.detection(2).label == "high"
+        values = ask_recent(tmp_path, 300)[model.identity]
+        np.testing.assert_array_equal(values, [[200], [201], [202]])
+        with editing(tmp_path, model) as editor:
+            editor.add("higher", values)
+        until(lambda: "higher" in host.describe()["classes"])
+        next(tmp_path.glob("enrolled-*")).write_text("{")
+        until(lambda: host.get("/healthz") == {"status": "degraded"})
+        node.send(node.code(3, 200))
+        assert host.detection(3).label == "higher"
     assert not list(tmp_path.glob("recent*"))
     with pytest.raises(NotwhoError, match="no host serves"):
         ask_recent(tmp_path, 10)
 
 
-def test_a_step_that_nobody_answers_names_the_node(tmp_path):
-    make_site(tmp_path, voting_model())
-    with Served(tmp_path, stepped=True) as host, pytest.raises(NotwhoError, match="from wrist"):
-        host.step(0, timeout=0.05)
+def test_a_step_that_nobody_answers_names_the_node_and_can_be_tried_again(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    with Served(tmp_path, stepped=True) as host:
+        with pytest.raises(NotwhoError, match="from wrist"):
+            host.step(0, timeout=0.05)
+        node = host.sender(site.nodes[0], model)
+        node.send(node.code(0, 1))
+        assert host.detection(0) == host.step(0)
 
 
 def refusal(*folders, **settings):

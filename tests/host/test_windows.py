@@ -10,9 +10,11 @@ from notwho.host.events import NodeReport
 from notwho.host.smoothing import Smoother
 from notwho.model import detection
 from notwho.model.codes import Code
+from notwho.model.files import write_atomic
+from notwho.model.site import audit_path
 from notwho.node.wire import format as wire
 from notwho.node.wire import layout
-from tests.host.kit import Bench, of_type
+from tests.host.kit import Bench, change_site, of_type
 from tests.host.models import voting_model
 from tests.support.models import random_model
 
@@ -170,3 +172,16 @@ def test_a_step_is_repeated_until_answered_and_never_times_out(tmp_path):
     assert bench.site.unanswered(0) == ["b"] and not bench.detections
     bench.give(b.code(0, 1))
     assert [(d.label, d.missing) for d in bench.detections] == [("walk", ("c",))]
+
+
+def test_the_audit_does_not_speak_for_a_node_on_an_earlier_model(tmp_path):
+    bench, new = Bench(tmp_path, voting_model()), voting_model(seed=1)
+    [node] = bench.senders
+    write_atomic(audit_path(tmp_path, new.identity.hex()), b'{"public": 0.9, "private": {}}')
+    change_site(tmp_path, new)
+    bench.reload()
+    bench.give(node.code(0, 1))
+    assert "earlier model of wrist" in bench.site.describe()["audit_note"]
+    node.use(new)
+    bench.give(node.code(1, 1))
+    assert bench.site.describe()["audit_note"] == ""

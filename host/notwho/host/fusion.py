@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from notwho.model import detection, payload
+from notwho.model.gallery import Gallery
 from notwho.model.schema import Model
 
 Values = tuple[float, ...]
@@ -25,6 +26,7 @@ class Fuser:
         self.model = model
         self.identity = identity
         self.name = identity.hex()
+        self.can_enrol = isinstance(model.detector, Gallery)
         self._senders = model.senders
         self.places = {node.name: place for place, node in enumerate(self._senders)}
         self.absent: tuple[Values, ...] = tuple(

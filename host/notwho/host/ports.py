@@ -23,6 +23,7 @@ from .throttle import log
 Receive = Callable[[Port, list[tuple[bytes, Any]]], None]
 
 _BATCH = 256  # datagrams; then timers and the dashboard get their turn
+_GATHER_SECONDS = 0.004  # a busy port rests, since a batch costs little more than one frame
 _BUFFER_BYTES = 4 << 20  # the system may grant less
 _READ_SECONDS = 0.2  # how soon a serial thread notices that it should end
 _REOPEN_SECONDS = 0.5
@@ -62,6 +63,8 @@ class UdpPort:
         with suppress(OSError):
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _BUFFER_BYTES)
         self._receive = receive
+        self._drained = 0.0
+        self._gathering: asyncio.TimerHandle | None = None
         self.address: Address = self._socket.getsockname()[:2]
 
     def start(self) -> None:
@@ -75,6 +78,11 @@ class UdpPort:
         with suppress(OSError):
             for _ in range(_BATCH):
                 frames.append(read(MAX_FRAME + 1))
+        loop = asyncio.get_running_loop()
+        if len(frames) < _BATCH and loop.time() - self._drained < 2 * _GATHER_SECONDS:
+            loop.remove_reader(self._socket)
+            self._gathering = loop.call_later(_GATHER_SECONDS, self.start)
+        self._drained = loop.time()
         self._receive(self, frames)
 
     def send(self, frame: bytes, address: Any) -> None:
@@ -82,6 +90,8 @@ class UdpPort:
             self._socket.sendto(frame, address)
 
     def close(self) -> None:
+        if self._gathering:
+            self._gathering.cancel()
         asyncio.get_running_loop().remove_reader(self._socket)
         self._socket.close()
 
@@ -102,7 +112,6 @@ class SerialPort:
         self._room = threading.Semaphore(_MOST_QUEUED)
         self._closing = threading.Event()
         self._threads: list[threading.Thread] = []
-        self.deframer = Deframer()
         try:
             self._open()
         except (OSError, ValueError) as error:
@@ -131,6 +140,7 @@ class SerialPort:
             thread.start()
 
     def _read(self) -> None:
+        deframer = Deframer()
         while not self._closing.is_set():
             if self._line is None:
                 self._reopen()
@@ -140,7 +150,9 @@ class SerialPort:
             except OSError:
                 self._lose()
                 continue
-            frames = self.deframer.frames(data)
+            frames = deframer.frames(data)
+            frames += [b""] * deframer.broken  # so that they are counted, as malformed
+            deframer.broken = 0
             while frames and not self._closing.is_set():
                 if self._room.acquire(timeout=_READ_SECONDS):
                     self._loop.call_soon_threadsafe(self._deliver, frames)

@@ -24,7 +24,8 @@ def _timestamp(time: float) -> str:
 
 
 def json_line(event: Event, site_name: str) -> str:
-    head = f'"time": "{_timestamp(event.time)}", "site": {_text(site_name)}'
+    site = f'"site": {_text(site_name)}, "site_id": "{event.site}"'
+    head = f'"time": "{_timestamp(event.time)}", {site}'
     if isinstance(event, Detection):  # by hand: json.dumps would cost as much as the decryption
         return (
             f'{{"type": "detection", {head}, "window": {event.window}, '

@@ -1,7 +1,8 @@
 """The last minutes of live codes, which a running host hands over when asked.
 
-They are held in memory only. The asker leaves a request in the site's folder and the host
-answers beside it, so the folder's permissions decide who may ask, and no port is opened.
+They are held in memory, and only for a model with a gallery to enrol them into.
+The asker leaves a request in the site's folder and the host answers beside it, so the
+folder's permissions decide who may ask, and no port is opened.
 """
 
 import json

@@ -249,17 +249,18 @@ class Host:
     ) -> Detection:
         """Ask nodes in stepped replay for one window, and wait for all that are not `silent`."""
         site = self.sites[site_id]
-        step = self._steps[site_id, window] = asyncio.get_running_loop().create_future()
-        self._advance()
-        site.announce(window, silent)
-        self._dispatch()
+        # It outlives a time-out, so that an answer between two tries is not lost.
+        step = self._steps.setdefault((site_id, window), asyncio.Future())
+        if not step.done():
+            self._advance()
+            site.announce(window, silent)
+            self._dispatch()
         try:
-            return await asyncio.wait_for(step, timeout)
+            await asyncio.wait_for(asyncio.shield(step), timeout)
         except TimeoutError:
             names = ", ".join(site.unanswered(window))
             raise NotwhoError(
                 f"Window {window}: no answer from {names} in {timeout:g} s. "
                 "Check that it runs this site's model and can reach the host."
             ) from None
-        finally:
-            del self._steps[site_id, window]
+        return self._steps.pop((site_id, window)).result()

@@ -201,7 +201,8 @@ class LiveSite:
         if window.number == self._step:
             self._step = None
         self.detection_count += 1
-        self.recent.add(output.now, fuser.name, row)
+        if fuser.can_enrol:
+            self.recent.add(output.now, fuser.name, row)
         state = self.state.value
         output.events.append(
             Detection(self.id, output.wall, window.number, label, state, missing, fuser.name, row)
@@ -261,5 +262,11 @@ class LiveSite:
             "raises_alarms": model.events is not None,
             **self.alarms.describe(),
             "audit": self._contents.audit,
-            "audit_note": self._contents.audit_note,
+            "audit_note": self._audit_note(),
         }
+
+    def _audit_note(self) -> str:
+        behind = [name for name, link in self.links.items() if link.track is not self.current]
+        if behind and self._contents.audit:
+            return f"This audit does not cover the earlier model of {', '.join(behind)}."
+        return self._contents.audit_note

@@ -1,5 +1,6 @@
 """`notwho serve`."""
 
+import gc
 import logging
 import os
 import signal
@@ -100,6 +101,7 @@ def command(
         stack.callback(printer.close)
         host = RunningHost(sites, settings, show)
         stack.enter_context(host)
+        gc.freeze()  # collections then skip all that was loaded, and pause the host far less
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: host.stop())
         places = [f"udp://{show_address(at)}" for at in host.udp_addresses] + list(settings.serial)

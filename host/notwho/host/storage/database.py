@@ -105,21 +105,24 @@ class Database:
         try:
             if alone:
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-            # Small, since one process may hold hundreds of sites and rows are only appended.
-            connection.execute("PRAGMA cache_size = 8")
             empty = is_empty(connection, self.path)
             [(finding,)] = connection.execute("PRAGMA quick_check(1)")
             if finding != "ok":
                 raise sqlite3.DatabaseError(finding.splitlines()[-1])
+            if empty:  # each commit writes whole pages, which wears a memory card
+                connection.execute("PRAGMA page_size = 1024")
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA journal_size_limit = 4194304; PRAGMA fullfsync = ON;"
+                # One process may hold hundreds of sites, and rows are only appended.
+                "PRAGMA cache_size = 16;"
             )
             if empty:
                 connection.executescript(_SCHEMA)
             # A killed host may have left an alarm unsynced, whose repeat this one acknowledges.
             with suppress(sqlite3.OperationalError):
                 connection.execute("PRAGMA wal_checkpoint")
+            connection.execute("PRAGMA shrink_memory")
         except BaseException:
             connection.close()
             raise

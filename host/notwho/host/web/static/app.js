@@ -64,6 +64,8 @@ function show(connected) {
   fill(byId("problems"), problems, () => problems.map((text) => element("p", "problem", text)));
   const open = sites.reduce((sum, site) => sum + site.open_alarms, 0);
   document.title = open ? `(${open}) notwho` : "notwho";
+  byId("open-alarms").hidden = !open || sites.length < 2;
+  byId("open-alarms").textContent = `${open} open ${open === 1 ? "alarm" : "alarms"}`;
   for (const [id, card] of cards) {
     if (!sites.some((site) => site.id === id)) {
       card.root.remove();
@@ -117,6 +119,7 @@ byId("login").onsubmit = (event) => {
   byId("token").value = "";
   refresh();
 };
+byId("open-alarms").onclick = () => document.querySelector(".alarmed")?.scrollIntoView();
 byId("span").value = localStorage.getItem("notwho-span") ?? "300";
 byId("span").onchange = () => {
   localStorage.setItem("notwho-span", byId("span").value);

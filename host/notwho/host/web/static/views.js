@@ -40,7 +40,7 @@ function swatch(site, state) {
 
 export function stateView(site, connected) {
   const state = connected ? site.state : "unknown";
-  const note = connected ? `${site.public} since ${clock(site.since)}` : "the host is not answering";
+  const note = connected ? `since ${clock(site.since)}` : "the host is not answering";
   return [
     element("h2", "", site.name),
     element("p", "state", element("strong", "", swatch(site, state), state),
@@ -72,18 +72,18 @@ export function timelineView(site, changes, start, end) {
 }
 
 function pairs(details) {
-  return Object.entries(details).map(([name, value]) => `${name.replaceAll("_", " ")} ${value}`);
+  return Object.entries(details).flatMap(([name, value]) =>
+    (value instanceof Object ? pairs(value) : `${name}: ${value}`));
 }
 
 function nodeRow(node) {
   const tone = { online: "good", offline: "bad" }[node.status] ?? "warn";
-  const { uptime_s: uptime, free_bytes: free, ...others } = node.health;
+  const { uptime_s: uptime, ...others } = node.status === "offline" ? {} : node.health;
   const notes = [
     node.link,
     node.status !== "online" && node.last_seen && `last heard ${clock(node.last_seen)}`,
     node.note,
     uptime !== undefined && `up ${duration(uptime)}`,
-    free !== undefined && `${Math.round(free / 1024)} KB free`,
     ...pairs(Object.fromEntries(Object.entries(others).filter(([, value]) => value))),
   ];
   return element("li", "row",
@@ -138,9 +138,9 @@ function privateFact(name, result, audit) {
   return element("div", "fact",
     element("p", "", element("span", "", "Private: ", element("b", "", name))),
     ...watches.flatMap(([watch, attack, floor]) => [
+      element("p", "quiet figure", element("span", "", `Watching ${watch}`),
+        element("span", "", `${percent(attack)} right, floor ${percent(floor)}`)),
       meter(["leak", attack], ["floor", Math.min(floor, attack)]),
-      element("p", "quiet",
-        `Watching ${watch}, an attacker is right ${percent(attack)}; floor ${percent(floor)}`),
     ]),
     result.verdict && element("p", "quiet", result.verdict));
 }
@@ -156,12 +156,13 @@ export function auditView(site) {
   return [
     title,
     Number.isFinite(audit.public) && element("div", "fact",
-      element("p", "", element("span", "", "Public: ", element("b", "", site.public)),
+      element("p", "figure", element("span", "", "Public: ", element("b", "", site.public)),
         element("span", "", `${percent(audit.public)} right`)),
       meter(["", audit.public])),
     ...Object.entries(audit.private).map(([name, result]) => privateFact(name, result, audit)),
     site.audit_note && element("p", "problem", site.audit_note),
-    element("p", "quiet", "The floor (grey) is what the public fact alone gives away; the rest "
-      + `(red) is the leak. A longer watch or a better attacker can learn more. ${always}`),
+    element("p", "quiet", "An attacker's floor (grey) is what the public fact alone gives away; "
+      + `the rest (red) is the leak. A longer watch or a better attacker can learn more. `
+      + always),
   ].filter(Boolean);
 }

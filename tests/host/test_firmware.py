@@ -1,0 +1,53 @@
+"""The host with the real firmware, on virtual boards that run by the clock."""
+
+import socket
+from contextlib import ExitStack
+
+import numpy as np
+
+from notwho.boards.flash import bundle, flash
+from notwho.boards.links import Links, NodeLink
+from notwho.boards.profile import load_profile
+from notwho.boards.provision import provision
+from notwho.boards.replay import write_replay
+from notwho.boards.revocation import revoke
+from notwho.boards.virtual import VirtualBoard
+from notwho.host.events import Detection
+from tests.host.kit import LOOPBACK, Served, until
+from tests.host.models import voting_model
+
+
+def free_address():
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(LOOPBACK)
+        return probe.getsockname()
+
+
+def test_boards_share_windows_outlive_the_host_and_obey_a_relayed_order(tmp_path):
+    model, site = voting_model({"head": None, "arm": "head", "chair": None}), tmp_path / "site"
+    udp, profile = free_address(), load_profile("virtual")
+    nodes = {
+        "head": NodeLink(link="udp", listen="{}:{}".format(*free_address())),
+        "chair": NodeLink(link="console"),
+    }
+    provision(model, site, Links(host="{}:{}".format(*udp), nodes=nodes))
+    with ExitStack() as stack:
+        boards = {}
+        for node in model.nodes:
+            folder = site / "nodes" / node.name
+            write_replay(folder, model, [np.zeros((64, 3), np.int16)], speed=1)
+            board = VirtualBoard(tmp_path / f"{node.name}.img", heap_kb=256)
+            boards[node.name] = stack.enter_context(board)
+            flash(bundle(folder, profile, live=False), profile, board.port, lambda text: None)
+
+        def nodes_are(host, *statuses):
+            return [node["status"] for node in host.describe()["nodes"]] == list(statuses)
+
+        for restarted in False, True:
+            with Served(site, udp=(udp,), serial=(boards["chair"].port,)) as host:
+                until(lambda: sum(not d.missing for d in host.seen(Detection)) >= 5)
+                until(lambda: nodes_are(host, "online", "online", "online"))
+                if restarted:
+                    revoke(site, "arm")
+                    until(lambda: nodes_are(host, "online", "revoked", "online"))
+                    until(lambda: "not confirmed" not in host.describe()["nodes"][1]["note"])
