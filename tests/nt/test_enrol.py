@@ -191,6 +191,8 @@ def test_format_1_still_opens(frozen, tmp_path):
         ('"version": 1', '"version": 2', "Upgrade notwho"),
         ('"model": "', '"model": "0', "another model"),
         ("}", "", "damaged"),
+        ('"rest"', '"Rest"', "no class of the model"),
+        ('"jump"', '""', "no printable name"),
         ('"base64": "', '"base64": "AAAA', "codes"),
         ('"shape": [', '"shape": [1, ', "do not fit the model"),
     ],

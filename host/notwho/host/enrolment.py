@@ -80,6 +80,10 @@ def _apply(model: Model, changes: Changes) -> Model:
         return model
     if any(added.codes.shape[1:] != gallery.codes.shape[1:] for added in changes.enrolled):
         raise ValueError("its codes do not fit the model")
+    if strangers := sorted(set(changes.removed) - set(model.classes)):
+        raise ValueError(f"removes {strangers[0]!r}, which is no class of the model")
+    if not all(name in model.classes or (name and name.isprintable()) for name in names):
+        raise ValueError("a class has no printable name")
     classes = tuple(dict.fromkeys([*model.classes, *names]))
     kept = ~np.isin(model.classes, [*changes.removed, *names])[gallery.labels]
     codes, labels = [gallery.codes[kept]], [gallery.labels[kept]]
@@ -102,6 +106,7 @@ class Editor:
 
     def __init__(self, folder: Path, model: Model) -> None:
         self._folder, self._model, self._gallery = folder, model, gallery_of(folder, model)
+        with_enrolled(folder, model)  # a damaged file is reported, not built upon
         self._changes = load_changes(folder, model.identity.hex())
         self._enrolled = {added.name: added for added in self._changes.enrolled}
         self._removed = set(self._changes.removed)

@@ -48,7 +48,8 @@ class MapProblem:
     @classmethod
     def of(cls, samples: Floats, whitening: float, coherence: float, volume: float) -> "MapProblem":
         identity = np.eye(samples.shape[1])
-        factor = np.linalg.cholesky(samples.T @ samples / len(samples) + whitening * identity)
+        covariance = samples.T @ samples / len(samples)
+        factor = linalg.cholesky(covariance + whitening * identity, lower=True)
         unfactor = linalg.solve_triangular(factor, identity, lower=True)
         return cls(samples @ unfactor.T, factor, unfactor, whitening, coherence, volume)
 

@@ -32,7 +32,8 @@ def folds(labels: Indices, groups: Indices | None, random: np.random.RandomState
 
 
 def evenly(members: Indices, count: int) -> Indices:
-    return members[np.linspace(0, len(members) - 1, min(count, len(members))).astype(int)]
+    places = np.linspace(0, len(members) - 1, min(count, len(members))).astype(np.intp)
+    return np.take(members, places)
 
 
 def thinned(labels: Indices, limit: int) -> Indices:
