@@ -13,6 +13,7 @@ from ..sensing import Sensing, assemble, fit_sensing, make_node
 from ..windows import Windows
 from .augment import augmented_examples
 from .export import export_detector, export_unit
+from .layers import Labels
 from .learn import Learner, default_steps
 from .merging import merge_classes
 from .wiring import Place, sharing
@@ -36,9 +37,7 @@ def build(project: Project, windows: Windows, seed: int, progress: Callable[[str
         progress(f"Augmenting {len(windows):,} windows")
         examples = augmented_examples(windows, sensing, settings, random)
         steps = settings.steps or default_steps(len(windows))
-        merged = merge_classes(
-            len(classes), [[classes.index(c) for c in g] for g in settings.merge]
-        )
+        merged = _merged(project, classes)
         network = Learner(places, examples, settings, steps, random, progress, merged).learn()
 
     nodes = {}
@@ -47,6 +46,11 @@ def build(project: Project, windows: Windows, seed: int, progress: Callable[[str
         nodes[unit.name] = make_node(project, unit.name, sensing.get(unit.name), *parts)
     detector = export_detector(network, len(classes))
     return assemble(project, windows, "mnpt", classes, [nodes[p.name] for p in places], detector)
+
+
+def _merged(project: Project, classes: Sequence[str]) -> Labels:
+    named = [[classes.index(name) for name in group] for group in project.mnpt.merge]
+    return merge_classes(len(classes), named)
 
 
 def _check(project: Project, places: Sequence[Place], classes: Sequence[str]) -> None:
@@ -62,7 +66,7 @@ def _check(project: Project, places: Sequence[Place], classes: Sequence[str]) ->
                 f"{project.path}: mnpt.merge: no training window has the class {name!r}."
                 f"{hint(name, tuple(classes))}"
             )
-    if any(len(set(group)) == len(classes) for group in project.mnpt.merge):
+    if not _merged(project, classes).any():
         raise NotwhoError(f"{project.path}: mnpt.merge: joins every class. Leave one apart.")
     for place in places:
         levels = place.code_size or place.code_bits

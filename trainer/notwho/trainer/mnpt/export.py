@@ -34,15 +34,19 @@ def export_unit(unit: Unit, classes: int, settings: MnptSettings, sender: bool) 
         own, fusion = _quantise(_projected(unit.own, unit.projection)), []
     outputs = (fusion or own)[-1].outputs
     if unit.bits is None:
-        merged = unit.groups is not None and unit.groups.max() + 1 < classes
-        groups = tuple(map(int, unit.groups)) if unit.groups is not None and merged else ()
-        hold = round(settings.hold / SPAN * ONE)
-        code = Code(kind="decision", outputs=outputs, groups=groups, hold=hold)
+        groups = () if unit.groups is None else tuple(map(int, unit.groups))
+        merged = len(set(groups)) < len(groups)
+        code = Code(kind="decision", outputs=outputs, groups=groups if merged else ())
     else:
         code = Code(kind="levels", outputs=outputs, bits=unit.bits)
-    if sender:
-        code = code.replace(smoothing=max(1, round(UNSMOOTHED / settings.smoothing)))
-    return Exported(own, code, fusion, _quantise(unit.decider, np.full(outputs, SPAN)))
+    decider = _quantise(unit.decider, np.full(outputs, SPAN))
+    return Exported(own, steadied(code, settings) if sender else code, fusion, decider)
+
+
+def steadied(code: Code, settings: MnptSettings) -> Code:
+    """A sender's code with the project's smoothing and hold, which take no part in training."""
+    hold = round(settings.hold / SPAN * ONE)
+    return code.replace(smoothing=round(UNSMOOTHED / settings.smoothing), hold=hold)
 
 
 def export_detector(network: Network, classes: int) -> LayerDetector:

@@ -106,8 +106,9 @@ class Learner:
                 optimiser.step()
         if constraint:
             self.progress(
-                f"The kernel attacker's risk is {1 - max(constraint.explained.max(), 0):.3f} of "
-                f"the highest possible; zeta asks for {self.settings.zeta:g}"
+                f"On training windows, the kernel attacker's risk is "
+                f"{1 - max(constraint.explained.max(), 0):.3f} of the highest possible "
+                f"(zeta is {self.settings.zeta:g})"
             )
 
     def _heard(self, rows: int) -> Present:
