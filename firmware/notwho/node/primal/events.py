@@ -42,6 +42,7 @@ class Events(Role):
                 self._probers.append(
                     Prober(node, self._voting.filter.learner, self._voting.peers, pace)
                 )
+        settings.clear()  # frees the tables, of which only the best masks are needed
 
     def restored(self) -> None:
         self._filter.learner.load(self.state, self._learnt_at)

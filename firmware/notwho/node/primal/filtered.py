@@ -38,13 +38,14 @@ class Filtered(Precoding):
         self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
     ) -> None:
         if kind != VERDICT:
-            super().frame(peer, kind, window, body, start, length)
+            # With super() this method would be a closure, and calling it would allocate.
+            Precoding.frame(self, peer, kind, window, body, start, length)
         elif self._prober and self._prober.hear(peer, body, start, length):
             self._filter.learner.save(self.state, 0)
             self.dirty = True
 
     def tick(self, now: int) -> None:
-        super().tick(now)
+        Precoding.tick(self, now)
         if self._prober:
             self._prober.tick(now)
 

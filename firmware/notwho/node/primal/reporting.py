@@ -89,7 +89,8 @@ class Reporter:
         self._node.send(PARENT, ACKNOWLEDGEMENT, window, self._message, ID_BYTES)
 
     def _send_oldest(self, retry: int) -> None:
-        node, message, storage, at = self._node, self._message, self._storage, self.alarms.oldest()
+        node, message, storage = self._node, self._message, self._storage
+        at = self.alarms.oldest()
         window, age = self.window, self.alarms.age(at)
         answers = self._unanswered and age == 0
         if node.stepped:  # a repeat must not pass for the answer to a later window

@@ -5,14 +5,12 @@ the reward if the host accepts it and then decides rightly. A model is too sure 
 it was trained on, so those rewards come from a second model, on windows held out from it.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from notwho.model import detection, twin
@@ -68,7 +66,9 @@ def attach(
         model, edges = add_confidence(model, windows, terms.settings.confidence)
         part, held = carve(windows, seed=seed)
         if fit and len(held) and set(part.public) == set(windows.public):
-            trial = try_out(*add_confidence(fit(part), part, terms.settings.confidence), held)
+            with warnings.catch_warnings(action="ignore"):  # the first model gave them already
+                second = fit(part)
+            trial = try_out(*add_confidence(second, part, terms.settings.confidence), held)
         else:
             trial = try_out(model, edges, windows)
         model = model.replace(fields=learn_tables(project, terms, trial, edges))
@@ -176,17 +176,18 @@ def _truth(model: Model, windows: Windows) -> Integers:
 
 
 def _decider(outputs: Integers, truth: Integers) -> Layer:
-    """Linear class scores, scaled down if need be so that none saturates."""
-    inputs: NDArray[np.float64] = outputs / ONE
-    scaler = StandardScaler(with_std=False).fit(inputs)
-    spread = max(float(inputs.std(axis=0).max()), 1 / ONE)
+    """Scores for the nearest class mean, scaled down if need be so that none saturates.
+
+    Distances allow for the spread within classes. On held-out recordings this does better than a
+    logistic regression, which fits the training people too closely.
+    """
+    inputs = outputs / ONE
+    means = np.array([inputs[truth == label].mean(axis=0) for label in range(truth.max() + 1)])
     with threadpool_limits(1):
-        fitted = LogisticRegression(class_weight="balanced", max_iter=1000).fit(
-            scaler.transform(inputs) / spread, truth
-        )
-    weights = fitted.coef_ / spread
-    bias = fitted.intercept_ - weights @ scaler.mean_
-    if len(weights) == 1:
-        weights, bias = np.vstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
+        within = np.atleast_2d(np.cov(inputs - means[truth], rowvar=False))
+        ridge = max(float(within.diagonal().mean()), ONE**-2) * np.eye(len(within))
+        centre = means.mean(axis=0)
+        weights = np.linalg.solve(within + ridge, (means - centre).T).T
+    bias = -(weights * (means + centre)).sum(axis=1) / 2
     shrink = max(1.0, np.abs(inputs @ weights.T + bias).max() / (VALUE_LIMIT / ONE / 2))
     return quantise_layer(weights / shrink, bias / shrink)
