@@ -110,7 +110,7 @@ def _tells_time(table: Table, column: Column) -> bool:
         return len(parts) > 1 or key(column.name).startswith(("nano", "nsec"))
     is_likely = (_TIME_WORDS | _SHORT_WORDS) & set(parts) or not others or unit
     is_first = not table.has_names and column is table.columns[0]
-    if not (is_likely or is_first or "timestamp" in key(column.name)) or not column.is_numeric():
+    if not (is_likely or is_first or "time" in key(column.name)) or not column.is_numeric():
         return False
     steps = np.diff(table.numbers(column))
     if is_first:  # with no name to go by, only a steady rise will do; 1, 2, 3 is no time
@@ -201,7 +201,7 @@ def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
         texts = [f"{texts[a]} {times[b]}".strip() for a, b in zip(index, later, strict=True)]
         index = np.arange(len(texts))
     return parse_moments(
-        texts, table.settings, lambda n: table.at(int(np.argmax(index == n)), group[-1])
+        texts, table.settings, lambda n: table.at(int(np.argmax(index == n)), group[0])
     )[index]
 
 

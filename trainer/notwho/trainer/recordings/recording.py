@@ -161,7 +161,7 @@ def _tracks(
         recording.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
     groups: dict[bytes, tuple[NDArray[np.bool_], list[int]]] = {}
     for position, column in values.items():
-        known = np.asarray(~(np.isnan(column) | untimed))
+        known = ~(np.isnan(column) | untimed)
         groups.setdefault(np.packbits(known).tobytes(), (known, []))[1].append(position)
     tracks = []
     for known, positions in groups.values():
@@ -179,7 +179,7 @@ def _keep_rows(
 ) -> None:
     """With no time to go by, a row that lacks a value is a gap: any number may have been lost."""
     samples = np.column_stack(columns)
-    good = ~np.isnan(samples).any(axis=1)
+    good = np.asarray(~np.isnan(samples).any(axis=1))
     longest = recording.settings.max_gap_s or 1.5 * track.step
     joined = good[1:] & good[:-1] & (np.diff(seconds) <= longest)
     starts = np.flatnonzero(good & np.concatenate([[True], ~joined]))

@@ -66,6 +66,12 @@ class Source:
 class _Gunzipped(io.RawIOBase):
     def __init__(self, packed: IO[bytes], place: str, limit: int) -> None:
         self._packed, self._place, self._limit = packed, place, limit
+        # A look at the start refuses most bombs before any time goes on parsing them.
+        opening = packed.read(1 << 16)
+        packed.seek(0)
+        limits.check_size(
+            place, len(zlib.decompressobj(31).decompress(opening)), limit, len(opening)
+        )
         self._file = gzip.GzipFile(fileobj=packed)
 
     def readable(self) -> bool:

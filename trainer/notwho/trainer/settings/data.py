@@ -13,9 +13,8 @@ from pydantic import (
     model_validator,
 )
 
+from notwho.model.frontend import MAX_WINDOW
 from notwho.model.units import conversion
-
-MAX_WINDOW = 4096
 
 
 def _listed(value: Any) -> Any:
