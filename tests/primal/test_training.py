@@ -145,6 +145,15 @@ def test_a_precoder_sends_the_cheapest_fields_that_do(tmp_path, prices, sent):
     assert np.isnan(column(encoded, "code_wrist_0")).all() == ("value" not in sent)
 
 
+def test_no_sender_relies_on_the_others_to_speak(tmp_path):
+    model, windows = sites.filtered_model(
+        tmp_path, 'needs = {host_when_unsure = ["value"]}', "star"
+    )
+    for node in model.nodes:
+        assert all(sent_to_host(model, node.name))
+    assert (encode(model, windows).labels == windows.public).mean() > 0.9
+
+
 def test_a_node_that_errs_when_unsure_learns_to_send_its_code_then(tmp_path):
     model, _ = sites.filtered_model(tmp_path)
     project = load_project(tmp_path / "project.toml")

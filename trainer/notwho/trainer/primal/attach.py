@@ -116,7 +116,8 @@ def learn_tables(
             seen = np.bincount(states, weights, state_count) + _PRIOR_WINDOWS
             success = np.zeros((state_count, len(ALL_MASKS)))
             # Only the value and the event type bear on the host's decision, and the value wins.
-            for content in (0, EVENT, VALUE):
+            # A message with neither earns nothing, or each node would rely on the others to speak.
+            for content in (EVENT, VALUE):
                 masks[:, at] = content
                 right = weights * (_decide(trial, masks) == trial.truth)
                 hits = np.bincount(states, right, state_count) + _PRIOR_WINDOWS * right.mean()

@@ -28,7 +28,7 @@ class Prices:
 
     @property
     def of_masks(self) -> NDArray[np.float64]:
-        return _BITS @ np.array(self.fields, np.float64)
+        return np.asarray(_BITS @ self.fields, np.float64)
 
     @property
     def points(self) -> tuple[int, ...]:
