@@ -4,18 +4,18 @@ import warnings
 from typing import Any
 
 from notwho.model import messages
+from notwho.model.cost import padded_frame_bytes
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.roles import role_config
 from notwho.model.schema import Model, Node
 from notwho.node.configuration import CONFIG_VERSION
-from notwho.node.wire.format import MAX_FRAME, MAX_PAYLOAD, OVERHEAD
-from notwho.node.wire.layout import HEALTH_SIZE, STAMP_SIZE
+from notwho.node.wire.format import MAX_PAYLOAD
+from notwho.node.wire.layout import HEALTH_SIZE
 
 from .keyring import Keyring
 from .links import Links, is_loopback
 from .wiring import wire
 
-_SMALLEST_PADDED = 48  # holds a handshake's worth of bytes, and one node's health
 _MAX_BELOW = (MAX_PAYLOAD - 1) // HEALTH_SIZE - 1
 _MAX_PERIOD_S = 6 * 3600
 
@@ -117,8 +117,7 @@ class _Planner:
     def _padding(self) -> Entry | None:
         if (link := self.model.link) is None:
             return None
-        size = min(max(link.size + STAMP_SIZE + OVERHEAD, _SMALLEST_PADDED), MAX_FRAME)
-        return {"size": size, "interval_ms": link.interval_ms}
+        return {"size": padded_frame_bytes(link), "interval_ms": link.interval_ms}
 
     def _route(self, node: Node) -> tuple[str, str | None]:
         """The kind of link to the node's parent and, for UDP, the parent's address."""

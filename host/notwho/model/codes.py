@@ -101,8 +101,8 @@ class Code(Part):
         """One window's values, or None if these bytes are no such code."""
         if len(packed) != self.byte_count:
             return None
-        bits = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
-        bits = bits[: self.size * self.value_bits].reshape(self.size, -1)
+        stream = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
+        bits = stream[: self.size * self.value_bits].reshape(self.size, -1)
         values: Integers = bits @ (1 << np.arange(self.value_bits))
         return values if values.max() < self.symbols else None
 

@@ -2,12 +2,16 @@
 
 from typing import NamedTuple
 
-from notwho.node.wire.format import OVERHEAD
+from notwho.node.wire.format import MAX_FRAME, OVERHEAD
 from notwho.node.wire.layout import STAMP_SIZE
 
+from .fields import Link
 from .layers import Layer
+from .messages import longest
 from .program import BLOCK, blocks, compile_program
 from .schema import Model, Node
+
+_SMALLEST_PADDED = 48  # holds a handshake's worth of bytes, and one node's health
 
 # Xtensa instructions, which benchmarks/node.py compares with those counted on chip code.
 _PUSH_CHANNEL, _PUSH_VECTOR = 70, 290
@@ -19,7 +23,7 @@ class Cost(NamedTuple):
     instructions: int  # of the kernels, for one window
     ram_bytes: int  # the model and its buffers, without the firmware
     program_bytes: int
-    bytes_per_second: float  # of code frames, without the link's own headers
+    bytes_per_second: float  # at most, to the parent, without the link's own headers
 
 
 def estimate(model: Model, name: str) -> Cost:
@@ -32,8 +36,18 @@ def estimate(model: Model, name: str) -> Cost:
         instructions=round(instructions + sum(map(_layer_instructions, layers))),
         ram_bytes=program + buffers + sum(4 * BLOCK * blocks(layer.outputs) for layer in layers),
         program_bytes=program,
-        bytes_per_second=(OVERHEAD + STAMP_SIZE + node.code.byte_count) * model.rate_hz / model.hop,
+        bytes_per_second=_bytes_per_second(model, node),
     )
+
+
+def padded_frame_bytes(link: Link) -> int:
+    return min(max(link.size + STAMP_SIZE + OVERHEAD, _SMALLEST_PADDED), MAX_FRAME)
+
+
+def _bytes_per_second(model: Model, node: Node) -> float:
+    if model.link:
+        return padded_frame_bytes(model.link) * 1000 / model.link.interval_ms
+    return (OVERHEAD + STAMP_SIZE + longest(model, node)) * model.rate_hz / model.hop
 
 
 def _layer_instructions(layer: Layer) -> float:
@@ -48,7 +62,7 @@ def _front_end(model: Model, node: Node) -> tuple[float, int]:
     features, statistics = len(node.front_end.scaling.bias), node.front_end.kind == "statistics"
     channels, vectors = len(node.channels), len(node.vectors) * statistics
     values = model.window * (channels + vectors)
-    instructions = model.hop * (_PUSH_CHANNEL * channels + _PUSH_VECTOR * vectors)
+    instructions: float = model.hop * (_PUSH_CHANNEL * channels + _PUSH_VECTOR * vectors)
     instructions += _SCALE * features
     if not statistics:
         return instructions, 4 * values + 4 * features

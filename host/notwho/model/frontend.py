@@ -91,7 +91,7 @@ def _correlations(centred: NDArray[np.int32]) -> Integers:
 
 def _root(values: NDArray[Any]) -> Integers:
     # Exact: a double's square root is correctly rounded, and these are under 2**31.
-    return np.sqrt(values, dtype=np.float64).astype(np.int64)
+    return np.asarray(np.sqrt(values, dtype=np.float64), np.int64)
 
 
 def _bit_length(values: NDArray[Any]) -> NDArray[np.int32]:

@@ -97,7 +97,7 @@ def activation_table(activation: Activation) -> Integers:
         "tanh": np.tanh(span),
         "sine": np.sin(np.linspace(0, 2 * np.pi, 257)),
     }
-    return np.rint(ONE * curves.get(activation, np.empty(0))).astype(np.int64)
+    return np.asarray(np.rint(ONE * curves.get(activation, np.empty(0))), np.int64)
 
 
 def activate(values: Integers, activation: Activation, threshold: int = 0) -> Integers:
@@ -106,14 +106,14 @@ def activate(values: Integers, activation: Activation, threshold: int = 0) -> In
     if activation == "relu":
         return np.maximum(values, 0)
     if activation == "soft":
-        return values - values.clip(-threshold, threshold)
+        return np.asarray(values - values.clip(-threshold, threshold))
     if activation == "sine":
         place = (values * _RADIANS_TO_TURN >> 12) & (_TURN - 1)
     else:
         place = (values + _TURN // 2).clip(0, _TURN - 1)
     table = activation_table(activation)
     low, high = table[place >> 6], table[(place >> 6) + 1]
-    return low + (((high - low) * (place & 63) + 32) >> 6)
+    return np.asarray(low + (((high - low) * (place & 63) + 32) >> 6))
 
 
 def apply_layers(layers: Sequence[Layer], values: Integers) -> Integers:
