@@ -87,9 +87,9 @@ def examine(
 def audit(
     model: Model, project: Project, progress: Callable[[str], None] = lambda _: None
 ) -> Audit:
-    check_project(model, project)
     progress("reading the recordings")
     windows = load_windows(project)
+    check_project(model, project)  # only now has it the units that the recordings state
     held, notes = held_out(model, project, windows)
     training = windows.select(~windows.test)
     encoded = encode(model, held)

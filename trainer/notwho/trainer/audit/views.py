@@ -11,6 +11,7 @@ Matrix = NDArray[np.float32]
 
 _DROPPED = -32769.0  # below any value that a frame can carry
 _FEW_VALUES = 32
+_FEW_COLUMNS = 64
 _MOST_VALUES = 256
 _MOST_INDICATORS = 2100  # eight 8-bit values, with room to spare
 _MOST_CELLS = 30_000_000
@@ -56,7 +57,9 @@ def view_of_codes(values: NDArray[Any], labels: NDArray[Any] | None = None) -> V
     decisions = np.ones((len(values), 1)) if labels is None else one_hot(labels)
     compact: list[NDArray[Any]] = [decisions]
     expanded: list[NDArray[Any]] = [marked, decisions]
-    room = min(_MOST_INDICATORS, _MOST_CELLS // max(len(values), 1))
+    narrow = values.shape[1] <= _FEW_COLUMNS
+    # In a wide code the values themselves say more than thousands of indicators would.
+    room = min(_MOST_INDICATORS if narrow else _MOST_VALUES, _MOST_CELLS // max(len(values), 1))
     kinds = [len(np.unique(column)) for column in marked.T]
     for index in np.argsort(kinds, kind="stable"):
         if kinds[index] < 2:
@@ -69,7 +72,7 @@ def view_of_codes(values: NDArray[Any], labels: NDArray[Any] | None = None) -> V
         if kinds[index] <= min(_MOST_VALUES, room):
             room -= kinds[index]
             expanded.append(one_hot(marked[:, index]))
-            if 2 < kinds[index] <= _FEW_VALUES and len(kinds) <= _FEW_VALUES:
+            if 2 < kinds[index] <= _FEW_VALUES and narrow:
                 compact.append(expanded[-1])
         if kinds[index] > _FEW_VALUES:
             expanded.append(_low_bits(filled, np.unique(column[~absent])))
