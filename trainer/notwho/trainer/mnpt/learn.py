@@ -33,6 +33,8 @@ _CODE_RATE = 0.2
 _DECAY = 0.1
 # Doubt in the targets draws a class's scores to one point, where they say less about the person.
 _DOUBT = 0.05
+# The highest multipliers. A decision has no slack to give up, only its accuracy.
+_LEVEL_CAP, _DECISION_CAP = 30.0, 8.0
 _HELD_OUT_ROWS = 2000  # of each fold
 
 
@@ -53,14 +55,14 @@ class Learner:
     def learn(self) -> Network:
         everything = np.arange(len(self.examples))
         network = self._separately(everything, self.steps, self.progress)
-        self._jointly(network)
-        self._fit_deciders(network)
-        if all(unit.bits is None for unit in network.senders):
+        if network.sends_decisions:
             groups = np.arange(self.examples.classes) if self.merged is None else self.merged
             if len(network.senders) == 1:
                 network.senders[0].groups, network.detector = groups, [lone_detector(groups)]
             else:
                 self._fit_star(network, groups)
+        self._jointly(network)
+        self._fit_deciders(network)
         return network
 
     def __post_init__(self) -> None:
@@ -95,7 +97,8 @@ class Learner:
         optimisers = (
             Adam((x for u in network.units for x in u.own + u.fusion), steps, _JOINT_RATE, _DECAY),
             Adam((x for u in network.units for x in u.projection), steps, _CODE_RATE),
-            Adam(network.detector, steps, _JOINT_RATE),
+            # A detector of decisions knows their mistakes on new data, which these rows hide.
+            Adam(network.detector, steps, 0 if network.sends_decisions else _JOINT_RATE),
         )
         for _ in range(steps):
             rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
@@ -121,8 +124,13 @@ class Learner:
         if not secrets or not self.settings.zeta:
             return None
         codes = network.codes(self.examples.select(slice(1)).features)
-        width = sum(code.shape[1] for code in codes)
-        return Constraint(secrets, width, self.settings.zeta, steps, self.random)
+        levels = [
+            unit.bits is not None
+            for unit, code in zip(network.senders, codes, strict=True)
+            for _ in code.T
+        ]
+        cap = _LEVEL_CAP if all(levels) else _DECISION_CAP
+        return Constraint(secrets, levels, self.settings.zeta, steps, cap, self.random)
 
     def _fit_deciders(self, network: Network) -> None:
         """A node that sends levels still needs a decision of its own, for its fields and health."""

@@ -61,6 +61,10 @@ class Network:
     def units(self) -> list[Unit]:
         return [unit for sender in self.senders for unit in sender.walk()]
 
+    @property
+    def sends_decisions(self) -> bool:
+        return all(sender.bits is None for sender in self.senders)
+
     def codes(self, features: Mapping[str, Floats]) -> list[Floats]:
         """Each sender's decoded code, with no node missing."""
         return [send(sender, features).values for sender in self.senders]

@@ -21,7 +21,9 @@ _FEATURES = 128
 _MEMORY = 0.95
 # Codes lie in [-1, 1]. The high frequencies see what hides in their low bits.
 _FREQUENCIES = (1.0, 30.0)
-_MULTIPLIERS = (0.01, 30.0)
+# A decision jumps by 1, and only a slow feature's slope says where the jump will land.
+_COARSE = 0.25
+_LEAST_MULTIPLIER = 0.01
 _ADAPTATION = 60.0  # how far the multiplier's logarithm can travel in one training
 
 
@@ -49,22 +51,23 @@ class Constraint:
     def __init__(
         self,
         secrets: Sequence[Secret],
-        width: int,
+        levels: Sequence[bool],  # for each column of the codes; the others are one-hot
         zeta: float,
         steps: int,
+        cap: float,
         random: np.random.Generator,
-        memory: float = _MEMORY,
     ) -> None:
-        self._secrets, self._memory = secrets, memory
+        self._secrets, self._limits = secrets, (_LEAST_MULTIPLIER, cap)
         self._allowed = max(1 - zeta, 1e-6)
         self._pace = min(_ADAPTATION / steps, 0.2)
-        scales = np.geomspace(*_FREQUENCIES, _FEATURES) / np.sqrt(width)
-        self._frequencies = (random.normal(size=(width, _FEATURES)) * scales).astype(np.float32)
+        fine = np.geomspace(*_FREQUENCIES, _FEATURES) / np.sqrt(len(levels))
+        scales = np.array([fine if level else np.full(_FEATURES, _COARSE) for level in levels])
+        self._frequencies = (random.normal(size=scales.shape) * scales).astype(np.float32)
         self._phases = random.uniform(0, 2 * np.pi, _FEATURES).astype(np.float32)
         self._gram = np.zeros((_FEATURES, _FEATURES))
         self._crosses = [np.zeros((_FEATURES, 1)) for _ in secrets]
         self._weights: list[Floats] = []
-        self.multipliers = np.ones(len(secrets))
+        self.multipliers = np.full(len(secrets), min(1.0, cap))
         self.explained = np.zeros(len(secrets))  # 1 − risk/θ*, on rows new to the attacker
 
     def gradient(self, codes: Floats, rows: Labels) -> Floats:
@@ -101,10 +104,10 @@ class Constraint:
         ]
         self.explained += (1 - _MEMORY) * (found - self.explained)
         excess = np.clip(self.explained / self._allowed - 1, -1, 1)
-        self.multipliers = np.clip(self.multipliers * np.exp(self._pace * excess), *_MULTIPLIERS)
+        self.multipliers = np.clip(self.multipliers * np.exp(self._pace * excess), *self._limits)
 
     def _refit(self, features: Floats, targets: Sequence[Floats]) -> None:
-        kept = self._memory if self._weights else 0.0
+        kept = _MEMORY if self._weights else 0.0
         share = (1 - kept) / len(features)
         self._gram = kept * self._gram + share * (features.T @ features)
         self._crosses = [
