@@ -1,37 +1,53 @@
 """Gathers the commands, and turns a fault that the user can mend into one line."""
 
-import importlib
-import pkgutil
+import importlib.metadata
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
 from notwho.model.errors import NotwhoError, NotwhoWarning
 
-from . import commands
 from .output import progress
+
+# In the order of use, which is the order in the help.
+_COMMANDS = (
+    *("demo", "inspect", "init", "record", "train", "sweep", "audit", "encode", "simulate"),
+    *("provision", "image", "flash", "doctor", "board", "revoke", "serve", "export", "enrol"),
+)
 
 app = typer.Typer(
     help="What happened, not who: train, audit, flash and serve private sensor nodes.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"max_content_width": 120},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,  # its tracebacks can show keys
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"notwho {importlib.metadata.version('notwho')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _options() -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
     pass
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
+for _name in _COMMANDS:
+    _command = importlib.import_module(f".commands.{_name}", __package__).command
     if isinstance(_command, typer.Typer):
-        app.add_typer(_command, name=_module.name)
+        app.add_typer(_command, name=_name)
     else:
-        app.command(_module.name)(_command)
+        app.command(_name)(_command)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

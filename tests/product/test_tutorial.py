@@ -1,0 +1,49 @@
+"""The tutorial's commands, as they stand, in a shell."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.support.pages import shell_lines
+
+
+def get(url):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(url, timeout=60) as answer:
+        return json.load(answer)
+
+
+def test_from_recordings_to_the_dashboard(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+
+    with ExitStack() as running:
+        for line in shell_lines("docs/tutorial.md"):
+            line = line.replace("127.0.0.1:8080", address)
+            if not line.startswith(("notwho board", "notwho serve")):
+                done = subprocess.run(line, shell=True, capture_output=True, text=True)
+                assert done.returncode == 0, f"{line}: {done.stderr}"
+                continue
+            process = subprocess.Popen(f"exec {line}", shell=True, stdout=subprocess.PIPE)
+            running.enter_context(process)
+            running.callback(process.terminate)
+            assert process.stdout.readline(), line
+            if line.startswith("notwho serve"):
+                events = map(json.loads, process.stdout)
+                assert any(event.get("label") == "pendulum" for event in events)
+                (site,) = get(f"http://{address}/api/sites")["sites"]
+                assert (
+                    "person" in get(f"http://{address}/api/sites/{site['id']}")["audit"]["private"]
+                )
+                process.terminate()
+                assert process.wait(60) == 0
+
+    assert "pendulum" in Path("detections.csv").read_text()
+    assert json.loads(Path("audit.json").read_text())["public"] > 0.7
