@@ -36,6 +36,7 @@ def test_the_demo_detects_then_serves_its_dashboard(pytestconfig):
                 assert line, printed
                 printed += line
             assert "All 42 codes from the firmware equal the trainer's" in printed
+            assert " pendulum/p0" in printed
             assert printed.count("(wrong)") < 21 and "Run leak" in printed
 
             def site():

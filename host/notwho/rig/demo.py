@@ -61,7 +61,8 @@ def show_detections(trained: Trained, show: Callable[[str], None], progress: Pro
         progress(f"The {wrist.MEMBER} sends to the {wrist.HEAD}, and only that to the host")
         show(f"{'Window':<7} {'Held-out recording':<37} {'Host got':<9} Detected")
         for part in recordings:
-            file, twin = part.files[part.recording[0]], encode(model, part)
+            path, twin = Path(part.files[part.recording[0]]), encode(model, part)
+            file = f"{path.parent.name}/{path.name}"
             for truth, expected in zip(part.public, twin.values, strict=True):
                 detection = bench.step(window)
                 if detection.values != tuple(expected):
