@@ -113,6 +113,25 @@ def test_with_a_full_disk_detection_goes_on_and_alarms_are_not_acknowledged(tmp_
         assert re.search(r"notwho_alarms_total\{.*\} 1.0", request(host.http, "/metrics")[1])
 
 
+NO_ROOM = """
+import resource, sys
+sys.dont_write_bytecode = True
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+from notwho.cli.app import main
+main()
+"""
+
+
+def test_a_host_restarts_on_a_full_disk(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    Database(tmp_path, site.id).close()
+    with serve(tmp_path, command=[sys.executable, "-c", NO_ROOM]) as host:
+        node = UdpSender(site.nodes[0], model, host.udp).connect()
+        node.send(node.code(1, 1))
+        assert next_line(host, "detection")["label"] == "walk"
+
+
 def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
     events, codes, rng = event_model(), voting_model(), random.Random(7)
     folders = tmp_path / "events", tmp_path / "one-way"

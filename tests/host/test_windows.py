@@ -185,3 +185,13 @@ def test_the_audit_does_not_speak_for_a_node_on_an_earlier_model(tmp_path):
     node.use(new)
     bench.give(node.code(1, 1))
     assert bench.site.describe()["audit_note"] == ""
+
+
+def test_a_window_that_waited_while_many_passed_is_not_taken_for_new_numbers(tmp_path):
+    bench = Bench(tmp_path, voting_model({"a": None, "b": None}))
+    a, b = bench.senders
+    bench.give(a.code(0, 2))
+    bench.give(*(node.code(window, 1) for window in range(1, 100) for node in (a, b)))
+    bench.wait(1)
+    bench.give(a.code(99, 2), a.code(35, 2))
+    assert (bench.state, len(bench.detections), bench.counts["late"]) == ("walk", 100, 2)

@@ -14,6 +14,7 @@ from .fusion import Values
 
 REORDER = 64
 MOST_OPEN = 256
+_REMEMBERED = (2 << REORDER) - 1
 
 ACCEPTED, LATE, DUPLICATE = "accepted", "late", "duplicate"
 
@@ -25,9 +26,10 @@ class Window(NamedTuple):
 
 
 class _Open:
-    __slots__ = ("answered", "deadline", "parts")
+    __slots__ = ("answered", "deadline", "parts", "renumbered")
 
-    def __init__(self, senders: int, deadline: float) -> None:
+    def __init__(self, senders: int, deadline: float, renumbered: bool) -> None:
+        self.renumbered = renumbered
         self.answered = 0
         self.deadline = deadline
         self.parts: list[Values | None] = [None] * senders
@@ -42,17 +44,18 @@ class Assembler:
         self._senders = senders
         self._wait = wait
         self._open: dict[int, _Open] = {}
-        self._done: dict[int, None] = {}  # a set that keeps its order
+        self._done = 0  # bit n: the window n before the newest is finished
         self._newest: int | None = None
 
     def add(self, number: int, sender: int, values: Values | None, now: float) -> str:
         window = self._open.get(number)
         if window is None:
-            if number in self._done:
+            behind = self._behind(number)
+            if behind >= 0 and self._done >> behind & 1:
                 return LATE
             if len(self._open) >= MOST_OPEN:
                 self._finish(next(iter(self._open)))
-            window = self._open[number] = _Open(self._senders, now + self._wait)
+            window = self._open[number] = _Open(self._senders, now + self._wait, behind > REORDER)
         elif window.answered >> sender & 1:
             return DUPLICATE
         window.parts[sender] = values
@@ -63,10 +66,13 @@ class Assembler:
 
     def has_answered(self, number: int, sender: int) -> bool:
         window = self._open.get(number)
-        return bool(window.answered >> sender & 1) if window else number in self._done
+        if window:
+            return bool(window.answered >> sender & 1)
+        behind = self._behind(number)
+        return behind >= 0 and bool(self._done >> behind & 1)
 
     def is_old(self, number: int) -> bool:
-        return self._newest is not None and windows_between(self._newest, number) < -REORDER
+        return self._behind(number) > REORDER
 
     def expire(self, now: float) -> None:
         for number, window in list(self._open.items()):
@@ -75,15 +81,18 @@ class Assembler:
 
     def forget(self) -> None:
         """Whatever number comes next is the newest."""
-        self._done.clear()
+        self._done = 0
         self._newest = None
 
+    def _behind(self, number: int) -> int:
+        return -1 if self._newest is None else windows_between(number, self._newest)
+
     def _finish(self, number: int) -> None:
-        step = 1 if self._newest is None else windows_between(self._newest, number)
-        overtaken = -REORDER <= step <= 0
+        window, behind = self._open.pop(number), self._behind(number)
+        overtaken = behind >= 0 and not (window.renumbered and behind > REORDER)
         if not overtaken:
-            self._newest = number
-        self._done[number] = None
-        if len(self._done) > 2 * REORDER:
-            del self._done[next(iter(self._done))]
-        self.finished.append(Window(number, self._open.pop(number).parts, overtaken))
+            self._done = (self._done << -behind) & _REMEMBERED if -REORDER <= behind < 0 else 0
+            self._newest, behind = number, 0
+        if behind <= REORDER:
+            self._done |= 1 << behind
+        self.finished.append(Window(number, window.parts, overtaken))

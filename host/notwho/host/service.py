@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
@@ -18,7 +18,6 @@ from .core import Core
 from .events import UNKNOWN, Alarm, Detection, Event, Json, StateChange
 from .folder import Contents
 from .link import memory_name
-from .mqtt.publisher import Publisher
 from .opening import allow_files, open_site
 from .output import Held, Port
 from .ports import SerialPort, UdpPort, bind
@@ -28,6 +27,9 @@ from .storage.writer import StorageError, Writer
 from .throttle import DropReport
 from .watcher import Watcher
 from .web.app import make_app
+
+if TYPE_CHECKING:
+    from .mqtt.publisher import Publisher
 
 _SWEEP_SECONDS = 0.1  # between two looks at one site
 _SITES_A_SWEEP = 50
@@ -101,6 +103,8 @@ class Host:
             if last := database.last_time:
                 self.writer.add(StateChange(site_id, min(last, time.time()), UNKNOWN))
         if self._settings.mqtt:
+            from .mqtt.publisher import Publisher  # its libraries take 7 MB
+
             self.publisher = Publisher(self._settings.mqtt, self.sites, self.describe, self.writer)
 
     def _open_ports(self, cleanup: ExitStack) -> None:

@@ -155,13 +155,9 @@ class Database:
             else:
                 health.append((row.time, row.node, row.status, json.dumps(row.health)))
         with self._transaction() as connection:
-            for statement, values in (
-                ("INSERT INTO detections VALUES (?, ?, ?, ?, ?, ?, ?)", detections),
-                ("INSERT INTO states VALUES (?, ?)", states),
-                ("INSERT INTO health VALUES (?, ?, ?, ?)", health),
-            ):
-                if values:
-                    connection.executemany(statement, values)
+            _insert(connection, "detections", detections)
+            _insert(connection, "states", states)
+            _insert(connection, "health", health)
 
     def _last_time(self) -> float | None:
         """When the previous host last wrote."""
@@ -267,6 +263,15 @@ class Database:
                 )
                 more |= deleted.rowcount == _PRUNE_ROWS
         return more
+
+
+def _insert(connection: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
+    """In one statement: `executemany` would queue for the interpreter's lock after every row."""
+    if rows:
+        columns = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(rows[0])))
+        connection.execute(
+            f"INSERT INTO {table} SELECT {columns} FROM json_each(?)", [json.dumps(rows)]
+        )
 
 
 def _code_text(values: Sequence[float]) -> str:

@@ -18,6 +18,7 @@ from .retention import DAY, CautiousClock
 
 FLUSH_SECONDS = 1.0
 _PRUNE_SECONDS = 600.0
+_SITES_AT_ONCE = 20
 _MOST_WAITING = 100_000  # rows held for a slow disk
 _MOST_RETRIED = 10_000  # rows held for a disk that refuses them
 
@@ -80,9 +81,11 @@ class Writer:
             self.problems.pop(site, None)
 
     async def flush(self, *sites: str) -> None:
-        """Store what is waiting. One site at a time, so that an alarm can go in between."""
-        for site in sites or list(self._rows):
-            await asyncio.shield(self._flush_site(site))
+        """Store what is waiting. A few sites at a time, so that an alarm can go in between."""
+        waiting = list(sites or self._rows)
+        for at in range(0, len(waiting), _SITES_AT_ONCE):
+            group = waiting[at : at + _SITES_AT_ONCE]
+            await asyncio.shield(asyncio.gather(*map(self._flush_site, group)))
 
     async def keep_flushing(self) -> None:
         while True:
