@@ -10,6 +10,7 @@ import pytest
 
 from notwho.model.errors import NotwhoError
 from notwho.trainer.drafting import draft_project
+from notwho.trainer.drafting.discovery import find_recordings
 from notwho.trainer.drafting.path_labels import label_paths
 from notwho.trainer.project import load_project
 from notwho.trainer.recordings import load_windows
@@ -131,3 +132,10 @@ def test_labels_from_paths(pattern, people):
         "activity": [take[0] for take in takes],
         "person": [take[1] for take in takes],
     }
+
+
+def test_names_that_only_begin_like_metadata_are_recordings(tmp_path):
+    kept = ["MetaWear_1.csv", "metal/anna.csv", "notesting.csv"]
+    for name in (*kept, "meta/device.csv", "Metadata.csv", "StudyMetadata.csv", "notes_2.txt"):
+        save(tmp_path / name, text("ax,ay,az", lines()))
+    assert set(find_recordings(tmp_path)) == {tmp_path / name for name in kept}

@@ -4,6 +4,7 @@ import glob
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,13 +16,14 @@ from typing import IO, Any
 from notwho.model.errors import NotwhoError
 
 from . import limits
-from .cells import key
 
 TEXT = frozenset({".csv", ".tsv", ".txt", ".dat", ".log"})
 BOOKS = frozenset({".xlsx", ".xlsm"})
 ARRAYS = frozenset({".mat", ".npz", ".npy"})
 # What apps and people put beside the measurements.
-_ASIDES = ("meta", "annotation", "readme", "license", "licence", "notes", "studymetadata")
+_ASIDES = re.compile(
+    r"(meta|(study)?.?meta.?data|annotations?|read.?me|licen[sc]e|notes)(?![^\W\d_])", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def stem_of(name: str) -> str:
 
 
 def is_aside(name: str) -> bool:
-    return name.startswith((".", "~$", "__MACOSX")) or key(name).startswith(_ASIDES)
+    return name.startswith((".", "~$", "__MACOSX")) or bool(_ASIDES.match(name.lstrip("_ ")))
 
 
 def holds_table(name: str) -> bool:
