@@ -9,6 +9,7 @@ Outcome = Literal["leaks", "no leak found", "cannot tell"]
 
 _SMALLEST_LEAK = 0.01
 _WIDEST_DOUBT = 0.15  # the largest leak that "no leak found" may leave open
+_LARGEST_LUCK = 0.05  # and the largest measured one that it may put down to luck
 _FEWEST_TRIALS = 30
 _FEWEST_TRIALS_A_VALUE = 4
 _WELL_BELOW = 0.75  # of chance
@@ -43,6 +44,8 @@ def doubt(attacks: Sequence[Attack]) -> str | None:
             )
     if not is_leak(single) and single.high - single.floor > _WIDEST_DOUBT:
         return f"the data leave open a leak as large as {single.high - single.floor:+.2f}"
+    if not is_leak(single) and single.leak > _LARGEST_LUCK:
+        return f"the best attack beat the floor by {single.leak:.2f}, which may or may not be luck"
     return None
 
 
