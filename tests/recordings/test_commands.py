@@ -139,3 +139,16 @@ def test_names_that_only_begin_like_metadata_are_recordings(tmp_path):
     for name in (*kept, "meta/device.csv", "Metadata.csv", "StudyMetadata.csv", "notes_2.txt"):
         save(tmp_path / name, text("ax,ay,az", lines()))
     assert set(find_recordings(tmp_path)) == {tmp_path / name for name in kept}
+
+
+def test_numbered_labels_do_not_become_channels(tmp_path):
+    for person in PEOPLE:
+        rows = [
+            f"{row},{number},31"
+            for number, kind in enumerate(("sit", "walk"))
+            for row in lines(values=movement(kind, person))
+        ]
+        save(tmp_path / f"{person}.csv", text("ax,ay,az,activityID,age", rows))
+    project = load_project(draft_project(tmp_path, ReadingSettings())[0])
+    assert (project.channel_names, project.data.private) == (("ax", "ay", "az"), ("person",))
+    assert set(load_windows(project).public) == {"0", "1"}

@@ -20,12 +20,12 @@ from ..settings.data import ReadingSettings
 from .channels import Found, choose_head, columns_of, find_strays, place_channels, shared_channels
 from .discovery import find_recordings
 from .path_labels import label_paths
-from .vocabulary import PRIVATE_COLUMNS, PUBLIC_COLUMNS
+from .vocabulary import PERSON_COLUMNS, PRIVATE_COLUMNS, PUBLIC_COLUMNS
 
 _USUAL_RATE_HZ = 50
 _HIGHEST_RATE_HZ = 128
 _WINDOW_SECONDS = 2.56
-_NOT_CHANNELS = {*PUBLIC_COLUMNS, *PRIVATE_COLUMNS, "trial", "split", "id"}
+_NOT_CHANNELS = {*PUBLIC_COLUMNS, *PRIVATE_COLUMNS, "trial", "split", "id", "age"}
 
 
 @dataclass
@@ -141,7 +141,7 @@ def _draft_listing(
     wanted = {"activity", "person"}
     if key(public or "") in inside or set(inside) & set(PUBLIC_COLUMNS):
         wanted.remove("activity")
-    if set(inside) & set(PRIVATE_COLUMNS[:-2]):
+    if set(inside) & set(PERSON_COLUMNS):
         wanted.remove("person")
     columns = label_paths(list(paths), wanted)
     joined = sum(not path.is_file() for path in findings.paths)

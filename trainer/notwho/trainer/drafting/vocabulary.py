@@ -34,14 +34,13 @@ ACTIVITIES = _words(
     "stairs upstairs downstairs jump jumping cycle cycling bike fall sleep wave shake squat "
     "empty occupied"
 )
-PUBLIC_COLUMNS = ("activity", "label", "class", "gesture", "exercise", "state", "action")
-PRIVATE_COLUMNS = (
-    "person",
-    "subject",
-    "participant",
-    "user",
-    "userid",
-    "subjectid",
-    "gender",
-    "sex",
-)
+
+
+def _columns(text: str) -> tuple[str, ...]:
+    """Each word, also as in `activity_id` and `user_name`."""
+    return tuple(word + end for end in ("", "label", "name", "id") for word in text.split())
+
+
+PUBLIC_COLUMNS = _columns("activity label class gesture exercise state action")
+PERSON_COLUMNS = _columns("person subject participant user")
+PRIVATE_COLUMNS = (*PERSON_COLUMNS, "gender", "sex")
