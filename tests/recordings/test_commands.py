@@ -152,3 +152,14 @@ def test_numbered_labels_do_not_become_channels(tmp_path):
     project = load_project(draft_project(tmp_path, ReadingSettings())[0])
     assert (project.channel_names, project.data.private) == (("ax", "ay", "az"), ("person",))
     assert set(load_windows(project).public) == {"0", "1"}
+
+
+@pytest.mark.parametrize("name", ["intervals.csv", "Labels.csv", "annotations.txt"])
+def test_labels_from_a_table_of_intervals(tmp_path, name):
+    spans = []
+    for person in PEOPLE:
+        values = np.concatenate([movement(kind, person) for kind in ("sit", "walk")])
+        save(tmp_path / f"{person}.csv", text("time,ax,ay,az", lines(time=str, values=values)))
+        spans += [f"{person}.csv,0,12,sit", f"{person}.csv,12,24,walk"]
+    save(tmp_path / name, text("File,Start (s),End (s),Doing", spans))
+    assert drafted(tmp_path)[0].data.public == "doing"

@@ -8,6 +8,7 @@ from notwho.model.errors import NotwhoError
 
 from ..recordings import limits
 from ..recordings.cells import words
+from ..recordings.labels import interval_labels
 from ..recordings.sources import holds_table, is_aside, stem_of
 from .vocabulary import OTHER_SENSORS, PLACES, SENSORS, SIDES, UNWANTED
 
@@ -36,6 +37,15 @@ def find_recordings(folder: Path, depth: int = 0) -> list[Path]:
                 f"{folder}: has over {limits.RECORDINGS:,} files. Name a smaller folder."
             )
     return found
+
+
+def find_intervals(folder: Path) -> tuple[Path, list[str]] | None:
+    """A table of labelled intervals beside the recordings, and its columns of labels."""
+    for file in sorted(folder.iterdir()):
+        is_named = stem_of(file.name).lower() in ("intervals", "labels", "annotations")
+        if is_named and (labels := interval_labels(file)):
+            return file, labels
+    return None
 
 
 def _names_a_part(file: Path) -> bool:

@@ -18,7 +18,7 @@ from ..recordings.listing import FILE, format_rows, read_listing
 from ..recordings.table import NoRowsError
 from ..settings.data import ReadingSettings
 from .channels import Found, choose_head, columns_of, find_strays, place_channels, shared_channels
-from .discovery import find_recordings
+from .discovery import find_intervals, find_recordings
 from .path_labels import label_paths
 from .vocabulary import PERSON_COLUMNS, PRIVATE_COLUMNS, PUBLIC_COLUMNS
 
@@ -53,14 +53,19 @@ def draft_project(
     if project.exists() and not replace:
         raise NotwhoError(f"{project}: exists already. Add --force to replace it.")
     sheet, entries = read_listing(listing) if listing.exists() else (None, [])
+    intervals, timed = find_intervals(folder) or (listing, [])
     paths = [entry.path for entry in entries] or find_recordings(folder)
+    paths = [path for path in paths if path != intervals]
     labels = _NOT_CHANNELS | {key(name) for name in (public or "", *private)}
     findings = _look_at(folder, paths, settings, labels, rate_hz)
     guesses = findings.guesses
     if sheet is None:
         _leave_out_strays(findings)
 
-    inside = sorted(set.intersection(*findings.names))
+    timed = [key(name) for name in timed]
+    inside = sorted(set.intersection(*findings.names).union(timed))
+    if len(timed) == 1 and timed[0] not in (*PRIVATE_COLUMNS, *map(key, private)):
+        public = public or timed[0]
     table = {}
     if sheet:
         guesses.append(f"{listing.name} was there, and is kept.")
@@ -73,6 +78,8 @@ def draft_project(
         f"Public: {public}. Private: {', '.join(private) or 'nothing, so nothing is hidden'}. "
         "Choose others with --public and --private."
     )
+    timed = [name for name in (public, *private) if key(name) in timed]
+    guesses += [f"The intervals in {intervals.name} give {name}." for name in timed]
     channels = shared_channels(findings.columns)
     if not channels:
         raise NotwhoError(
@@ -88,6 +95,7 @@ def draft_project(
     document = {
         "version": 1,
         "data": data | {"public": public, "private": list(private)},
+        "labels": {name: {"intervals": intervals.name} for name in timed},
         "read": _reading(settings, findings),
         "nodes": _nodes(channels, findings),
         "channels": _channels(channels),

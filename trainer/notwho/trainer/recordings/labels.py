@@ -14,7 +14,7 @@ from notwho.model.errors import NotwhoError
 from ..project import Project, locate
 from ..settings.data import LabelSettings
 from . import limits
-from .cells import as_text, is_moment, is_number, parse_number, shown, tidy
+from .cells import as_text, is_moment, is_number, key, parse_number, shown, tidy
 from .listing import FILE, Entry, Sheet, read_sheet
 from .moments import DAY, EPOCHS, parse_moments
 from .recording import Recording
@@ -127,6 +127,17 @@ def _majority(each: NDArray[np.intp], starts: NDArray[np.int64], length: int) ->
         # A tie goes to the later class, whatever the classes' numbers.
         found[window] = inside[length - 1 - np.bincount(inside)[inside][::-1].argmax()]
     return found
+
+
+def interval_labels(path: Path) -> list[str]:
+    """The columns that could name each interval's class. None, if it is no table of intervals."""
+    try:
+        sheet = read_sheet(path, _START)
+    except NotwhoError:
+        return []
+    if sheet.find(*_END) is None:
+        return []
+    return [name for name in sheet.names if name and key(name) not in (*FILE, *_START, *_END)]
 
 
 class _Intervals:
