@@ -120,6 +120,7 @@ def test_labels_in_columns_and_nothing_is_overwritten(tmp_path):
         ("{p}/{a}{n}.txt", PEOPLE),
         ("{p}_{a}_trial{n}.xlsx", PEOPLE),
         ("{a}-{p} ({n}).zip", PEOPLE),
+        ("{a}.{p}.{n}.csv", PEOPLE),
         ("{a}/{p}/Raw Data.csv", PEOPLE),
         ("data/{a}_{p}_t0{n}.csv", ("S01", "S02")),
         ("{a}/{p}.csv", ("subject_1", "subject_2")),
@@ -163,3 +164,10 @@ def test_labels_from_a_table_of_intervals(tmp_path, name):
         spans += [f"{person}.csv,0,12,sit", f"{person}.csv,12,24,walk"]
     save(tmp_path / name, text("File,Start (s),End (s),Doing", spans))
     assert drafted(tmp_path)[0].data.public == "doing"
+
+
+def test_the_split_from_folders():
+    parts = dict(zip(PEOPLE, ("Training", "validation", "testing"), strict=True))
+    paths = [PurePath(parts[person], f"{activity}_{person}.csv") for activity, person in TAKES]
+    found = label_paths(paths, {"activity", "person"})
+    assert (found["split"], found["person"]) == (["train", "validation", "test"] * 2, [*PEOPLE] * 2)

@@ -19,6 +19,7 @@ _MARKED = {
     kind: re.compile(rf"(?<![^\W_])(?:{prefixes})[_ -]?\d+(?![^\W_])", re.IGNORECASE)
     for kind, prefixes in _NUMBERED.items()
 }
+_BETWEEN = re.compile(r"[_\s-]|(?<!\d)\.|\.(?!\d)")  # but 1.5 stays whole
 _COPY = re.compile(r" ?\(\d+\)$")  # as a browser numbers downloads
 
 
@@ -42,8 +43,9 @@ def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field]:
     fields = [*levels[:-1], *(_pieces(levels[-1]) if levels else [])]
     fields = [field for field in fields if len({value.casefold() for value in field}) > 1]
     for field in list(fields):
-        if {value.lower() for value in field} == {"train", "test"}:
-            columns["split"] = [value.lower() for value in field]
+        split = [value.lower().removesuffix("ing") for value in field]
+        if {"train", "test"} <= set(split) <= {"train", "test", "val", "valid", "validation"}:
+            columns["split"] = split
             fields.remove(field)
     fields = _joined([field for field in fields if all(field)])
     # Bare numbers count trials, unless nothing else is left to be a label.
@@ -71,8 +73,8 @@ def _components(path: PurePath) -> list[str]:
 
 
 def _pieces(names: Field) -> list[Field]:
-    """Names cut at `_`, `-` and spaces. Surplus pieces join the first: `stairs_up_anna`."""
-    rows = [[piece for piece in re.split(r"[_\s-]+", name) if piece] for name in names]
+    """Names cut at `_`, `-`, `.` and spaces. Surplus pieces join the first: `stairs_up_anna`."""
+    rows = [list(filter(None, _BETWEEN.split(name))) for name in names]
     trials = [bool(row[1:]) and row[-1].isdigit() for row in rows]
     if any(trials) and not all(trials):
         rows = [row[:-1] if trial else row for row, trial in zip(rows, trials, strict=True)]
