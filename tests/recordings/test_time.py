@@ -39,6 +39,7 @@ CLOCKS = {
     "American": ("Date,Time", dated("%m/%d/%Y,%I:%M:%S.%f %p")),
     "counted date": ("Date,Time", lambda t: f"{45365 + (t >= 1)}," + dated("%H:%M:%S.%f")(t)),
     "past midnight": ("time", lambda t: dated("%H:%M:%S:%f")(t)[:-3]),
+    "no zeros": ("time", lambda t: f"2024-3-1 9:5:{int(t)}:{round(t % 1 * 1e3)}"),
     "minutes": ("time", lambda t: f"07:{t:05.2f}"),
     "calendar": ("year,month,day,hour,minute,second", dated("%Y,%m,%d,%H,%M,%S.%f")),
     "sec and nanosec": ("sec,nanosec", lambda t: f"{EPOCH + int(t)},{t % 1 * 1e9:.0f}"),

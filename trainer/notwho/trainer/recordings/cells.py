@@ -9,7 +9,9 @@ from notwho.model.units import find_unit
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"})
 # `1,234` may be a thousand or so, or one and a bit. `0,234` and `1,23` leave no doubt.
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-CLOCK = r"(\d{1,3}):(\d\d)(?::(\d\d))?(?:[.,:](\d+))?\s*([ap]m)?\s*(z|utc|[+-]\d\d:?\d\d)?"
+# Loggers print 9:5:3 for 09:05:03. Alone, 9:5 is no time.
+CLOCK = r"(\d{1,3}):(\d\d|\d(?=:\d))(?::(\d\d?))?(?:[.,:](\d+))?"
+CLOCK += r"\s*([ap]m)?\s*(z|utc|[+-]\d\d:?\d\d)?"
 DATE = r"\d{1,4}[./-](?:\d\d?|[a-z]{3})[./-]\d{1,4}|\d\d? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?, \d{4}"
 MOMENT = re.compile(rf"(?=.)({DATE})?[t ,_]{{0,3}}(?:{CLOCK})?", re.IGNORECASE)
 
