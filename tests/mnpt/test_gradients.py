@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from scipy.special import log_softmax
+from sklearn.linear_model import Ridge
 
 from notwho.trainer.mnpt.examples import Examples
 from notwho.trainer.mnpt.layers import forward, one_hot, random_layers, softmax
 from notwho.trainer.mnpt.learn import add_gradients
 from notwho.trainer.mnpt.network import Unit, fuse, send, span_of
-from notwho.trainer.mnpt.privacy import Constraint, Secret
+from notwho.trainer.mnpt.privacy import RIDGE, Constraint, Secret
 from notwho.trainer.mnpt.wiring import Place, wire
 
 ROWS, CLASSES = 24, 3
@@ -105,13 +106,15 @@ def test_the_constraint_follows_the_risk_of_an_attacker_who_is_refitted():
     secrets = [Secret(random.integers(values, size=200), public) for values in (2, 5)]
     codes = random.uniform(-1, 1, (200, 3))
 
-    def refitted():
-        constraint = Constraint(
-            secrets, [True, True, False], 0.9, 100, 30, np.random.default_rng(1)
-        )
-        return constraint.gradient(codes, rows), -sum(constraint.risks(codes, rows))
+    constraint = Constraint(secrets, [1 / 128, 1 / 8, 1], 0.9, 100, 30, random)
+    targets = np.hstack([secret.targets(rows) for secret in secrets]).astype(np.float64)
 
-    gradient, _ = refitted()
+    def least_risk():
+        features = np.cos(codes @ constraint.frequencies + constraint.phases)
+        attacker = Ridge(RIDGE * len(rows), fit_intercept=False).fit(features, targets)
+        errors = np.sum((targets - attacker.predict(features)) ** 2) / len(rows)
+        return errors + RIDGE * np.sum(attacker.coef_**2)
+
+    gradient = constraint.gradient(codes, rows)
     for index in (0, 0), (17, 1), (150, 2):
-        expected = slope(lambda: refitted()[1], codes, index)
-        assert gradient[index] == pytest.approx(expected, rel=1e-3)
+        assert gradient[index] == pytest.approx(-slope(least_risk, codes, index), rel=1e-3)

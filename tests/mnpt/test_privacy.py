@@ -13,7 +13,7 @@ ROWS = 6000
 def watched(codes, public, private):
     """The constraint after it has watched codes that do not change."""
     random = np.random.default_rng(0)
-    constraint = Constraint([Secret(private, public)], [True], 0.98, 100, 30, random)
+    constraint = Constraint([Secret(private, public)], [1 / 128], 0.98, 100, 30, random)
     for rows in random.integers(ROWS, size=(100, 256)):
         constraint.gradient(codes[rows].astype(np.float32), rows)
     return constraint
@@ -43,6 +43,14 @@ def test_what_the_public_label_gives_away_is_not_held_against_a_code(labels):
     leaky = watched(public[:, None] - 0.5 + 0.05 * private[:, None], public, private)
     assert leaky.explained[0] > 0.5
     assert leaky.multipliers[0] > 10
+
+
+def test_the_multiplier_gives_way_when_accuracy_falls(labels):
+    constraint = watched(labels[1][:, None] - 0.5, *labels)
+    for accuracy, expected in (0.9, 30), (0.89, 30), (0.5, 0):
+        for _ in range(40):
+            constraint.spare(accuracy)
+        assert constraint.multipliers[0] == pytest.approx(expected, abs=0.01)
 
 
 def test_the_constraint_hides_a_person_whom_the_same_code_otherwise_shows():

@@ -64,10 +64,14 @@ def variants(
     project: Project, zetas: Sequence[float], codes: Sequence[str], depths: Sequence[int]
 ) -> list[Variant]:
     """Every combination, checked. A depth takes the project's widths and repeats the last."""
+    if (project.mnpt.hold or project.mnpt.merge) and set(codes) != {"decision"}:
+        raise NotwhoError(
+            f"{project.path}: mnpt.hold and merge need decisions. Add --code decision."
+        )
     widths = project.mnpt.layers or (32,)
     grid = [
         Variant(zeta, code, (*widths, *widths[-1:] * depth)[:depth])
-        for zeta, code, depth in product(*map(dict.fromkeys, (zetas, codes, depths)))
+        for zeta, code, depth in dict.fromkeys(product(zetas, codes, depths))
     ]
     if len(grid) > MAX_VARIANTS:
         raise NotwhoError(f"that makes {len(grid)} variants. Ask for at most {MAX_VARIANTS}.")
@@ -137,8 +141,7 @@ def plot(results: Sequence[Result], max_leak: float, kind: str) -> bytes:
         note = f"ζ {variant.zeta:g}, depth {len(variant.layers)}"
         axes.annotate(note, (x, y), (5, 4), textcoords="offset points", fontsize=7)
     if chosen := best(results, max_leak):
-        ring = {"s": 200, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
-        axes.scatter([chosen.leak], [chosen.public], **ring)
+        axes.plot(chosen.leak or 0, chosen.public, "ko", ms=14, fillstyle="none", label="chosen")
     axes.margins(0.15)
     axes.legend()
     image = BytesIO()

@@ -16,6 +16,7 @@ from .windows import Windows
 METHODS = {"mnpt": ".mnpt.build", "mnpt-psd": ".psd.build", "nt": ".nt.build"}
 
 Progress = Callable[[str], None]
+Build = Callable[[Project, Windows, int, Progress], Model]
 
 
 def quiet(text: str) -> None:
@@ -40,8 +41,7 @@ def train(
 
     _check_classes(project, windows)
     _check_sharing(project)
-    build: Callable[[Project, Windows, int, Progress], Model]
-    build = import_module(METHODS[method], __package__).build
+    build: Build = import_module(METHODS[method], __package__).build
     if not (project.fields or project.link):
         return build(project, windows, seed, progress)
 

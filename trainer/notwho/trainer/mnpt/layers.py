@@ -83,7 +83,7 @@ def softmax(scores: Floats) -> Floats:
 
 
 def one_hot(labels: Labels, count: int) -> Floats:
-    return (labels[:, None] == np.arange(count)).astype(np.float32)
+    return np.asarray(labels[:, None] == np.arange(count), np.float32)
 
 
 def cross_entropy_gradient(scores: Floats, targets: Floats) -> Floats:

@@ -33,8 +33,8 @@ _CODE_RATE = 0.2
 _DECAY = 0.1
 # Doubt in the targets draws a class's scores to one point, where they say less about the person.
 _DOUBT = 0.05
-# The highest multipliers. A decision has no slack to give up, only its accuracy.
-_LEVEL_CAP, _DECISION_CAP = 30.0, 8.0
+# The highest multipliers. Pressed harder, a code dodges the present attacker and hides no more.
+_LEVEL_CAP, _DECISION_CAP = 3.0, 8.0
 _HELD_OUT_ROWS = 2000  # of each fold
 
 
@@ -104,7 +104,9 @@ class Learner:
             rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
             features = {name: self._noise.features(name, rows) for name in self.examples.features}
             penalty = partial(constraint.gradient, rows=rows) if constraint else None
-            add_gradients(network, features, self._targets(rows), self._heard, penalty)
+            scores = add_gradients(network, features, self._targets(rows), self._heard, penalty)
+            if constraint and not network.sends_decisions:
+                constraint.spare(np.mean(scores.argmax(axis=1) == self.examples.public[rows]))
             for optimiser in optimisers:
                 optimiser.step()
         if constraint:
@@ -124,13 +126,13 @@ class Learner:
         if not secrets or not self.settings.zeta:
             return None
         codes = network.codes(self.examples.select(slice(1)).features)
-        levels = [
-            unit.bits is not None
+        jumps = [
+            2.0 ** (1 - (unit.bits or 1))
             for unit, code in zip(network.senders, codes, strict=True)
             for _ in code.T
         ]
-        cap = _LEVEL_CAP if all(levels) else _DECISION_CAP
-        return Constraint(secrets, levels, self.settings.zeta, steps, cap, self.random)
+        cap = _DECISION_CAP if network.sends_decisions else _LEVEL_CAP
+        return Constraint(secrets, jumps, self.settings.zeta, steps, cap, self.random)
 
     def _fit_deciders(self, network: Network) -> None:
         """A node that sends levels still needs a decision of its own, for its fields and health."""
@@ -171,8 +173,11 @@ def add_gradients(
     targets: Floats,
     heard: Callable[[int], Present] | None,
     penalty: Callable[[Floats], Floats] | None,
-) -> None:
-    """One pass for the host's loss, each node's own loss, and a penalty on what the host gets."""
+) -> Floats:
+    """One pass for the host's loss, each node's own, and a penalty on the codes.
+
+    Returns the host's scores.
+    """
 
     def own_loss(scores: Floats, present: Present) -> Floats:
         return cross_entropy_gradient(scores, targets) * present[:, None]
@@ -192,3 +197,4 @@ def add_gradients(
     ]
     host = fuse(network.detector, sources, [span_of(unit) for unit in network.senders], heard)
     host.backward(cross_entropy_gradient(host.values, targets))
+    return host.values

@@ -86,7 +86,7 @@ class _Sender:
         seen = (counts + own) / (counts + own).sum(axis=0)
         shares = (1 - _TRUST) * seen + _TRUST * own + _SURPRISE * own.mean(axis=1, keepdims=True)
         logs: Floats = np.log(shares)
-        return logs - logs.mean(axis=1, keepdims=True)
+        return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
     def merges(self) -> list["_Sender"]:
         """This sender with one more pair merged, for each much confused pair that leaks."""

@@ -131,7 +131,7 @@ def fuse(
             start = end + 1
         return at_inputs
 
-    return Signal(outputs, present.any(axis=0), backward)
+    return Signal(outputs, np.asarray(present.any(axis=0)), backward)
 
 
 def _with_loss(signal: Signal, loss: OwnLoss | None) -> Signal:

@@ -8,6 +8,7 @@ w = 0. T is scaled to make θ* = 1, so the constraint says that the attacker exp
 share 1 − ζ of what the public class leaves open.
 """
 
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,9 +22,11 @@ _FEATURES = 128
 _MEMORY = 0.95
 # Codes lie in [-1, 1]. The high frequencies see what hides in their low bits.
 _FREQUENCIES = (1.0, 30.0)
-# A decision jumps by 1, and only a slow feature's slope says where the jump will land.
-_COARSE = 0.25
+# A slope says where a code's next value will land only if the feature turns slowly on the way.
+_COARSE = 0.25  # radians a jump
 _LEAST_MULTIPLIER = 0.01
+_SACRIFICE = 0.025  # of accuracy on noisy rows, which is several times that lost on clean ones
+_EASING = 0.7
 _ADAPTATION = 60.0  # how far the multiplier's logarithm can travel in one training
 
 
@@ -42,7 +45,7 @@ class Secret:
 
     def targets(self, rows: Labels) -> Floats:
         hot = one_hot(self._labels[rows], len(self._scale))
-        return (hot - self._expected[self._public[rows]]) * self._scale
+        return np.asarray((hot - self._expected[self._public[rows]]) * self._scale)
 
 
 class Constraint:
@@ -51,7 +54,7 @@ class Constraint:
     def __init__(
         self,
         secrets: Sequence[Secret],
-        levels: Sequence[bool],  # for each column of the codes; the others are one-hot
+        jumps: Sequence[float],  # for each column of the codes, from one value to the next
         zeta: float,
         steps: int,
         cap: float,
@@ -60,19 +63,21 @@ class Constraint:
         self._secrets, self._limits = secrets, (_LEAST_MULTIPLIER, cap)
         self._allowed = max(1 - zeta, 1e-6)
         self._pace = min(_ADAPTATION / steps, 0.2)
-        fine = np.geomspace(*_FREQUENCIES, _FEATURES) / np.sqrt(len(levels))
-        scales = np.array([fine if level else np.full(_FEATURES, _COARSE) for level in levels])
-        self._frequencies = (random.normal(size=scales.shape) * scales).astype(np.float32)
-        self._phases = random.uniform(0, 2 * np.pi, _FEATURES).astype(np.float32)
+        fine = np.geomspace(*_FREQUENCIES, _FEATURES) / np.sqrt(len(jumps))
+        scales = np.array([fine.clip(_COARSE, _COARSE / jump) for jump in jumps])
+        self.frequencies = (random.normal(size=scales.shape) * scales).astype(np.float32)
+        self.phases = random.uniform(0, 2 * np.pi, _FEATURES).astype(np.float32)
         self._gram = np.zeros((_FEATURES, _FEATURES))
         self._crosses = [np.zeros((_FEATURES, 1)) for _ in secrets]
         self._weights: list[Floats] = []
+        self._accuracies: deque[float] = deque(maxlen=16)
+        self._best = 0.0
         self.multipliers = np.full(len(secrets), min(1.0, cap))
         self.explained = np.zeros(len(secrets))  # 1 − risk/θ*, on rows new to the attacker
 
     def gradient(self, codes: Floats, rows: Labels) -> Floats:
         """Refit the attacker, then give the gradient of −Σ multiplier × its risk at the codes."""
-        angles = codes @ self._frequencies + self._phases
+        angles = codes @ self.frequencies + self.phases
         features = np.cos(angles)
         targets = [secret.targets(rows) for secret in self._secrets]
         if self._weights:
@@ -85,16 +90,20 @@ class Constraint:
                 self.multipliers, targets, self._weights, strict=True
             )
         )
-        return np.asarray(-2 / len(rows) * (pull * np.sin(angles)) @ self._frequencies.T)
+        return np.asarray(-2 / len(rows) * (pull * np.sin(angles)) @ self.frequencies.T)
 
-    def risks(self, codes: Floats, rows: Labels) -> list[float]:
-        """The present attacker's regularised risk for each private label, as a share of θ*."""
-        features = np.cos(codes @ self._frequencies + self._phases)
-        return [
-            float(np.sum((secret.targets(rows) - features @ weights) ** 2)) / len(rows)
-            + RIDGE * float(np.sum(weights**2))
-            for secret, weights in zip(self._secrets, self._weights, strict=True)
-        ]
+    def spare(self, accuracy: float) -> None:
+        """Ease off while the batches' public accuracy is below its best.
+
+        The simplest way to meet the constraint is a constant code, and saturated levels have no
+        gradient by which to come back from it.
+        """
+        self._accuracies.append(accuracy)
+        if len(self._accuracies) == self._accuracies.maxlen:
+            recent = float(np.mean(self._accuracies))
+            self._best = max(self._best, recent)
+            if recent < self._best - _SACRIFICE:
+                self.multipliers *= _EASING
 
     def _adapt(self, features: Floats, targets: Sequence[Floats]) -> None:
         # On rows that it has not seen, an attacker who fitted only noise scores zero on average.

@@ -97,7 +97,7 @@ def _codebook(classes: int, size: int, bits: int, random: np.random.Generator) -
     for _ in range(classes):
         chosen.append(grid[distance.argmax()])
         distance = np.minimum(distance, np.sum((grid - chosen[-1]) ** 2, axis=1))
-    return SPAN * np.array(chosen)
+    return np.asarray(SPAN * np.array(chosen))
 
 
 def _project(unit: Unit, codebook: Floats, sample: Examples) -> None:
