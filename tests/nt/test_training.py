@@ -67,6 +67,15 @@ def test_test_recordings_do_not_reach_the_model(trained):
     assert train(project, windows, "nt", seed=1).identity != model.identity
 
 
+def test_listing_more_test_recordings_changes_nothing(trained):
+    folder, windows, _ = trained()
+    project, windows = load_project(folder / "project.toml"), replace(windows, private={})
+    later = replace(
+        windows, recording=windows.recording + 5, fingerprints=("",) * 5 + windows.fingerprints
+    )
+    assert train(project, later, "nt").identity == train(project, windows, "nt").identity
+
+
 @pytest.mark.parametrize(
     ("layout", "settings", "silent"),
     [("single", "", ()), ("single", COUPLED, ()), ("star", "", ("torso", "arm"))],

@@ -94,5 +94,6 @@ def _groups(windows: Windows) -> Indices:
     steady = [column for column in columns if not np.diff(column)[same_recording].any()]
     finest = max(steady, key=np.max, default=None)
     if finest is None or finest.max() + 1 < validation.FOLDS:
-        return windows.recording
+        # Numbered afresh, since the test recordings between them must not move the folds.
+        return np.unique(windows.recording, return_inverse=True)[1]
     return finest
