@@ -42,6 +42,9 @@ def test_it_keeps_scikit_learns_conventions():
         (RUCA(9), None, "n_components"),
         (RUCA(privacy_weight=-1), None, "privacy_weight"),
         (RUCA(), [0, 1], "private has shape"),
+        (RUCA(), ["anna", None, "ben", "ben"], "missing"),
+        (RUCA(), [0, 1, np.nan, 1], "missing"),
+        (RUCA(), {"weight": [61.5, 70.2, 80, 55]}, "fractions"),
     ],
 )
 def test_bad_arguments_are_named(estimator, private, cause):
