@@ -6,6 +6,7 @@ from notwho.node.precoder import Precoder
 from notwho.node.source import FAULT, NOTHING
 from notwho.node.wire import format as wire
 from notwho.node.wire import layout, payloads
+from notwho.node.wire.orders import ORDER_SIZE
 from tests.node.sim import Host, World
 
 
@@ -104,6 +105,29 @@ def check_a_hostile_host_gains_no_window_and_parts_no_head_from_its_members(site
         world.run(100)
     assert 58 <= len(host.windows) <= 62 and kinds(host.windows) == CODES
     assert set(presence) == {0b111}
+
+
+def flood_with_orders(world, member, size, turns):
+    """The host knows every link id, so it can address orders to a member, if not seal them."""
+    link_id = world.boards[member].node.switchboard.peers[0].end.link_id
+    for _ in range(turns):
+        world.host.send("top", wire.ORDER, link_id + bytes(size - len(link_id)))
+        world.host.send("top", wire.BEACON, payloads.beacon(*divmod(world.time, 900)))
+        world.run(20)
+
+
+def check_false_orders_do_not_crowd_out_a_padded_heads_beacons(sites):
+    for size in (ORDER_SIZE, 1000):
+        world = started(sites + "/padded", (("top", 0), ("side", 0)))
+        presence = watch_presence(world.boards["top"])
+        flood_with_orders(world, "side", size, 2500)
+        assert len(presence) > 50 and set(presence) == {0b11}  # the host did hurry the head
+
+
+def check_a_head_is_no_way_to_flood_its_members(sites):
+    world = chain(sites)
+    flood_with_orders(world, "side", ORDER_SIZE, 500)
+    assert 1 <= world.boards["side"].node.switchboard.rejected <= 15  # of 500, in ten seconds
 
 
 def check_a_broken_sensor_gives_a_fault_and_never_a_code(sites):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _KEEP_ALIVE_S = 3  # a neighbour that rebooted can ask nothing until its caller speaks
 _SAVE_GAP_S = 600  # 53,000 writes a year at most, which littlefs spreads over the flash
+_QUEUED_BEFORE_ORDER = 4  # the other half of a padded link's queue stays free for beacons
 _STATE = "state"
 _REVOKED = "revoked"
 
@@ -34,6 +35,7 @@ class Upkeep:
         self._second = node.now
         self._reported_s = 0
         self._kept_alive_s = 0
+        self._relays = self._most_relays = len(self.health.payload) // layout.HEALTH_SIZE
         self._saved_s = -_SAVE_GAP_S + 60  # not at once, or a crash loop would wear the flash
         revoked = storage.read(_REVOKED)
         for peer in self._peers[1:]:
@@ -57,6 +59,8 @@ class Upkeep:
             return
         self._second = after(self._second, 1000 * seconds)
         self.uptime_s += seconds
+        if self._relays < self._most_relays:
+            self._relays += 1
         if self.health.changed or self.uptime_s - self._reported_s >= HEALTH_INTERVAL_MS // 1000:
             self.report()
         node = self._node
@@ -80,12 +84,12 @@ class Upkeep:
 
     def order(self, body: bytearray, length: int) -> None:
         """Obey an order for this node, or pass it down towards the node that it is for."""
-        if length < ORDER_SIZE:
+        if length != ORDER_SIZE:
             return
         if not same(body, 0, self._link_id, 0, LINK_ID_SIZE):
             for member in range(self._node.members):
                 if self.health.covers(member, body, 0):
-                    self._peers[member + 1].send(ORDER, body, length)
+                    self._relay(self._peers[member + 1], body)
             return
         if not self._orders.open(body, length):
             self._node.switchboard.count_rejection()
@@ -101,6 +105,15 @@ class Upkeep:
                 self._revoke(peer)
                 gone = [other.node_id for other in self._peers[1:] if other.revoked]
                 self._storage.write(_REVOKED, b"".join(gone))
+
+    def _relay(self, member: "Peer", order: bytearray) -> None:
+        """Only the addressee can check an order, so a head passes on one a second, after a burst.
+
+        A flood would crowd out its beacons, and the host could pick the members that it fuses.
+        """
+        if self._relays and not (member.pacer and member.pacer.waiting >= _QUEUED_BEFORE_ORDER):
+            self._relays -= 1
+            member.send(ORDER, order, ORDER_SIZE)
 
     def _revoke(self, peer: "Peer") -> None:
         peer.revoked = True
