@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from notwho.node.primal.alarms import CAPACITY
+from notwho.node.wire import payloads
+from notwho.node.wire.format import BEACON
 from tests.primal import sites
 from tests.primal.network import event_network
 
@@ -56,6 +58,19 @@ def test_the_site_shows_an_event_while_it_lasts_and_unknown_once_a_node_is_silen
     assert states == ["normal", "event", "normal"]
     del network.nodes["b"]
     assert network.run(60).site.state.value == "unknown"
+
+
+def test_a_host_that_numbers_every_window_zero_is_not_told_of_each(tmp_path):
+    """The delay of a quiet message says whether the node was unsure enough to ask."""
+    model = sites.event_model(tmp_path, "quiet_s = 10", nodes=1)
+    network = event_network(tmp_path, model, np.tile(sites.LEVEL, (2, 1, 1))).run(5.5)
+    link, spoken = network.site.links["a"], []
+    node, answer = network.nodes["a"], network.nodes["a"].answer
+    node.answer = lambda *frame: spoken.append(frame[1]) or answer(*frame)
+    for _ in range(60):
+        link.send(BEACON, payloads.beacon(-1, 500))
+        network.run(1)
+    assert 0 in spoken and len(spoken) <= 12
 
 
 @pytest.mark.parametrize(("neighbours", "alarms"), [("", 1), ('[events.neighbours]\na = ["b"]', 0)])

@@ -27,6 +27,9 @@ class Node:
         self.mail = [[0, 0, 0, bytearray(64), 0] for _ in range(64)]
         self.posted = self.read = 0
 
+    def random(self, size):
+        return bytes(size)
+
     def up(self, peer):
         return True
 

@@ -1,6 +1,5 @@
 """An event node's link with the host: alarms, quiet messages, acknowledgements and feedback."""
 
-import os
 from array import array
 
 from ..byte_kernels import copy
@@ -38,12 +37,15 @@ class Reporter:
         self._due = 0
         self._unanswered = False
         self._was_quiet = False
-        self.alarms = Alarms(storage, len(self._reading), os.urandom(3))
+        self._rest = 0  # windows until the node may repeat that it is quiet
+        self.alarms = Alarms(storage, len(self._reading), node.random(3))
         self.window = -1  # the current one, once there is one
 
     def begin(self, window: int) -> None:
         self.window = window
         self.alarms.count_window()
+        if self._rest:
+            self._rest -= 1
 
     def report(self, agent: "Agent", mask: int) -> None:
         """Tell the host of the current window, if there is anything to tell."""
@@ -55,10 +57,12 @@ class Reporter:
                 self._node.switchboard.count_drop()
             elif idle:
                 self._send_oldest(_FIRST_RETRY_MS)
-        elif not self._was_quiet or self.window % self._quiet_every == 0:
-            self._was_quiet = True
-            self._message[0] = 0
-            self._node.answer(MESSAGE, self.window, self._message, 1)
+        elif self.window % self._quiet_every == 0 and not self._rest:
+            # The host numbers the windows, and each delay would tell it if neighbours were asked.
+            self._rest = (self._quiet_every + 1) // 2
+            self._say_quiet()
+        elif not self._was_quiet:
+            self._say_quiet()
 
     def tick(self, now: int) -> None:
         if self.window < 0 or not self.alarms.waiting():
@@ -87,6 +91,11 @@ class Reporter:
             agent.detector.excuse(self._reading)
         copy(self._message, 0, body, start, ID_BYTES)
         self._node.send(PARENT, ACKNOWLEDGEMENT, window, self._message, ID_BYTES)
+
+    def _say_quiet(self) -> None:
+        self._was_quiet = True
+        self._message[0] = 0
+        self._node.answer(MESSAGE, self.window, self._message, 1)
 
     def _send_oldest(self, retry: int) -> None:
         node, message, storage = self._node, self._message, self._storage
