@@ -1,6 +1,7 @@
 """The HEALTH payload: this node's record and those of all the members below it.
 
-Nothing in it depends on the signal, but for a sensor being stuck or unplugged.
+It depends on the signal only through a sensor seeming stuck or unplugged, and through the alarms,
+queries and votes that an event node counts as dropped or rejected.
 """
 
 from binascii import unhexlify
