@@ -40,6 +40,7 @@ def test_it_keeps_scikit_learns_conventions():
     ("estimator", "private", "cause"),
     [
         (RUCA(9), None, "n_components"),
+        (RUCA(1.5), None, "n_components"),
         (RUCA(privacy_weight=-1), None, "privacy_weight"),
         (RUCA(), [0, 1], "private has shape"),
         (RUCA(), ["anna", None, "ben", "ben"], "missing"),
@@ -50,3 +51,8 @@ def test_it_keeps_scikit_learns_conventions():
 def test_bad_arguments_are_named(estimator, private, cause):
     with pytest.raises(ValueError, match=cause):
         estimator.fit(np.eye(4), [0, 1, 0, 1], private=private)
+
+
+def test_a_continuous_target_is_refused():
+    with pytest.raises(ValueError, match="continuous"):
+        RUCA().fit(np.eye(4), [0.1, 0.2, 0.3, 0.4])

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import eigh
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .labels import private_columns
@@ -34,12 +35,13 @@ class RUCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
     def fit(self, X: ArrayLike, y: ArrayLike, private: Any = None) -> Self:
         """`private` is one column of labels, several, or a mapping from names to columns."""
         rows, public = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(public)
         classes, width = len(np.unique(public)), rows.shape[1]
         size = min(classes - 1, width) if self.n_components is None else self.n_components
         if classes < 2:
             raise ValueError("y has one class only. Give examples of at least two.")
-        if not 1 <= size <= width:
-            raise ValueError(f"n_components={size} must be between 1 and n_features={width}.")
+        if not isinstance(size, int | np.integer) or not 1 <= size <= width:
+            raise ValueError(f"n_components={size} must be whole, from 1 to n_features={width}.")
         if not (self.privacy_weight >= 0 and self.ridge > 0):
             raise ValueError("privacy_weight must be at least 0, and ridge above 0.")
         self.mean_ = rows.mean(axis=0)
