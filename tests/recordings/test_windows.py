@@ -225,3 +225,19 @@ def test_adding_to_the_list_keeps_its_form_and_guards_formulas(tmp_path):
     add_recording(project, tmp_path / "new.csv", {"activity": "walk", "person": "=1+1"})
     assert project.listing.read_bytes().decode() == before + "new.csv;walk;'=1+1;;train\r\n"
     assert load_windows(project).private["person"][-1] == "=1+1"
+
+
+def test_a_class_named_unknown(tmp_path):
+    project = small(tmp_path)
+    edit(tmp_path / "recordings.csv", ",walk,", ",unknown,")
+    with pytest.warns(NotwhoWarning, match="also says 'unknown'"):
+        load(project)
+
+
+def test_a_dead_sensor(tmp_path):
+    project = small(tmp_path)
+    for path in tmp_path.glob("*/*.csv"):
+        rewrite(path, np.zeros_like)
+    with pytest.warns(NotwhoWarning) as caught:
+        load(project)
+    assert any("nodes.wrist: its channels never change" in str(w.message) for w in caught)

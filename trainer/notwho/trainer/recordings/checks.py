@@ -32,6 +32,25 @@ def renamed_labels(project: Project, windows: Windows) -> Iterator[str]:
             )
 
 
+def reserved_class(project: Project, windows: Windows) -> Iterator[str]:
+    if (windows.public == "unknown").any():
+        yield (
+            f"{project.path}: the host also says 'unknown' when it cannot decide, so that class "
+            f"will look like no answer. Rename it with labels.{project.data.public}.map, or leave "
+            "it out with data.ignore."
+        )
+
+
+def dead_nodes(project: Project, windows: Windows) -> Iterator[str]:
+    columns = dict(zip(windows.channels, windows.samples.T, strict=True))
+    for name, node in project.nodes.items():
+        if node.channels and not any(np.ptp(columns[channel]) for channel in node.channels):
+            yield (
+                f"{project.path}: nodes.{name}: its channels never change. "
+                "Check the sensor, or remove the node."
+            )
+
+
 def copies(windows: Windows, blocks: Blocks) -> Iterator[str]:
     """Test recordings that repeat training ones, whole or in large part."""
     tested = np.unique(windows.recording[windows.test])

@@ -120,6 +120,8 @@ def load_windows(project: Project) -> Windows:
     blocks = np.split(windows.samples, np.cumsum([len(cut.samples) for cut in cuts[:-1]]))
     _warn(doubts)
     _warn(checks.renamed_labels(project, windows))
+    _warn(checks.reserved_class(project, windows))
+    _warn(checks.dead_nodes(project, windows))
     _warn(checks.copies(windows, blocks))
     _warn(checks.odd_scales(project, windows, blocks))
     return windows
