@@ -30,7 +30,7 @@ def test_a_users_profile_changes_only_what_it_names(tmp_path):
         ('extends = "esp32"\nspeed = 3', "speed"),
         ('extends = "esp32"\n[i2c]\nscl = 21', "one pin twice"),
         ("version = 2", "Upgrade notwho"),
-        ("chip = ", "is not TOML"),
+        ("chip = ", "is not valid TOML"),
         ("", "chip"),
     ],
 )

@@ -161,7 +161,7 @@ def test_a_host_alone_can_revoke_a_sender_but_not_a_member(site):
         ("--one-way door", "sole sender"),
         ("--renew nobody", "no node nobody"),
         ("--audit model", "is no audit"),
-        ("--links model", "Correct the TOML"),
+        ("--links model", "is not valid TOML"),
     ],
 )
 def test_bad_settings_are_named_and_nothing_is_written(site, flags, complaint):

@@ -2,9 +2,7 @@
 
 import ipaddress
 import re
-import tomllib
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
 
@@ -12,7 +10,6 @@ from notwho.model.errors import NotwhoError, first_problem
 from notwho.model.site import Record
 
 Kind = Literal["console", "uart", "udp", "espnow"]
-_MAX_BYTES = 1 << 20
 
 
 def _check_address(address: str) -> str:
@@ -61,23 +58,6 @@ class Links(Record):
 
 def is_loopback(address: str) -> bool:
     return bool(re.fullmatch(r"(localhost|127(\.[0-9]+){3}):[0-9]+", address))
-
-
-def read_text(path: Path) -> str:
-    if path.stat().st_size > _MAX_BYTES:
-        raise NotwhoError(f"{path}: is larger than 1 MB. Check that it is the right file.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise NotwhoError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def read_links(path: Path) -> dict[str, Any]:
-    """The settings in a TOML file, as yet unchecked: flags may add to them."""
-    try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise NotwhoError(f"{path}: {error}. Correct the TOML.") from None
 
 
 def check_links(settings: dict[str, object], origin: str) -> Links:

@@ -1,16 +1,15 @@
 """What differs from one kind of board to another. Profiles are TOML files."""
 
 import json
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from notwho.model.errors import NotwhoError, first_problem
+from notwho.model.files import read_toml
 
 VERSION = 1
-_MAX_BYTES = 1 << 16
 _BUILT_IN = Path(__file__).parent / "profiles"
 
 Pin = Annotated[int, Field(ge=0, le=63)]
@@ -96,14 +95,11 @@ def load_profile(name: str) -> Profile:
 def _read(name: str) -> dict[str, Any]:
     known = built_in_profiles()
     path = _BUILT_IN / f"{name.lower()}.toml" if name.lower() in known else Path(name)
-    if not path.is_file() or path.stat().st_size > _MAX_BYTES:
+    if not path.is_file():
         raise NotwhoError(
             f"{name}: is not a board profile. Use {', '.join(known)} or a profile's TOML file."
         )
-    try:
-        settings = tomllib.loads(path.read_text("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise NotwhoError(f"{name}: is not TOML in UTF-8: {error}. Mend or resave it.") from None
+    settings = read_toml(path, "Name a profile's TOML file.")
     version = settings.get("version")
     if isinstance(version, int) and version > VERSION:
         raise NotwhoError(f"{name}: is a version {version} profile. Upgrade notwho to read it.")

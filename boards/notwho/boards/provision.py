@@ -10,7 +10,7 @@ from typing import Any
 from notwho.model import site as sites
 from notwho.model.errors import NotwhoError
 from notwho.model.file import load_model
-from notwho.model.files import write_atomic
+from notwho.model.files import read_text, write_atomic
 from notwho.model.program import compile_program
 from notwho.model.schema import Model
 from notwho.node.configuration import CONFIG_FILE
@@ -19,7 +19,7 @@ from notwho.node.replay import REPLAY_FILE
 
 from .firmware import firmware_files
 from .keyring import KEYS_FILE, Keyring, load_keyring, new_keyring, save_keyring
-from .links import Links, read_text
+from .links import Links
 from .node_config import node_configs
 
 MODELS_KEPT = 4  # the host serves nodes that still run one of these

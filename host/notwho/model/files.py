@@ -1,14 +1,42 @@
-"""Writing a file so that a crash leaves the old content or the new, never a mixture."""
+"""Reading the small files that people type, and writing any file so that no crash damages it."""
 
 import os
 import secrets
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from .errors import NotwhoError
 
+_MOST_CHARACTERS = 1 << 20
+
+
+def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:
+    """`remedy` is for a file that is missing or far too large."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_MOST_CHARACTERS + 1)
+    except OSError as error:
+        raise NotwhoError(f"{path}: {error.strerror}. {remedy}") from None
+    except UnicodeDecodeError:
+        raise NotwhoError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
+    if len(text) > _MOST_CHARACTERS:
+        raise NotwhoError(f"{path}: is over 1 MB. {remedy}")
+    return text
+
+
+def read_toml(path: Path, remedy: str) -> dict[str, Any]:
+    text = read_text(path, remedy)
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise NotwhoError(f"{path}: is nested too deeply. Flatten its lists.") from None
+    except ValueError as error:
+        raise NotwhoError(f"{path}: is not valid TOML: {error}. Mend that line.") from None
+
 
 def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:
-    """Replace `path`. A private file is never readable by anyone but its owner."""
+    """A crash leaves the old content or the new. Only its owner can ever read a private file."""
     draft = path.parent / f".{path.name}.{secrets.token_hex(4)}"
     mode = 0o600 if private else 0o666
     try:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, get_args
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_validator
 
 from notwho.model.errors import NotwhoError, first_problem
+from notwho.model.files import read_toml
 
 from .settings.data import (
     ChannelSettings,
@@ -26,7 +27,6 @@ from .settings.primal import EventSettings, FieldSettings, LinkSettings
 from .settings.psd import PsdSettings
 
 VERSION = 1
-MAX_BYTES = 1 << 20
 MAX_NODES = 256
 MAX_MEMBERS = 16
 MAX_CHANNELS = 32
@@ -191,7 +191,7 @@ def locate(name: str, named_in: Path) -> Path:
 
 def load_project(path: Path | str) -> Project:
     path = Path(path)
-    content = _parse(path)
+    content = read_toml(path, "Name a project's TOML file; `notwho init` drafts one.")
     version = content.get("version", VERSION)
     if isinstance(version, int) and version > VERSION:
         raise NotwhoError(f"{path}: is a version {version} project. Upgrade notwho to read it.")
@@ -201,26 +201,6 @@ def load_project(path: Path | str) -> Project:
         raise NotwhoError(f"{path}: {_explain(error, Project)}") from None
     project._path = path
     return project
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise NotwhoError(
-            f"{path}: {error.strerror}. Name a project's TOML file; `notwho init` drafts one."
-        ) from None
-    if len(raw) > MAX_BYTES:
-        raise NotwhoError(f"{path}: is over 1 MB. Name a project's TOML file.")
-    try:
-        return tomllib.loads(raw.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise NotwhoError(f"{path}: is not UTF-8 text. Save the project as UTF-8.") from None
-    except RecursionError:
-        raise NotwhoError(f"{path}: is nested too deeply. Flatten its lists.") from None
-    except ValueError as error:
-        raise NotwhoError(f"{path}: is not valid TOML: {error}. Mend that line.") from None
 
 
 def reading_from(pairs: list[str]) -> ReadingSettings:

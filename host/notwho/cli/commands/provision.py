@@ -36,14 +36,15 @@ def command(
     renew: Annotated[list[str] | None, _option("NODE", "Give it new keys.")] = None,
 ) -> None:
     """Make keys, and write a folder for the host and for each node. A site keeps its settings."""
-    from notwho.boards.links import check_links, read_links
+    from notwho.boards.links import check_links
     from notwho.boards.provision import provision, stored_links
     from notwho.cli.output import print_table
     from notwho.model.file import load_model
+    from notwho.model.files import read_toml
 
     loaded = load_model(model)
     stored = stored_links(output, loaded)
-    settings = read_links(links) if links else stored.model_dump()
+    settings = read_toml(links, "See docs/firmware.md.") if links else stored.model_dump()
     network = {"ssid": wifi} if wifi is not None else settings.pop("wifi", None)
     settings.pop("wifi", None)
     settings = check_links(settings, str(links or output)).model_dump()
@@ -78,7 +79,7 @@ def command(
 
 
 def _password(file: Path | None) -> str:
-    from notwho.boards.links import read_text
+    from notwho.model.files import read_text
 
     if file:
         return read_text(file).rstrip("\n")
