@@ -93,14 +93,5 @@ def random_model(
     )
 
 
-def random_counts(model, windows, seed=0):
-    """For each node, windows by samples by channels."""
-    rng = np.random.default_rng(seed)
-    return {
-        node.name: node.counts(random_readings(rng, windows, model.window, len(node.channels)))
-        for node in model.nodes
-    }
-
-
 def own_outputs(model, counts):
     return {node.name: twin.own_outputs(node, counts[node.name]) for node in model.nodes}

@@ -38,11 +38,6 @@ if TYPE_CHECKING:
     Transmit = Callable[[Buffer, int], object]
 
 
-def link_id_of(frame: "Buffer") -> bytes:
-    """Which link a frame claims to belong to."""
-    return bytes(frame[1:PREFIX_SIZE])
-
-
 class End:
     """One end of a link.
 

@@ -55,6 +55,3 @@ class Semidefinite:
     def distance(self, new: Precoder, old: Precoder) -> float:
         relative = np.vdot(new.matrix, new.mirror - old.mirror)
         return float(relative - np.trace(new.matrix) + np.trace(old.matrix))
-
-
-Geometry = Unconstrained | Semidefinite
