@@ -10,7 +10,7 @@ from notwho.boards.console import open_console
 from notwho.boards.profile import Line
 from notwho.boards.virtual import VirtualBoard
 from notwho.model.errors import NotwhoError
-from tests.support.boards import mpremote, wait_until
+from tests.support.boards import mpremote, notwho, wait_until
 
 
 def install_main(board, code):
@@ -56,7 +56,7 @@ def test_a_board_that_misses_the_first_interrupt_is_asked_again(board):
 
 
 def test_the_command_prints_a_port_and_cleans_up(tmp_path):
-    link = tmp_path / "port"
+    (link := tmp_path / "port").symlink_to("/dev/left-by-a-killed-board")
     command = [sys.executable, "-m", "notwho", "board", "--link", link]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -65,6 +65,17 @@ def test_the_command_prints_a_port_and_cleans_up(tmp_path):
         finally:
             process.terminate()
     assert not link.is_symlink()
+
+
+def test_a_second_board_takes_neither_the_flash_nor_the_link_of_the_first(board, tmp_path):
+    with pytest.raises(NotwhoError, match="another board runs from it"):
+        VirtualBoard(board.image)
+    (link := tmp_path / "port").symlink_to(board.port)
+    with pytest.raises(NotwhoError, match="port of another board"):
+        notwho("board", "--link", link)
+    assert str(link.readlink()) == board.port
+    with pytest.raises(NotwhoError, match=r"flash\.img: File exists"):
+        notwho("board", "--link", board.image)
 
 
 def test_a_file_that_is_no_flash_image_is_left_alone(tmp_path):

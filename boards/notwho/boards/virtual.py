@@ -6,6 +6,7 @@ This is the only module that needs POSIX.
 """
 
 import contextlib
+import fcntl
 import os
 import pty
 import select
@@ -106,6 +107,17 @@ def _write_some(descriptor: int, pending: bytes) -> bytes:
     return pending
 
 
+def _claim(image: Path) -> int:
+    """Two boards on one flash would damage it, and would be one node twice."""
+    descriptor = os.open(image, os.O_RDWR)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise NotwhoError(f"{image}: another board runs from it. Name another file.") from None
+    return descriptor
+
+
 class VirtualBoard:
     """Powered while its `with` block lasts. `port` names its serial port.
 
@@ -125,6 +137,7 @@ class VirtualBoard:
             self._blank_flash()
         elif image.stat().st_size != FLASH_BYTES:
             raise NotwhoError(f"{image}: not a virtual board's flash image. Name a new file.")
+        self._claim = _claim(image)
         # The far end stays open here so that programs can come and go.
         self._cable, self._far_end = pty.openpty()
         tty.setraw(self._far_end)
@@ -139,7 +152,7 @@ class VirtualBoard:
 
     def __exit__(self, *_: object) -> None:
         self.power_off()
-        for descriptor in (self._cable, self._far_end, self._switch, self._switch_end):
+        for descriptor in (self._cable, self._far_end, self._switch, self._switch_end, self._claim):
             os.close(descriptor)
 
     @property

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from notwho.model.errors import NotwhoError
+
 from ..output import progress
 
 
@@ -31,10 +33,20 @@ def command(
         image = image or Path(stack.enter_context(tempfile.TemporaryDirectory()), "flash.img")
         board = stack.enter_context(VirtualBoard(image, heap_kb=heap_kb))
         if link:
-            if link.is_symlink() and str(link.readlink()).startswith("/dev/"):
-                link.unlink()  # left by a board that was killed
-            link.symlink_to(board.port)
+            _make_link(link, board.port)
             stack.callback(link.unlink, missing_ok=True)
         print(link or board.port, flush=True)
         progress("The board is on. Flash it with --board virtual; Ctrl-C cuts its power.")
         threading.Event().wait()
+
+
+def _make_link(link: Path, port: str) -> None:
+    if link.is_symlink() and str(link.readlink()).startswith("/dev/"):
+        # A killed board leaves its link. That port is gone, or has since been made anew.
+        if link.exists() and link.stat().st_ctime_ns <= link.lstat().st_mtime_ns:
+            raise NotwhoError(f"{link}: is the port of another board. Name another in --link.")
+        link.unlink()
+    try:
+        link.symlink_to(port)
+    except OSError as error:
+        raise NotwhoError(f"{link}: {error.strerror}. Name another path in --link.") from None
