@@ -39,9 +39,19 @@ def check_budget(
     for name, label in report["private"].items():
         if label["doubt"]:
             return Failure(CANNOT_TELL, f"cannot tell for {name}, as {label['doubt']}")
-        longest = max(found["seconds"] for found in label["attacks"])
-        if watch_seconds is not None and longest < watch_seconds:
-            return Failure(
-                CANNOT_TELL, f"cannot tell for {name} beyond {duration(longest)} of watching"
-            )
+        if watch_seconds is not None and (gap := _unmeasured(label["attacks"], horizon, max_leak)):
+            return Failure(CANNOT_TELL, f"cannot tell for {name} {gap}")
+    return None
+
+
+def _unmeasured(attacks: list[Json], horizon: float, max_leak: float) -> str | None:
+    """Lengths lie a factor of four apart, so only the next one up can vouch for the horizon."""
+    last = max(found["seconds"] for found in attacks if found["seconds"] <= horizon)
+    beyond = f"beyond {duration(last)} of watching"
+    longer = [found for found in attacks if found["seconds"] >= horizon]
+    if not longer:
+        return beyond
+    found = min(longer, key=lambda found: (found["seconds"], -found["leak"]))
+    if found["leak"] > max_leak:
+        return f"{beyond}: after {duration(found['seconds'])} the leak is {found['leak']:+.3f}"
     return None
