@@ -170,6 +170,13 @@ def test_bad_settings_are_named_and_nothing_is_written(site, flags, complaint):
     assert not site.exists()
 
 
+def test_the_audit_of_another_model_is_refused(site, tmp_path):
+    (audit := tmp_path / "audit.json").write_text('{"model": "00", "public": 1, "private": {}}')
+    with pytest.raises(NotwhoError, match="another model"):
+        make("--audit", str(audit))
+    assert not site.exists()
+
+
 @pytest.mark.parametrize("file", ["keys.json", "host/site.json"])
 @pytest.mark.parametrize(
     ("damage", "complaint"),

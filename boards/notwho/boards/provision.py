@@ -49,9 +49,9 @@ def provision(
     links = links or stored_links(site, model)
     keyring = keyring.covering(model).model_copy(update={"links": links})
     configs = node_configs(model, keyring)
-    report = _read_audit(audit) if audit else None
-
     identity = model.identity.hex()
+    report = _read_audit(audit, identity) if audit else None
+
     older = [other for other in before.models if other != identity] if before else []
     models = (identity, *older)[:MODELS_KEPT]
     name = name or (before.name if before else site.resolve().name) or "site"
@@ -137,7 +137,7 @@ def node_of(folder: Path) -> tuple[Model, str]:
     return model, name
 
 
-def _read_audit(path: Path) -> bytes:
+def _read_audit(path: Path, identity: str) -> bytes:
     text = read_text(path)
     try:
         report = json.loads(text)
@@ -145,6 +145,8 @@ def _read_audit(path: Path) -> bytes:
         report = None
     if not isinstance(report, dict) or not {"public", "private"} <= set(report):
         raise NotwhoError(f"{path}: is no audit. Save the output of `notwho audit --json` in it.")
+    if report.get("model") not in (None, identity):
+        raise NotwhoError(f"{path}: is the audit of another model. Audit this one.")
     return text.encode()
 
 
