@@ -51,7 +51,7 @@ class Pacer:
         self.beat(now)
 
     def beat(self, now: int) -> None:
-        """Transmit exactly one frame. A host calls this once for each frame that it hears."""
+        """Transmit exactly one frame."""
         self._now = now
         if not self.waiting:
             self._end.send(DUMMY, b"", 0)
