@@ -25,6 +25,7 @@ from notwho.host.alarm_book import number_of
 from notwho.host.embedded import RunningHost
 from notwho.host.events import Alarm
 from notwho.host.settings import Settings
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.node.configuration import CONFIG_FILE
 from notwho.node.replay import REPLAY_FILE
@@ -96,7 +97,7 @@ class LossyRelay:
                     outlet.sendto(frame, target)
 
 
-def alarms_under_loss(each: int, progress: Callable[[str], None]) -> Outcome:
+def alarms_under_loss(each: int, progress: Progress) -> Outcome:
     """Runs until every living node has got `each` more alarms through since the death."""
     told: dict[str, list[int]] = {name: [] for name in NAMES}
 
@@ -149,7 +150,7 @@ def _install(
     source: Path,
     model: Model,
     port: socket.socket,
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> None:
     """`port` keeps the node's own port free until now. Its neighbours know only the relay's."""
     config = json.loads((source / CONFIG_FILE).read_bytes())

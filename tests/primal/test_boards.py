@@ -12,10 +12,10 @@ from notwho.boards.links import Links
 from notwho.boards.micropython import find_micropython
 from notwho.boards.provision import provision
 from notwho.model import messages
+from notwho.model.progress import quiet
 from notwho.node.wire import format as wire
 from notwho.rig.simulate import simulate
 from notwho.trainer.encoding import encode
-from notwho.trainer.training import quiet
 from tests.primal import sites
 
 EVERY_FIELD = """[fields]

@@ -3,10 +3,10 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from notwho.model.errors import NotwhoError
+from notwho.model.progress import Progress
 
 from .profile import Profile
 
@@ -15,7 +15,7 @@ _REAPPEAR_S = 3
 _IMAGE_MAGIC = b"\xe9"
 
 
-def write_image(image: Path, profile: Profile, port: str, progress: Callable[[str], None]) -> None:
+def write_image(image: Path, profile: Profile, port: str, progress: Progress) -> None:
     """Erase the whole flash, then write the image."""
     if profile.chip == "virtual":
         raise NotwhoError("A virtual board has MicroPython already. It takes no image.")

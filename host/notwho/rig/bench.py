@@ -22,13 +22,12 @@ from notwho.host.embedded import RunningHost
 from notwho.host.events import Detection, Event
 from notwho.host.settings import Address, Settings
 from notwho.model.errors import NotwhoError
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.node.replay import REPLAY_FILE
 from notwho.trainer.windows import Windows
 
 from .replays import counts_to_replay
-
-Progress = Callable[[str], None]
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that systems hand out, so that none is taken while a head boots.

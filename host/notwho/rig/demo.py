@@ -11,6 +11,7 @@ import numpy as np
 from notwho.host.settings import Address, show_address
 from notwho.model.errors import NotwhoError
 from notwho.model.files import write_atomic
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.trainer.audit.document import document
 from notwho.trainer.audit.full import audit
@@ -21,7 +22,7 @@ from notwho.trainer.training import train
 from notwho.trainer.windows import Windows
 
 from . import wrist
-from .bench import Progress, running_site
+from .bench import running_site
 
 _WINDOWS_AN_EXERCISE = 6
 _PAUSE_S = 0.15  # so that the detections can be read as they come

@@ -6,7 +6,6 @@ import io
 import itertools
 import re
 import warnings
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +21,7 @@ from notwho.boards.profile import Profile
 from notwho.boards.wiring import Output, board_problems, find_output
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.files import write_atomic
+from notwho.model.progress import Progress
 from notwho.model.units import conversion
 from notwho.trainer.project import Project
 from notwho.trainer.recordings import add_recording
@@ -53,7 +53,7 @@ def record(
     labels: dict[str, str],
     seconds: float,
     drivers: dict[str, bytes],
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> Path:
     """`ports` has one for each node with channels. Ctrl-C ends early and keeps what came."""
     data = project.data
@@ -132,7 +132,7 @@ def _stream(
     rate_hz: float,
     samples: int,
     drivers: dict[str, bytes],
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> list[raw.Readings]:
     streams = [raw.Readings(rate_hz) for _ in ports]
     stopping = False

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from notwho.model import payload
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.trainer.encoding import Encoded
 from notwho.trainer.windows import Windows
 
-from .bench import Progress, running_site
+from .bench import running_site
 
 _REPORT_EVERY_S = 5
 _QUICK_BEAT_MS = 10

@@ -1,11 +1,11 @@
 """The whole audit of a model on a project's held-out recordings."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from notwho.model.progress import Progress, quiet
 from notwho.model.schema import Model
 
 from ..encoding import encode
@@ -63,7 +63,7 @@ def examine(
     name: str,
     view: View,
     others: list[Alternative] | None = None,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Progress = quiet,
 ) -> Findings:
     """Every attack on one private label, in any view of held-out windows."""
     progress(f"attacking {name}: single windows and runs")
@@ -84,9 +84,7 @@ def examine(
     return Findings(len(np.unique(windows.private[name])), single, run, longer, bounds, compared)
 
 
-def audit(
-    model: Model, project: Project, progress: Callable[[str], None] = lambda _: None
-) -> Audit:
+def audit(model: Model, project: Project, progress: Progress = quiet) -> Audit:
     progress("reading the recordings")
     windows = load_windows(project)
     check_project(model, project)  # only now has it the units that the recordings state

@@ -1,6 +1,6 @@
 """A map for every node of a project. A head has a second, over its own and its members' codes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from notwho.model.codes import Code, flag_missing
 from notwho.model.errors import NotwhoError
 from notwho.model.layers import ONE, Layer, apply_layers
 from notwho.model.parts import Integers
+from notwho.model.progress import Progress
 from notwho.trainer.project import Project
 
 from . import integer
@@ -79,7 +80,7 @@ class NetworkTrainer:
     private: Mapping[str, NDArray[np.str_]]
     groups: Indices
     seed: int
-    progress: Callable[[str], None]
+    progress: Progress
     _chosen: dict[str, Setting] = field(default_factory=dict)
 
     def fit(self, learn: Indices) -> Network:

@@ -18,6 +18,7 @@ from notwho.model.fields import MAX_KINDS, Fields
 from notwho.model.filtered import combine
 from notwho.model.layers import ONE, VALUE_LIMIT, Layer
 from notwho.model.parts import Integers
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.node.primal.learner import best_mask
 from notwho.node.primal.message import EVENT, VALUE
@@ -56,7 +57,7 @@ def attach(
     project: Project,
     windows: Windows,
     seed: int,
-    progress: Callable[[str], None],
+    progress: Progress,
     fit: Callable[[Windows], Model] | None = None,
 ) -> Model:
     """`fit` trains the same kind of model on other windows. Without it, rewards are optimistic."""

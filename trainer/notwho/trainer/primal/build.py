@@ -5,7 +5,6 @@ headroom. Nodes that vote for each other share their scale and bands.
 """
 
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from notwho.model.detection import LayerDetector
 from notwho.model.errors import NotwhoWarning
 from notwho.model.events import Events, Watch
 from notwho.model.frontend import COUNT_LIMIT
+from notwho.model.progress import Progress
 from notwho.model.schema import Channel, Model, Node
 from notwho.node.primal.detector import ONE_BAND
 
@@ -35,7 +35,7 @@ _COUNTS_IN_A_BAND = 64
 _DRIFT = 8  # counts reach this many times as far as the normal readings spread
 
 
-def build(project: Project, windows: Windows, seed: int, progress: Callable[[str], None]) -> Model:
+def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
     """Nothing here is random, so `seed` is unused."""
     settings, terms = project.events or EventSettings(), read_terms(project)
     for name in settings.band:

@@ -4,7 +4,7 @@ A head's cluster takes in its members: they send it principal components of thei
 it applies every precoder (the paper's figure 2).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +14,7 @@ from notwho.model.codes import Code, flag_missing
 from notwho.model.errors import NotwhoError
 from notwho.model.layers import ONE, Layer, apply_layers
 from notwho.model.parts import Integers
+from notwho.model.progress import Progress
 from notwho.model.schema import Model, Node
 
 from ..project import Project
@@ -43,7 +44,7 @@ class _Group:
         return np.vstack(self.inputs) / ONE
 
 
-def build(project: Project, windows: Windows, seed: int, progress: Callable[[str], None]) -> Model:
+def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
     with threadpool_limits(1):  # sums in one order, so one seed gives one model
         sample = windows.select(balanced_sample(windows.public, _MOST_WINDOWS, seed))
         builder = _Builder(project, sample)

@@ -4,7 +4,7 @@ Algorithms 1 and 3 are the outer loops. Their line searches are Algorithms 5 and
 ordinary backtracking when the precoders are unconstrained.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from notwho.model.errors import NotwhoError
+from notwho.model.progress import Progress, quiet
 
 from ..settings.psd import PsdSettings
 from .dual import Array, Risk
@@ -153,7 +154,7 @@ def fit_precoders(
     private: Sequence[NDArray[Any]],
     settings: PsdSettings,
     seed: int = 0,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Progress = quiet,
 ) -> Precoders:
     """Each block is examples by width, or examples by columns by width.
 
