@@ -60,6 +60,24 @@ def test_a_silent_node_never_reads_as_no_event(tmp_path):
     assert after(1, hall.alarm(50, 1)) == "event"
 
 
+def test_an_alarm_that_was_held_back_does_not_pass_for_the_present(tmp_path):
+    bench = Bench(tmp_path, event_model())
+    [node] = bench.senders
+
+    def alarm(window, number, age):
+        body = b"\x88" + age.to_bytes(2, "little") + alarms.acknowledgement(number)
+        bench.give(node.stamped(wire.ALARM, window, body))
+        bench.wait(1)
+        store(bench)
+        return bench.state
+
+    bench.give(node.quiet(1))
+    assert alarm(1, 77, age=3) == "normal"
+    assert alarm(5, 78, age=2) == "event"  # nothing newer has been heard
+    assert [found.window for found in bench.detections] == [1, 0xFFFFFE, 3]
+    assert len(of_type(bench.output.events, Alarm)) == 2
+
+
 def test_a_probe_is_judged_by_the_needs(tmp_path):
     for needs, answers in (None, [b"\2\1", b"\4\0"]), (("value",), [b"\2\0", b"\4\1"]):
         bench = Bench(tmp_path, event_model(), needs=needs)

@@ -3,7 +3,7 @@
 from notwho.model import alarms, fields
 from notwho.node.wire import format as wire
 from notwho.node.wire import payloads
-from notwho.node.wire.layout import SENSOR_FAULT, STAMP_SIZE
+from notwho.node.wire.layout import SENSOR_FAULT, STAMP_SIZE, WINDOW_MASK
 
 from .assembly import ACCEPTED
 from .fusion import Values
@@ -69,6 +69,8 @@ def _alarm(link: Link, place: int, kind: int, window: int, body: bytes) -> str:
     if raised is None:
         return MALFORMED
     is_new = site.alarms.add(raised, track.period, link)
+    # An alarm that was held back tells of its reading's window, not of the present.
+    window = (window - (raised.age or 0)) & WINDOW_MASK
     # However late its window is, the alarm itself has been taken.
     if site.settings.stepped or (is_new and not track.assembler.is_old(window)):
         _code(link, place, kind, window, body)
