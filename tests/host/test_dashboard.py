@@ -75,6 +75,7 @@ def test_a_day_on_a_phone(tmp_path, page):
         expect(second).to_contain_text("heat: 30")
         expect(page).to_have_title("(1) notwho")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.get_by_role("button", name="True").dispatch_event("click", {"detail": 2})
         page.get_by_role("button", name="False").click()
         expect(second).to_contain_text("false alarm")
         assert until(lambda: hall.poll().bodies(wire.FEEDBACK))[0] == alarms.feedback(5, False)

@@ -101,7 +101,8 @@ function alarmRow(alarm, judge) {
   const button = (text, verdict) => {
     const node = element("button", "", text);
     node.title = `Tell the node that this alarm was ${verdict}`;
-    node.onclick = () => judge(alarm, verdict);
+    // The next alarm moves into this place, so a double click would judge that one too, for good.
+    node.onclick = (click) => click.detail < 2 && judge(alarm, verdict);
     return node;
   };
   const notes = [clock(alarm.time), ...pairs(alarm.details), !alarm.stored && "not stored"];
