@@ -127,6 +127,15 @@ def test_a_leap_of_the_clock_deletes_nothing_until_it_has_lasted():
     assert clock.read(2e9 + DAY, 40 + DAY) == 2e9 + DAY
 
 
+def test_an_export_that_would_mislead_is_refused(tmp_path):
+    Database(tmp_path, "s").close()
+    with pytest.raises(NotwhoError, match="would hold CSV"):
+        export_to_file(tmp_path, "alarms", tmp_path.parent / "march.XLSX", None, None)
+    day = datetime(2026, 3, 1, tzinfo=UTC)
+    with pytest.raises(NotwhoError, match="end at the next"):
+        exported(tmp_path, "alarms", since=day, until=day)
+
+
 def test_exported_text_stays_text(tmp_path):
     risky = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1", "＝1"]
     plain = ['a,"b"\nc', "a;=1", "größe"]

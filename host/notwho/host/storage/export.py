@@ -36,6 +36,8 @@ def export(
         raise NotwhoError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
     if not path.is_file():
         raise NotwhoError(f"{folder}: has no history. Name a SITE/host folder that was served.")
+    if since and until and since >= until:
+        raise NotwhoError("--until is not after --since. To get one day, end at the next.")
     columns = TABLES[table]
     span = (
         since.timestamp() if since else float("-inf"),
@@ -64,6 +66,8 @@ def export_to_file(
     """Streams into a draft, since months of history may not fit in memory."""
     if path.resolve().parent == folder.resolve() and path.suffix != ".csv":
         raise NotwhoError(f"{path}: could replace a file of the site. Name a .csv file.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise NotwhoError(f"{path}: would hold CSV, which spreadsheets open too. Name a .csv file.")
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         # Excel reads UTF-8 only after a byte order mark.
