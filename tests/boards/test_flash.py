@@ -157,6 +157,15 @@ def test_a_model_that_cannot_fit_is_refused_without_a_board(tmp_path):
         notwho("flash", folder, "--board", "esp32", "--port", tmp_path / "none")
 
 
+def test_a_revoked_node_is_not_flashed_until_it_is_renewed(tmp_path):
+    folder = provisioned(tmp_path)
+    notwho("revoke", tmp_path / "site", "wrist")
+    with pytest.raises(NotwhoError, match=r"wrist is revoked.*--renew wrist"):
+        bundle(folder, VIRTUAL, live=False)
+    provision(random_model(), tmp_path / "site", renew=["wrist"])
+    assert bundle(folder, VIRTUAL, live=False).name == "wrist"
+
+
 def test_a_sensor_needs_its_driver(tmp_path):
     model = random_model(channels=1)
     channels = [model.nodes[0].channels[0].replace(sensor="heat.celsius")]

@@ -9,6 +9,7 @@ from pathlib import Path
 from notwho.model import cost
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.schema import Model
+from notwho.model.site import load_site
 from notwho.node.replay import REPLAY_FILE
 
 from . import install
@@ -64,6 +65,12 @@ def bundle(
 ) -> Bundle:
     """`extra` adds drivers or a replay. Only a live node needs its sensors wired."""
     model, name = node_of(folder)
+    site = load_site(folder.resolve().parents[1] / "host")
+    if any(node.revoked and node.name == name for node in site.nodes):
+        raise NotwhoError(
+            f"{folder}: {name} is revoked, so nobody would hear it. "
+            f"First run `notwho provision` with --renew {name}."
+        )
     files = {
         path.relative_to(folder).as_posix(): _read(path)
         for path in sorted(folder.rglob("*"))
