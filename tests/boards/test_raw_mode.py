@@ -94,6 +94,16 @@ def test_doctor_names_the_fault(board, chip, words):
     assert result.exit_code == 1 and words in result.stdout
 
 
+def test_doctor_tells_a_board_from_the_same_node_of_another_site(board, tmp_path):
+    own, other = (motion_site(tmp_path / name) / "nodes" / "wrist" for name in ("own", "other"))
+    with pytest.warns(NotwhoWarning, match="no sensors"):
+        notwho("flash", own, "--board", "virtual", "--port", board.port)
+    for folder in own, other:
+        printed = notwho("doctor", "--port", board.port, "--node", folder).stdout
+        assert "the installed node, wrist of model" in printed
+        assert ("are not those of" in printed) == (folder == other)
+
+
 def test_doctor_checks_the_laptop_alone():
     result = notwho("doctor")
     assert result.exit_code == 0 and "virtual boards run" in result.stdout

@@ -1,8 +1,10 @@
 """Checks the laptop, a board and its sensors. Every fault comes with its remedy."""
 
+import hashlib
 import importlib.metadata
 import math
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from serial.tools import list_ports
 from notwho.model.errors import NotwhoError
 from notwho.model.frontend import COUNT_LIMIT
 from notwho.model.schema import Model, Node
+from notwho.node.configuration import CONFIG_FILE
 
 from . import install, raw
 from .console import BoardError, Console
@@ -19,6 +22,7 @@ from .flash import missing_drivers, self_test
 from .micropython import find_micropython
 from .mpy import Interpreter, check_interpreter, compile_module, identify
 from .profile import Profile, load_profile
+from .provision import node_of
 from .wiring import Output, board_problems, plan_wiring
 
 _MOTION_AXES = ("ax", "ay", "az", "gx", "gy", "gz")
@@ -64,33 +68,47 @@ def guess_profile(found: Interpreter) -> Profile:
 def check_board(
     console: Console,
     profile: Profile | None,
-    trained: tuple[Model, str] | None,
+    folder: Path | None,
     drivers: dict[str, bytes],
     seconds: float,
     show: Callable[[str], None],
 ) -> Iterator[Finding]:
-    """`trained` is the model and node to compare readings with; `show` gets the live readings."""
+    """`folder` is the node to compare the board with; `show` gets the live readings."""
+    trained = node_of(folder) if folder else None
     try:
         found = identify(console)
         profile = profile or guess_profile(found)
         check_interpreter(found, profile, console.port)
         yield Finding("ok", f"MicroPython {found.release}, {found.arch}, profile {profile.name}")
-        yield _check_install(console)
+        yield from _check_install(console, folder)
         with raw.sensor_drivers(console, drivers):
             yield from _check_sensors(console, profile, trained, drivers, seconds, show)
     except NotwhoError as error:
         yield Finding("fault", str(error))
 
 
-def _check_install(console: Console) -> Finding:
+def _check_install(console: Console, folder: Path | None) -> Iterator[Finding]:
     slot = install.active_slot(console)
     if slot is None and "notwho" in console.value("os.listdir('/')", "import os"):
         slot = "/"  # copied by hand
     if slot is None:
-        return Finding("note", "no node is installed. Run `notwho flash`.")
+        yield Finding("note", "no node is installed. Run `notwho flash`.")
+        return
     if failure := self_test(console, slot):
-        return Finding("fault", f"{failure} Then flash again.")
-    return Finding("ok", "the installed node passes its self-test")
+        yield Finding("fault", f"{failure} Then flash again.")
+        return
+    name, model, digest = console.value(  # the keys stay on the board
+        "(c['node'],c['model'],hashlib.sha256(t).digest())",
+        f"import hashlib,json\nt=open('{slot.rstrip('/')}/{CONFIG_FILE}','rb').read()\n"
+        "c=json.loads(t)",
+    )
+    yield Finding("ok", f"the installed node, {name} of model {model}, passes its self-test")
+    if folder and digest != hashlib.sha256((folder / CONFIG_FILE).read_bytes()).digest():
+        yield Finding(
+            "note",
+            f"the board's name, model, keys or links are not those of {folder}. "
+            "Check the port, or flash it.",
+        )
 
 
 def _check_sensors(

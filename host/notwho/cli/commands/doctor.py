@@ -26,19 +26,17 @@ def command(
     from notwho.boards.doctor import Finding, check_board, check_laptop
     from notwho.boards.flash import read_drivers
     from notwho.boards.profile import Line, load_profile
-    from notwho.boards.provision import node_of
 
     if port is None and (board or node or driver):
         raise typer.BadParameter("name the board's port too", param_hint="--port")
     profile = load_profile(board) if board else None
-    trained = node_of(node) if node else None
     drivers = read_drivers(driver or [])
 
     def findings() -> Iterator[Finding]:
         yield from check_laptop()
         if port:
             with open_console(port, profile.line if profile else Line()) as console:
-                yield from check_board(console, profile, trained, drivers, seconds, progress)
+                yield from check_board(console, profile, node, drivers, seconds, progress)
 
     faults = 0
     for finding in findings():
