@@ -29,7 +29,7 @@ class LayerDetector(Part):
             raise ValueError("the detector does not give one score for each class")
 
     def decide(self, codes: Sequence[Code], values: NDArray[np.float64]) -> Integers:
-        return apply_layers(self.layers, decoded(codes, values)).argmax(axis=1)
+        return np.asarray(apply_layers(self.layers, decoded(codes, values)).argmax(axis=1))
 
 
 Detector = Annotated[LayerDetector | gallery.Gallery, Field(discriminator="kind")]

@@ -64,8 +64,8 @@ def rows(
 ) -> NDArray[np.float64]:
     """The messages of several windows, each sent in its own window."""
     chosen = fields_of(model).nodes[node.name]
-    contents: tuple[int | Integers, ...]
-    contents = (chosen.number, chosen.location, values, 0, events[:, None], chosen.sensor)
+    contents: list[int | Integers]
+    contents = [chosen.number, chosen.location, values, 0, events[:, None], chosen.sensor]
     fields = [np.where(masks[:, None] >> bit & 1, c, np.nan) for bit, c in enumerate(contents)]
     raised = [masks >= message.RAISED] if raises_alarms(model) else []
     return np.column_stack([*raised, masks & ~message.RAISED, *fields])

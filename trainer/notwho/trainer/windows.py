@@ -46,4 +46,4 @@ class Windows:
         """A copy, windows by length by channels. Select a batch first if there are many."""
         rows = self.first[:, None] + np.arange(self.length)
         columns = np.array([self.channels.index(name) for name in channels], dtype=np.intp)
-        return self.samples[rows[:, :, None], columns]
+        return np.asarray(self.samples[rows[:, :, None], columns])
