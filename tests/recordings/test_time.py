@@ -103,6 +103,15 @@ def test_uneven_and_disordered_rows_are_put_on_the_grid(tmp_path):
     np.testing.assert_allclose(recording.samples[:, 0], np.sin(6 * recording.seconds), atol=0.01)
 
 
+@pytest.mark.parametrize("burst", [2, 4, 10])
+def test_rows_stamped_as_their_packet_arrives(tmp_path, burst):
+    rows = np.arange(600)
+    arrivals = rows // burst * burst / 50 + rows % burst * 2e-4
+    recording = read(write(tmp_path / "a.csv", arrivals, x=np.sin(rows)), ["x"])
+    assert len(recording.stretches) == 1
+    np.testing.assert_allclose(recording.samples[:590, 0], np.sin(rows[:590]), atol=0.02)
+
+
 @pytest.mark.parametrize("jump", [0.5, 1e7, -1.3])
 def test_a_pause_or_a_restart_is_a_gap(tmp_path, jump):
     rows = lines(time=lambda t: f"{t + 5 + jump * (t >= 1.4):.2f}")

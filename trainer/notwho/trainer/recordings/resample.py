@@ -12,6 +12,7 @@ Seconds = NDArray[np.float64]
 GAP_STEPS = 5  # a pause of more than this many samples is a gap
 RATE_TOLERANCE = 0.01  # as far as the nodes' own clocks may drift
 _JITTER = 0.25  # of a step
+_HUDDLE = 0.2  # of a step: rows this close may have come in one packet
 
 
 @dataclass
@@ -63,6 +64,10 @@ def make_track(
         steps = np.diff(seconds)
     step = usual_step(seconds)
     step = step if step > 0 else 1 / rate_hz
+    if _is_in_packets(steps, step):
+        leaders = np.concatenate([[True], steps >= _HUDDLE * step])
+        seconds = seconds[leaders][np.cumsum(leaders) - 1]
+        steps = np.diff(seconds)
     if not steps.all():
         seconds = _spread(seconds, step)
         steps = np.diff(seconds)
@@ -70,6 +75,15 @@ def make_track(
     gaps = np.flatnonzero(steps > 1.01 * (max_gap or GAP_STEPS * max(step, 1 / rate_hz))) + 1
     spans = np.array(list(pairwise([0, *gaps, len(seconds)])), dtype=np.intp)
     return Track(seconds, values, step, spans)
+
+
+def _is_in_packets(steps: Seconds, step: float) -> bool:
+    """Whether rows were stamped on arrival, several at once, as over Bluetooth or USB.
+
+    Even wholly random sampling puts under a fifth of its rows that close together. A slower
+    logger that does so is more likely to be measuring in bursts.
+    """
+    return step < 0.2 and np.count_nonzero(steps < _HUDDLE * step) > 0.4 * len(steps)
 
 
 def _spread(seconds: Seconds, step: float) -> Seconds:
