@@ -161,6 +161,7 @@ def test_a_slow_sensor_in_a_shared_table(tmp_path):
     ("header", "channel", "factor"),
     [
         ("ax (g),ay [G],az_g", {"unit": "m/s²"}, 9.80665),
+        ("ax_ms2,ay_mps2,az (m/s/s)", {"unit": "g"}, 1 / 9.80665),
         ("ax,ay,az\nmg,mg,mg", {"unit": "g", "recorded_unit": "m/s2"}, 1e-3),
         ("ax (LSB),ay,az", {"unit": "g", "recorded_unit": "0.061 mg"}, 0.061e-3),
         ("ax (°/s),ay_dps,az in deg/s", {"unit": "rad/s"}, np.pi / 180),

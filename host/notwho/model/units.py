@@ -19,10 +19,10 @@ class Unit(NamedTuple):
 
 # Each unit with its other spellings, in the form that `_plain` gives.
 _SPELLINGS = {
-    Unit("m/s2", "acceleration", 1): "m/s/s ms-2 m/sec2 mps2",
+    Unit("m/s2", "acceleration", 1): "m/s/s ms-2 ms2 m/sec2 mps2",
     Unit("cm/s2", "acceleration", 0.01): "",
     Unit("ft/s2", "acceleration", 0.3048): "",
-    Unit("g", "acceleration", GRAVITY): "gs gn gforce g-force",
+    Unit("g", "acceleration", GRAVITY): "gs g's gn gforce g-force",
     Unit("mg", "acceleration", GRAVITY / 1000): "millig milli-g",
     Unit("rad/s", "rotation", 1): "rad/sec rads-1 radians/s",
     Unit("deg/s", "rotation", math.pi / 180): "°/s dps deg/sec °/sec degrees/s degs-1",
