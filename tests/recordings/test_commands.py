@@ -171,3 +171,10 @@ def test_the_split_from_folders():
     paths = [PurePath(parts[person], f"{activity}_{person}.csv") for activity, person in TAKES]
     found = label_paths(paths, {"activity", "person"})
     assert (found["split"], found["person"]) == (["train", "validation", "test"] * 2, [*PEOPLE] * 2)
+
+
+def test_columns_named_x_axis_form_a_vector(tmp_path):
+    for activity, person in TAKES:
+        content = text("x-axis (g),y-axis (g),z-axis (g)", lines(values=movement(activity, person)))
+        save(tmp_path / activity / f"{person}.csv", content)
+    assert drafted(tmp_path)[0].vectors("sensor") == (("x", "y", "z"),)

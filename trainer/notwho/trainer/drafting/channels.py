@@ -90,7 +90,9 @@ def _shared(
 
 
 def _slug(found: Found) -> str:
-    return re.sub(r"[\W_]+", "_", found.column.lower()).strip("_")[:100]
+    slug = re.sub(r"[\W_]+", "_", found.column.lower()).strip("_")[:100]
+    # Vectors are known by their last letter.
+    return re.sub(r"(?<=[xyz])_axis$", "", slug)
 
 
 def _standard(found: Found) -> str:
