@@ -62,6 +62,8 @@ def test_windows_go_through_the_front_end_and_keep_more_than_ten_classes_in_orde
     ("model", "private", "message"),
     [
         (MNPT("other"), None, "no method"),
+        (MNPT("mnpt-psd", layers=2), None, "layers"),
+        (MNPT("mnpt-psd", code_bits=2), None, "does not round"),
         (MNPT(zeta=2), None, "zeta"),
         (MNPT(code_bits=11), None, "code_bits"),
         (MNPT(settings={"stepz": 1}), None, "stepz"),
@@ -71,3 +73,9 @@ def test_windows_go_through_the_front_end_and_keep_more_than_ten_classes_in_orde
 def test_bad_arguments_are_named(table, model, private, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*table[:2], private=private)
+
+
+@pytest.mark.parametrize("vectors", [3, (0, 1, 2), [(0, 1)], [(0, 1, 3)]])
+def test_bad_vectors_are_named(vectors):
+    with pytest.raises(ValueError, match="vectors"):
+        MNPT(vectors=vectors).fit(np.zeros((4, 8, 3)), [0, 1, 0, 1])

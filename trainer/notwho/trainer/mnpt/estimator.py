@@ -41,6 +41,10 @@ _NODE = "node"
 _Settings = TypeVar("_Settings", bound=BaseModel)
 
 
+class _Vectors(BaseModel):
+    vectors: list[Vector]
+
+
 class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A precoder whose code gives the public label `y` and hides the `private` ones.
 
@@ -71,7 +75,7 @@ class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         *,
         code_size: int | None = None,
         code_bits: int | None = None,
-        vectors: Sequence[Vector] = (),
+        vectors: Sequence[Vector] | None = (),
         layers: Sequence[int] | None = None,
         activation: str | None = None,
         zeta: float | None = None,
@@ -104,8 +108,7 @@ class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         if samples.ndim == 2:
             self._scaler = StandardScaler().set_output(transform="default").fit(samples)
         else:
-            self._check_windows(samples)
-            self._sensing = fit_readings(samples, [(x, y, z) for x, y, z in self.vectors])
+            self._sensing = fit_readings(samples, self._vectors_of(samples))
         with threadpool_limits(1):
             fit = self._fit_mnpt if self.method == "mnpt" else self._fit_psd
             fit(samples, public, secrets, seed)
@@ -143,7 +146,13 @@ class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         self._n_features_out = self.code_.width
 
     def _fit_psd(self, samples: Floats, public: Labels, private: list[Labels], seed: int) -> None:
-        depth = None if self.layers is None else len(self.layers)
+        if self.code_size is not None or self.code_bits is not None:
+            raise NotwhoError(
+                "mnpt-psd does not round its code. Leave out code_size and code_bits."
+            )
+        depth = None
+        if self.layers is not None:
+            depth = len(_checked(MnptSettings, {"layers": self.layers}).layers)
         settings = self._settings(PsdSettings, depth=depth)
         self.precoders_ = fit_precoders([self._features(samples)], public, private, settings, seed)
         code = self._code(samples)
@@ -155,15 +164,19 @@ class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
         given = {key: value for key, value in named.items() if value is not None}
         return _checked(section, (self.settings or {}) | given)
 
-    def _check_windows(self, samples: Floats) -> None:
+    def _vectors_of(self, samples: Floats) -> list[Vector]:
         if samples.ndim != 3 or not 0 < samples.shape[1] <= MAX_WINDOW or not samples.shape[2]:
             raise NotwhoError(
                 f"X has shape {samples.shape}. Give rows by features, or windows by at most "
                 f"{MAX_WINDOW} samples by channels."
             )
-        for vector in self.vectors:
-            if np.shape(vector) != (3,) or not set(vector) <= set(range(samples.shape[2])):
+        vectors = _checked(
+            _Vectors, {"vectors": () if self.vectors is None else self.vectors}
+        ).vectors
+        for vector in vectors:
+            if not set(vector) <= set(range(samples.shape[2])):
                 raise NotwhoError(f"vectors: {vector} is not three of X's channel numbers.")
+        return vectors
 
     def _validated(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
