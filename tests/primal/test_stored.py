@@ -1,7 +1,6 @@
 """The example as its README gives it, and models and node state as version 1 stored them."""
 
 import io
-import re
 import shlex
 import shutil
 import subprocess
@@ -17,6 +16,7 @@ from notwho.trainer.encoding import encode, write_csv
 from notwho.trainer.recordings import read_windows
 from tests.primal import sites
 from tests.primal.network import event_network
+from tests.support.pages import code_blocks
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures" / "primal-v1"
@@ -28,7 +28,7 @@ def test_the_example_runs_as_written(tmp_path):
         subprocess.run(
             [sys.executable, "-m", *shlex.split(line)], cwd=folder, capture_output=True, check=True
         ).stdout
-        for line in re.findall(r"^notwho .*", (folder / "README.md").read_text(), re.MULTILINE)
+        for line in code_blocks("examples/events/README.md", "sh")[0].splitlines()
     )
     assert simulated == encoded
     alarms = pd.read_csv(io.BytesIO(encoded)).query("label == 'event'").start
