@@ -48,7 +48,7 @@ class RUCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         spread = np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
         rows = (rows - self.mean_) / spread
         # With more features than examples, every useful direction lies in the examples' span.
-        basis = np.linalg.svd(rows, full_matrices=size > len(rows))[2].T
+        basis = np.linalg.svd(rows, full_matrices=bool(size > len(rows)))[2].T
         rows = rows @ basis
         cost = rows.T @ rows / len(rows) + self.ridge * np.eye(rows.shape[1])
         for labels in private_columns(private, len(rows)):
