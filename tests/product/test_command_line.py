@@ -1,5 +1,6 @@
 """Bad input, through the real entry point: one line, a non-zero status, and nothing written."""
 
+import shutil
 import subprocess
 import sys
 
@@ -39,3 +40,10 @@ def test_one_clear_line(tmp_path, arguments, cause):
 def test_a_model_of_format_1_keeps_its_answers():
     done = notwho("encode", "model.notwho", "recording.csv", cwd=FIXTURE)
     assert done.stdout == (FIXTURE / "encoded.csv").read_text()
+
+
+def test_output_is_utf8_whatever_the_code_page(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    shutil.copy(FIXTURE / "recording.csv", tmp_path / "走る.csv")
+    done = notwho("encode", FIXTURE / "model.notwho", "走る.csv", cwd=tmp_path)
+    assert done.stdout.splitlines()[1].startswith("走る.csv,0,")

@@ -1,6 +1,7 @@
 """Gathers the commands, and turns a fault that the user can mend into one line."""
 
 import importlib.metadata
+import io
 import sys
 import warnings
 from typing import Annotated
@@ -55,6 +56,8 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe or a file its old code page
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     warnings.showwarning = _show_warning
     warnings.simplefilter("default", NotwhoWarning)
     try:
