@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import notwho.node
 from notwho.boards.firmware import firmware_files
+from notwho.boards.links import check_links
 from notwho.boards.micropython import find_micropython
 from notwho.boards.provision import node_of, provision
 from notwho.cli.app import app
@@ -242,3 +243,9 @@ def test_a_node_with_a_10_kb_model_runs_in_a_128_kb_heap(site):
     command = [find_micropython(), "-X", "heapsize=128K", "-c", BOOT]
     done = subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=120)
     assert b"booted True" in done.stdout, done.stderr
+
+
+@pytest.mark.parametrize("password", ["correct horse\n  ", "correct\xa0horse", "correct horse\0"])
+def test_a_password_with_invisible_characters_is_refused(password):
+    with pytest.raises(NotwhoError, match="invisible"):
+        check_links({"wifi": {"ssid": "home", "password": password}}, "links.toml")

@@ -30,6 +30,8 @@ def _check_ssid(ssid: str) -> str:
 def _check_password(password: str) -> str:
     if password and not 8 <= len(password.encode()) <= 64:
         raise ValueError("a Wi-Fi password has 8 to 64 bytes, or none on an open network")
+    if not password.isprintable():
+        raise ValueError("a Wi-Fi password is one line, with no invisible characters")
     return password
 
 
