@@ -7,7 +7,7 @@ from collections import deque
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from .events import Alarm, Detection, Event, NodeReport
+from .events import Alarm, Detection, Event, StateChange
 from .throttle import Throttle
 
 _MOST_WAITING = 50_000  # lines
@@ -32,6 +32,8 @@ def json_line(event: Event, site_name: str) -> str:
             f'"label": {_text(event.label)}, "state": {_text(event.state)}, '
             f'"missing": {_text(event.missing)}, "model": "{event.model}"}}\n'
         )
+    if isinstance(event, StateChange):
+        return f'{{"type": "state", {head}, "state": {_text(event.state)}}}\n'
     if isinstance(event, Alarm):
         kind = "alarm"
         rest = {
@@ -40,10 +42,8 @@ def json_line(event: Event, site_name: str) -> str:
             "details": event.details,
             "stored": event.stored,
         }
-    elif isinstance(event, NodeReport):
-        kind, rest = "node", {"node": event.node, "status": event.status, "health": event.health}
     else:
-        kind, rest = "state", {"state": event.state}
+        kind, rest = "node", {"node": event.node, "status": event.status, "health": event.health}
     return f'{{"type": "{kind}", {head}, {json.dumps(rest)[1:]}\n'
 
 
