@@ -136,3 +136,13 @@ def test_an_event_project_without_a_public_label_is_audited(tmp_path):
     assert (report["public"], report["outcome"]) == (None, "leaks")
     assert report["private"]["person"]["floor"] == 0.5
     assert "by guessing" in report["private"]["person"]["verdict"]
+
+
+@pytest.mark.filterwarnings("ignore:NT hides little")
+def test_a_split_in_which_the_activity_names_the_person_passes_nothing(tmp_path):
+    path = small(tmp_path, activities=3, people=3, trials=1, split=False)
+    _, _, windows = trained(path, "nt")
+    test = windows.select(windows.test)
+    assert len(set(zip(test.public, test.private["person"], strict=True))) == 3
+    result = audited(path, "--max-leak", 0.05)
+    assert result.exit_code == 3 and "share a public class" in result.stdout

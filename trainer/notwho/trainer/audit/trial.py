@@ -32,6 +32,7 @@ class Attack:
     attacker: str
     attackers: dict[str, float]
     auc: float | None = None  # the best of any attacker, where the label has two values
+    unrivalled: float = 0.0  # the share of tests whose public class has one private value only
     scores: Scores | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -105,8 +106,15 @@ class Trial:
             attacker=best,
             attackers=accuracies,
             auc=auc,
+            unrivalled=_unrivalled(truth, public),
             scores=found[best],
         )
+
+
+def _unrivalled(truth: Index, public: Index) -> float:
+    """Where the public class alone names the value, no code could be seen to add anything."""
+    classes, values = np.unique(np.unique([public, truth], axis=1)[0], return_counts=True)
+    return balanced_accuracy(truth, np.where(np.isin(public, classes[values == 1]), truth, -1))
 
 
 def trials(windows: Windows, name: str, length: int, attackers: Sequence[Attacker]) -> list[Trial]:

@@ -12,6 +12,7 @@ _WIDEST_DOUBT = 0.15  # the largest leak that "no leak found" may leave open
 _LARGEST_LUCK = 0.05  # and the largest measured one that it may put down to luck
 _FEWEST_TRIALS = 30
 _FEWEST_TRIALS_A_VALUE = 4
+_MOST_UNRIVALLED = 0.5
 _WELL_BELOW = 0.75  # of chance
 
 
@@ -36,6 +37,11 @@ def doubt(attacks: Sequence[Attack]) -> str | None:
     needed = max(_FEWEST_TRIALS, round(_FEWEST_TRIALS_A_VALUE / single.chance))
     if single.trials < needed:
         return f"the attacker had {single.trials:.0f} separate test windows and needs {needed}"
+    if single.unrivalled >= _MOST_UNRIVALLED:
+        return (
+            "too few of its values share a public class in the held-out recordings (use a split "
+            "column to hold out several for each class)"
+        )
     for found in attacks:
         if found.windows == 1 and _below_chance(found):
             return (
