@@ -61,6 +61,17 @@ def test_flashing_again_switches_slots_and_removes_the_old_keys(board):
         assert files_on(board) == ["main.py", slot]
 
 
+def test_flashing_removes_the_keys_of_a_plain_copy_and_no_file_of_the_users(board):
+    with console.open_console(board.port, Line()) as opened:
+        opened.write("/config.json", b"{}")
+    flash(tiny_node("one"), VIRTUAL, board.port, quiet)
+    assert "config.json" in files_on(board)
+    with console.open_console(board.port, Line()) as opened:
+        opened.run("import os\nos.mkdir('/notwho')")
+    flash(tiny_node("two"), VIRTUAL, board.port, quiet)
+    assert files_on(board) == ["main.py", "slot_b"]
+
+
 @pytest.mark.parametrize(
     ("fault", "complaint"),
     [({"self_test": "1 / 0"}, "self-test failed"), ({"build": "bytes(1 << 20)"}, "does not fit")],

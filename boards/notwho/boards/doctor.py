@@ -89,8 +89,8 @@ def check_board(
 
 def _check_install(console: Console, folder: Path | None) -> Iterator[Finding]:
     slot = install.active_slot(console)
-    if slot is None and "notwho" in console.value("os.listdir('/')", "import os"):
-        slot = "/"  # copied by hand
+    if slot is None and install.has_plain_copy(console):
+        slot = "/"
     if slot is None:
         yield Finding("note", "no node is installed. Run `notwho flash`.")
         return

@@ -7,6 +7,8 @@ littlefs makes atomic, replaces /main.py with a few lines that start that slot.
 from pathlib import PurePosixPath
 
 from notwho.model.errors import NotwhoError
+from notwho.node.configuration import CONFIG_FILE
+from notwho.node.precoding import PROGRAM_FILE
 
 from .console import Console
 
@@ -27,6 +29,11 @@ def active_slot(console: Console) -> str | None:
         "open('/main.py','rb').read(200) if 'main.py' in os.listdir('/') else b''", "import os"
     )
     return next((s for s in SLOTS if launcher == _LAUNCHER.format(slot=s).encode()), None)
+
+
+def has_plain_copy(console: Console) -> bool:
+    """Whether a node's folder was copied to the root by hand."""
+    return "notwho" in console.value("os.listdir('/')", "import os")
 
 
 def spare_slot(console: Console) -> str:
@@ -63,3 +70,6 @@ def switch(console: Console, slot: str) -> None:
     console.write("/main.new", _LAUNCHER.format(slot=slot).encode())
     console.run("import os\nos.chdir('/')\nos.rename('/main.new','/main.py')")
     clear(console, SLOTS[1 - SLOTS.index(slot)])  # it holds the old keys
+    if has_plain_copy(console):  # and so does that
+        for name in (CONFIG_FILE, PROGRAM_FILE, "notwho"):
+            clear(console, f"/{name}")
