@@ -6,6 +6,10 @@ import time
 log = logging.getLogger("notwho.host")
 
 _QUIET_SECONDS = 60.0
+_REMEDIES = {
+    "unknown_link": " (a board with another site's keys, or old ones? Flash it again)",
+    "wrong_model": " (a board with a model that its site lacks. Flash it again)",
+}
 
 
 class Throttle:
@@ -36,6 +40,7 @@ class DropReport:
             return
         drops = [
             f"{count - self._reported[outcome]} {outcome.replace('_', ' ')}"
+            + _REMEDIES.get(outcome, "")
             for outcome, count in self._counts.items()
             if outcome not in self._ROUTINE and count > self._reported[outcome]
         ]
