@@ -83,7 +83,7 @@ def _is_in_packets(steps: Seconds, step: float) -> bool:
     Even wholly random sampling puts under a fifth of its rows that close together. A slower
     logger that does so is more likely to be measuring in bursts.
     """
-    return step < 0.2 and np.count_nonzero(steps < _HUDDLE * step) > 0.4 * len(steps)
+    return bool(step < 0.2 and np.count_nonzero(steps < _HUDDLE * step) > 0.4 * len(steps))
 
 
 def _spread(seconds: Seconds, step: float) -> Seconds:
