@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from pydantic import ValidationError
 
 from notwho.model.errors import NotwhoError, first_problem
+from notwho.model.progress import Progress, quiet
 
 from .audit.quick import quick_audit
 from .choosing import validation_split, with_nodes, with_settings
 from .project import NodeSettings, Project
-from .training import Progress, quiet, train
+from .training import train
 from .windows import Windows
 
 ZETAS = (0.0, 0.995)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from notwho.model.errors import NotwhoError
+from notwho.model.progress import Progress, quiet
 from notwho.model.schema import Model
 
 from .project import Project, locate
@@ -15,12 +16,7 @@ from .windows import Windows
 # Loaded on demand: each method brings its own libraries.
 METHODS = {"mnpt": ".mnpt.build", "mnpt-psd": ".psd.build", "nt": ".nt.build"}
 
-Progress = Callable[[str], None]
 Build = Callable[[Project, Windows, int, Progress], Model]
-
-
-def quiet(text: str) -> None:
-    """Progress that no one reads."""
 
 
 def train(

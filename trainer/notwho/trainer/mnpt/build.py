@@ -1,11 +1,12 @@
 """Trains the default method for a project."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from notwho.model.errors import NotwhoError
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 
 from ..project import Project, hint
@@ -21,7 +22,7 @@ from .wiring import Place, sharing
 MAX_CLASSES = 256
 
 
-def build(project: Project, windows: Windows, seed: int, progress: Callable[[str], None]) -> Model:
+def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
     settings, random = project.mnpt, np.random.default_rng(seed)
     classes = [str(name) for name in np.unique(windows.public)]
     places = [

@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from notwho.model.progress import Progress, quiet
+
 from ..settings.mnpt import MnptSettings
 from .examples import Examples, Noise
 from .layers import (
@@ -49,7 +51,7 @@ class Learner:
     settings: MnptSettings
     steps: int
     random: np.random.Generator
-    progress: Callable[[str], None] = lambda text: None
+    progress: Progress = quiet
     merged: Labels | None = None  # a symbol for each class, where the project merges some
 
     def learn(self) -> Network:
@@ -72,7 +74,7 @@ class Learner:
         classes = self.examples.classes
         return (1 - _DOUBT) * one_hot(self.examples.public[rows], classes) + _DOUBT / classes
 
-    def _separately(self, rows: Labels, steps: int, progress: Callable[[str], None]) -> Network:
+    def _separately(self, rows: Labels, steps: int, progress: Progress) -> Network:
         """Nodes that are trained together lean on each other, and then fail on new people."""
         precoders: dict[str, list[Dense]] = {}
         for names in sharing([p for p in self.places if p.name in self.examples.features]):
@@ -154,7 +156,7 @@ class Learner:
         for part in np.unique(fold):
             # With a single window in every class there is nothing to hold out.
             others = np.flatnonzero((fold != part) | (fold == part).all())
-            trial = self._separately(others, -(-self.steps // 3), lambda _: None)
+            trial = self._separately(others, -(-self.steps // 3), quiet)
             rows = self.random.permutation(np.flatnonzero(fold == part))[:_HELD_OUT_ROWS]
             codes = trial.codes(self.examples.select(rows).features)
             held.append(rows)
