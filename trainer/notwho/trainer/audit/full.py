@@ -14,7 +14,7 @@ from ..recordings import load_windows
 from ..windows import Windows
 from .alternatives import Alternative, alternatives
 from .attackers import EVERY, LINEAR, TREES
-from .heldout import check_project, held_out
+from .heldout import check_project, held_out, raised_floors
 from .posterior import Bound, information_privacy
 from .quick import public_accuracy
 from .reconstruction import Reconstruction, reconstruction
@@ -116,5 +116,5 @@ def audit(model: Model, project: Project, progress: Progress = quiet) -> Audit:
         compared={other.name: other.public for other in others},
         private=private,
         reconstruction=recovered,
-        warnings=notes,
+        warnings=notes + raised_floors(project, windows),
     )

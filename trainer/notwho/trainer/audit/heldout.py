@@ -4,12 +4,16 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.stats.contingency import crosstab
 
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.schema import Model
 
 from ..project import Project
 from ..windows import Windows
+
+_MOST_RAISED = 0.1  # by which the choice of test recordings may raise a floor unremarked
 
 
 def check_project(model: Model, project: Project) -> None:
@@ -64,3 +68,28 @@ def held_out(model: Model, project: Project, windows: Windows) -> tuple[Windows,
     )
     warnings.warn(f"{project.path}: {note}.", NotwhoWarning, stacklevel=2)
     return kept, [note]
+
+
+def raised_floors(project: Project, windows: Windows) -> list[str]:
+    """A warning for each private label that the split ties to the public one, hiding leaks."""
+    notes = []
+    for name, secret in windows.private.items():
+        tested = np.isin(secret, secret[windows.test])
+        usual, raised = (
+            _tie(windows.public[rows], secret[rows]) for rows in (tested, windows.test)
+        )
+        if raised - usual > _MOST_RAISED:
+            notes.append(
+                f"the public label gives {name} away more in the held-out recordings "
+                f"({raised:.0%}) than in all of them ({usual:.0%}), which can hide a leak. Hold "
+                "out everybody's recordings of the same classes, with a split column or "
+                "data.hold_out"
+            )
+            warnings.warn(f"{project.path}: {notes[-1]}.", NotwhoWarning, stacklevel=2)
+    return notes
+
+
+def _tie(public: NDArray[np.str_], secret: NDArray[np.str_]) -> float:
+    """The balanced accuracy of the best guess at the secret from the public class."""
+    counts = crosstab(public, secret).count
+    return float((counts / counts.sum(axis=0)).max(axis=1).sum() / counts.shape[1])
