@@ -8,8 +8,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: .venv/ready
 	$(BIN)/notwho demo
 
+# There is a test process for each core, so more threads would only get in each other's way.
 test: .venv/ready-dev
-	$(BIN)/pytest -n auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
 check: .venv/ready-dev check-firmware
 	$(BIN)/ruff check .

@@ -196,7 +196,8 @@ def test_a_wrong_port_gets_one_line(tmp_path, board, monkeypatch):
         return str(caught.value)
 
     assert "no such port" in complaint(tmp_path / "none")
-    assert "not a free serial port" in complaint(board.image)
+    (tmp_path / "file").touch()
+    assert "not a free serial port" in complaint(tmp_path / "file")
     with console.open_console(board.port, Line()):
         assert "in use" in complaint(board.port)
     monkeypatch.setattr(console, "WAKE_TIMEOUT_S", 0)
