@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +14,7 @@ _COPIES = 16  # of a window, each disturbed in its own way
 _MOST_ROWS = 1 << 17
 _MOST_VALUES = 1 << 27  # half a gigabyte
 _NOISE_ROWS = 4096
+_BORROWED, _BLUR = 1.6, 0.6  # the mean sizes of a disguise's parts, chosen on validation data
 
 
 @dataclass(frozen=True)
@@ -37,31 +37,43 @@ class Examples:
             self.fold[rows],
         )
 
-    @cached_property
-    def spreads(self) -> dict[str, Floats]:
-        """How far each feature scatters within a class."""
-        present = np.unique(self.public)
-        return {
-            name: np.mean([values[self.public == kind].std(axis=0) for kind in present], axis=0)
-            for name, values in self.features.items()
-        }
-
 
 class Noise:
-    """Blurs features in proportion to their scatter within a class, so small true gaps survive."""
+    """Moves features as they scatter within a class, so that small true gaps survive."""
 
     def __init__(self, examples: Examples, strength: float, random: np.random.Generator) -> None:
         self._examples, self._strength, self._random = examples, strength, random
+        present, self._kind = np.unique(examples.public, return_inverse=True)
+        self._means, self._spreads = {}, {}
+        for name, values in examples.features.items():
+            classes = [values[examples.public == kind] for kind in present]
+            self._means[name] = np.array([rows.mean(axis=0) for rows in classes])
+            self._spreads[name] = np.mean([rows.std(axis=0) for rows in classes], axis=0)
         widest = max(values.shape[1] for values in examples.features.values())
         # Drawing afresh for every batch would cost as much as the layers do.
-        self._table = random.standard_normal((_NOISE_ROWS, widest), np.float32)
+        self._blur = random.standard_normal((_NOISE_ROWS, widest), np.float32)
         # Some rows stay nearly clean, as the windows that an attacker will see are.
-        self._table *= 2 * random.random((_NOISE_ROWS, 1), np.float32)
+        self._blur *= 2 * random.random((_NOISE_ROWS, 1), np.float32)
 
-    def features(self, name: str, rows: Labels) -> Floats:
-        spread = self._strength * self._examples.spreads[name]
-        noise = self._table[self._random.integers(_NOISE_ROWS, size=len(rows)), : len(spread)]
-        return self._examples.features[name][rows] + noise * spread
+    def blurred(self, name: str, rows: Labels, share: float = 1.0) -> Floats:
+        """Each feature moves alone."""
+        spread = share * self._strength * self._spreads[name]
+        blur = self._blur[self._random.integers(_NOISE_ROWS, size=len(rows)), : len(spread)]
+        return self._examples.features[name][rows] + blur * spread
+
+    def disguised(self, name: str, rows: Labels) -> Floats:
+        """Features move together, as far as another row lies from the mean of its class.
+
+        That is how people differ, so it prepares a precoder for new ones. It would blind the
+        constraint's attacker, who must see each person as they are.
+        """
+        values = self._examples.features[name]
+        others = self._random.integers(len(values), size=len(rows))
+        amount = 2 * self._random.random((len(rows), 1), np.float32) - 1
+        borrowed = amount * (values[others] - self._means[name][self._kind[others]])
+        return np.asarray(
+            self.blurred(name, rows, _BLUR) + 2 * _BORROWED * self._strength * borrowed
+        )
 
 
 def numbered(labels: NDArray[Any]) -> Labels:

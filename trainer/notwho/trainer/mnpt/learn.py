@@ -77,6 +77,9 @@ class Learner:
     def _separately(self, rows: Labels, steps: int, progress: Progress) -> Network:
         """Nodes that are trained together lean on each other, and then fail on new people."""
         precoders: dict[str, list[Dense]] = {}
+        # The constraint hides less in a level code that began on disguised rows.
+        levels = any(p.sends_to is None and (p.code_size or p.code_bits) for p in self.places)
+        noisy = self._noise.blurred if levels else self._noise.disguised
         for names in sharing([p for p in self.places if p.name in self.examples.features]):
             progress(f"Training the precoder of {', '.join(names)}")
             inputs = self.examples.features[names[0]].shape[1]
@@ -86,7 +89,7 @@ class Learner:
             for _ in range(steps):
                 for name in names:
                     batch = rows[self.random.integers(len(rows), size=_BATCH)]
-                    scores, backward = forward(layers, self._noise.features(name, batch))
+                    scores, backward = forward(layers, noisy(name, batch))
                     backward(cross_entropy_gradient(scores, self._targets(batch)))
                 optimiser.step()
             precoders |= dict.fromkeys(names, layers)
@@ -104,7 +107,7 @@ class Learner:
         )
         for _ in range(steps):
             rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
-            features = {name: self._noise.features(name, rows) for name in self.examples.features}
+            features = {name: self._noise.blurred(name, rows) for name in self.examples.features}
             penalty = partial(constraint.gradient, rows=rows) if constraint else None
             scores = add_gradients(network, features, self._targets(rows), self._heard, penalty)
             if constraint and not network.sends_decisions:
