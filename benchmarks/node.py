@@ -40,6 +40,7 @@ from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 
 COUNTED_WINDOWS = 12
+TIMED_RUNS = 5
 
 
 def count_window(chip: Chip, model: Model, counts: NDArray[np.int16]) -> Counter[str]:
@@ -125,8 +126,10 @@ def main() -> None:
         [*rows, ("all", f"{xtensa.total():,}", f"{rv32.total():,}")],
     )
 
-    fast, allocated = time_window(model, counts, viper=True)
-    slow, _ = time_window(model, counts, viper=False)
+    # By turns, and the quickest of each, since other work on the machine only ever adds time.
+    timings = [time_window(model, counts, viper) for viper in (True, False) * TIMED_RUNS]
+    fast, slow = (min(time for time, _ in timings[first::2]) for first in (0, 1))
+    allocated = max(size for _, size in timings[::2])
     print(f"A window on the unix port: {fast:.0f} µs with viper, {slow:.0f} µs as bytecode.")
     cost = estimate(model, node.name)
     finish(

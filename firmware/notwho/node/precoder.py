@@ -60,11 +60,11 @@ class Precoder:
         self.full = not self._wanted
         self._first = True
 
-    def push(self, sample: array) -> None:
+    def push(self, counts: array) -> None:
         """Take one count for each channel."""
         front_end = self._front_end
         if front_end:
-            window.push(0, 0, 0, front_end.ring, sample, front_end.layout)
+            window.push(0, 0, 0, front_end.ring, counts, front_end.layout)
         if self._wanted:
             self._wanted -= 1
             self.full = not self._wanted

@@ -9,8 +9,6 @@ from .wire.layout import FILLING, SENSOR_FAULT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from array import array
-
     from .plain_bytes import Buffer
     from .runtime import Node
 
@@ -23,6 +21,7 @@ class Precoding(Role):
         super().__init__(node)
         with open(node.folder + PROGRAM_FILE, "rb") as stream:
             self.precoder = precoder = Precoder(stream)
+        self.sample = precoder.push  # spares a call for each sample
         self._codes = [bytearray(size) for size in precoder.member_bytes]
         # For each member: the turn that it last answered for, and 0 or why it had no code.
         self._turns = [_NONE] * len(self._codes)
@@ -34,9 +33,6 @@ class Precoding(Role):
 
     def self_test(self) -> bool:
         return self.precoder.self_test()
-
-    def sample(self, counts: "array") -> None:
-        self.precoder.push(counts)
 
     def gap(self) -> None:
         self.precoder.clear()

@@ -155,19 +155,19 @@ class Node:
         return buffer
 
     def _take_samples(self) -> None:
-        source = self._source
+        source, role, now = self._source, self.role, self.now
         if source is None:
             return
         for _ in range(_SAMPLES_A_TURN):
-            news = source.poll(self.now)
+            news = source.poll(now)
             if news == SAMPLE:
-                self.role.sample(source.sample)
+                role.sample(source.sample)
                 self._sampled = True
-                self._sampled_at = self.now
+                self._sampled_at = now
                 if self.faulty:
                     self._set_faulty(False)
             elif news == GAP:
-                self.role.gap()
+                role.gap()
             else:
                 if news == FAULT:
                     self._set_faulty(True)
