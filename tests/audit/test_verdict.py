@@ -10,3 +10,11 @@ def test_a_measured_leak_that_may_be_luck_is_not_called_absent():
     assert outcome(0.27, 0.20) == "no leak found"
     assert outcome(0.31, 0.24) == "cannot tell"
     assert outcome(0.31, 0.26) == "leaks"
+
+
+def test_a_large_unproven_leak_after_long_watching_is_not_called_absent():
+    single = Attack("parts", 1, 0.25, 0.25, 0.27, 0.23, 0.31, 0.25, 800, "", {})
+    long = Attack("parts", 532, 0.25, 0.32, 0.75, 0.23, 0.95, 0.32, 4, "", {})
+    assert judge([single]).outcome == "no leak found"
+    outcome, reason = judge([single, long])
+    assert outcome == "cannot tell" and "75%" in reason

@@ -105,7 +105,7 @@ def measure(windows: Windows, name: str, view: View, raw: View | None = None) ->
         run_floor=run.floor if run else None,
         run_leak=run.leak if run else None,
         outcome=judge(attacks).outcome,
-        reason=doubt(attacks) or "",
+        reason=doubt(attacks) or judge(attacks).reason,
     )
 
 

@@ -55,10 +55,22 @@ def doubt(attacks: Sequence[Attack]) -> str | None:
     return None
 
 
+def _suspicion(attacks: Sequence[Attack]) -> str | None:
+    """Long watching leaves few tests, so even a large leak there may fall short of proof."""
+    largest = max(attacks, key=lambda found: found.leak)
+    if largest.leak <= _WIDEST_DOUBT:
+        return None
+    return (
+        f"single windows show no leak, but after {largest.windows} windows the best attacker is "
+        f"right {largest.attack:.0%} of the time, against a floor of {largest.floor:.0%}, in too "
+        "few tests to rule out luck"
+    )
+
+
 def judge(attacks: Sequence[Attack]) -> Verdict:
     if any(map(is_leak, attacks)):
         return Verdict("leaks", "")
-    reason = doubt(attacks)
+    reason = doubt(attacks) or _suspicion(attacks)
     return Verdict("cannot tell", reason) if reason else Verdict("no leak found", "")
 
 
