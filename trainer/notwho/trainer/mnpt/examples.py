@@ -59,7 +59,7 @@ class Noise:
         """Each feature moves alone."""
         spread = share * self._strength * self._spreads[name]
         blur = self._blur[self._random.integers(_NOISE_ROWS, size=len(rows)), : len(spread)]
-        return self._examples.features[name][rows] + blur * spread
+        return np.asarray(self._examples.features[name][rows] + blur * spread)
 
     def disguised(self, name: str, rows: Labels) -> Floats:
         """Features move together, as far as another row lies from the mean of its class.
