@@ -96,6 +96,7 @@ def measure(windows: Windows, name: str, view: View, raw: View | None = None) ->
     single, run = map(worse, found)
     bare = worse([trial.attack(raw, (LINEAR, TREES)) for trial in singles[:1]]) if raw else None
     attacks = [*found[0], *found[1]]
+    verdict = judge(attacks)
     return Figures(
         raw=bare.attack if bare else None,
         attack=single.attack if single else None,
@@ -104,8 +105,8 @@ def measure(windows: Windows, name: str, view: View, raw: View | None = None) ->
         run_attack=run.attack if run else None,
         run_floor=run.floor if run else None,
         run_leak=run.leak if run else None,
-        outcome=judge(attacks).outcome,
-        reason=doubt(attacks) or judge(attacks).reason,
+        outcome=verdict.outcome,
+        reason=doubt(attacks) or verdict.reason,
     )
 
 
