@@ -4,8 +4,9 @@ import subprocess
 import sys
 
 import pytest
+import serial
 
-from notwho.boards import micropython
+from notwho.boards import micropython, virtual
 from notwho.boards.console import open_console
 from notwho.boards.profile import Line
 from notwho.boards.virtual import VirtualBoard
@@ -53,6 +54,18 @@ def test_a_board_that_misses_the_first_interrupt_is_asked_again(board):
     wait_until(lambda: b"DEAF" in board.output)
     with open_console(board.port, Line(dtr=False, rts=False)) as console:
         assert console.value("6 * 7") == 42
+
+
+def test_an_interrupt_that_comes_as_the_program_ends_loses_no_input(board, monkeypatch):
+    install_main(board, "print('ran'.upper())")
+    wait_until(lambda: b"RAN" in board.output and board.output.endswith(b">>> "))
+    stale = [True]
+    monkeypatch.setattr(virtual._Chip, "runs_code", property(lambda _: stale and stale.pop()))
+    with serial.Serial(board.port) as port:
+        port.write(b"\x03print(6 * 7)\r")
+        wait_until(lambda: b"\n42" in board.output)
+    assert not stale
+    assert board.output.count(b"RAN") == 1
 
 
 def test_the_command_prints_a_port_and_cleans_up(tmp_path):

@@ -30,6 +30,7 @@ _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
 _FRIENDLY_PROMPT = b"\r\n>>> "
 _CTRL_C = b"\x03"
 _BACKLOG_BYTES = 1 << 16
+_TERMINAL_BYTES = 4096  # the most input that a terminal holds unread
 _LOCAL_FLAGS = 3  # in the list from tcgetattr
 # MicroPython clears all local flags while its REPL reads, and restores them while code runs.
 _CODE_RUNS = termios.NOFLSH
@@ -38,7 +39,7 @@ _CODE_RUNS = termios.NOFLSH
 class _Chip:
     """One run of the interpreter, from a reset to the next."""
 
-    def __init__(self, board: "VirtualBoard", *, raw_repl: bool) -> None:
+    def __init__(self, board: "VirtualBoard", *, run_main: bool, raw_repl: bool) -> None:
         self.console, self._terminal = pty.openpty()
         tty.setraw(self._terminal)
         settings = termios.tcgetattr(self._terminal)
@@ -51,7 +52,7 @@ class _Chip:
             board.card or "",
             os.ttyname(self._terminal),
             control_end,
-            "no" if raw_repl else "yes",
+            "yes" if run_main else "no",
             board.writes_before_cut,
         )
         heap = f"heapsize={board.heap_kb}K"
@@ -69,6 +70,7 @@ class _Chip:
         self.raw_repl = raw_repl
         self._resuming = raw_repl
         self._recent = b""
+        self.since_interrupt = b""
         if raw_repl:
             os.write(self.console, b"\x01")
 
@@ -86,13 +88,21 @@ class _Chip:
             self.raw_repl = raw > friendly
         return output
 
+    @property
+    def runs_code(self) -> bool:
+        return bool(termios.tcgetattr(self._terminal)[_LOCAL_FLAGS] & _CODE_RUNS)
+
     def write(self, pending: bytes) -> bytes:
         """Pass input on, and return what must wait."""
-        if _CTRL_C in pending and termios.tcgetattr(self._terminal)[_LOCAL_FLAGS] & _CODE_RUNS:
+        if _CTRL_C in pending and self.runs_code:
             termios.tcflush(self._terminal, termios.TCIFLUSH)
             self.process.send_signal(signal.SIGINT)
+            self.since_interrupt = b""
             return pending.rpartition(_CTRL_C)[2]
-        return _write_some(self.console, pending)
+        waiting = _write_some(self.console, pending)
+        if len(self.since_interrupt) < _TERMINAL_BYTES:
+            self.since_interrupt += pending[: len(pending) - len(waiting)]
+        return waiting
 
     def stop(self) -> None:
         self.process.kill()
@@ -191,9 +201,9 @@ class VirtualBoard:
         self._inbound = self._outbound = b""
         self._watchdog_s: float | None = None
         self._fed = 0.0
-        raw_repl = False
+        run_main, raw_repl = True, False
         while True:
-            chip = _Chip(self, raw_repl=raw_repl)
+            chip = _Chip(self, run_main=run_main, raw_repl=raw_repl)
             try:
                 cause = self._relay(chip)
             finally:
@@ -203,8 +213,11 @@ class VirtualBoard:
                 return
             if cause == b"off":
                 return
-            raw_repl = cause == b"soft" and chip.raw_repl
-            if cause == b"soft":
+            raw_repl = cause != b"reset" and chip.raw_repl
+            run_main = cause != b"interrupt" and not raw_repl
+            if cause == b"interrupt":
+                self._inbound = chip.since_interrupt + self._inbound
+            elif cause == b"soft":
                 self._outbound += b"MPY: soft reboot\r\n"
             else:
                 self._watchdog_s = None
@@ -245,7 +258,9 @@ class VirtualBoard:
     def _obey(self, chip: _Chip) -> bytes | None:
         requests = os.read(chip.control, 1 << 16)
         if not requests:
-            return b"soft"  # the unix port exits where a chip soft-resets
+            # The unix port exits where a chip soft-resets. It also dies of a Ctrl-C that comes just
+            # as code ends, where a chip would go on to its REPL and read what follows.
+            return b"interrupt" if chip.process.wait() == -signal.SIGINT else b"soft"
         for request in requests.splitlines():
             word, _, timeout_ms = request.partition(b" ")
             if word in (b"cut", b"reset"):
