@@ -14,8 +14,9 @@ from notwho.boards.provision import provision
 from notwho.boards.virtual import VirtualBoard
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.progress import quiet
-from tests.support.boards import notwho, wait_until
+from tests.support.boards import notwho
 from tests.support.models import random_model
+from tests.support.waiting import wait_until
 
 VIRTUAL, ESP32 = load_profile("virtual"), load_profile("esp32")
 FORMAT_6_3, XTENSAWIN, RV32IMC = 6 | 3 << 8, 10 << 10, 11 << 10

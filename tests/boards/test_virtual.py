@@ -11,7 +11,8 @@ from notwho.boards.console import open_console
 from notwho.boards.profile import Line
 from notwho.boards.virtual import VirtualBoard
 from notwho.model.errors import NotwhoError
-from tests.support.boards import mpremote, notwho, wait_until
+from tests.support.boards import mpremote, notwho
+from tests.support.waiting import wait_until
 
 
 def install_main(board, code):

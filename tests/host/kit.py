@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import socket
-import time
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -21,17 +20,9 @@ from notwho.model.site import Site, SiteNode, load_site, save_site
 from notwho.node.wire import format as wire
 from notwho.node.wire import payloads
 from notwho.node.wire.caller import Caller, OneWayCaller
+from tests.support.waiting import PATIENCE, wait_until
 
 LOOPBACK = ("127.0.0.1", 0)
-PATIENCE = 60
-
-
-def until(condition, seconds=PATIENCE):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
-    return result
 
 
 def make_site(folder, model, name="home", one_way=False):
@@ -142,7 +133,7 @@ class UdpSender(Sender):
         self.reboot()
         self.heard.clear()
         self.send(*self.hellos())
-        until(lambda: self.node.one_way or self.poll().heard)
+        wait_until(lambda: self.node.one_way or self.poll().heard)
         return self
 
 
@@ -221,7 +212,7 @@ class Served(RunningHost):
         return of_type(self.events, kind)
 
     def detection(self, window):
-        return until(lambda: [d for d in self.seen(Detection) if d.window == window])[0]
+        return wait_until(lambda: [d for d in self.seen(Detection) if d.window == window])[0]
 
     def get(self, path):
         status, body, _ = request(self.http_address, path)

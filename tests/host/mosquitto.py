@@ -14,7 +14,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.host.kit import LOOPBACK, until
+from tests.host.kit import LOOPBACK
+from tests.support.waiting import wait_until
 
 USER, PASSWORD = "hub", "p@ss word"
 
@@ -67,7 +68,7 @@ class Mosquitto:
             with socket.socket() as probe:
                 return probe.connect_ex(("127.0.0.1", self.port)) == 0
 
-        until(listening)
+        wait_until(listening)
 
     def stop(self):
         while self.subscribers:
@@ -91,7 +92,7 @@ class Subscriber:
         client.subscribe("#", qos=1)
         client.loop_start()
         broker.subscribers.append(self)
-        until(lambda: subscribed)
+        wait_until(lambda: subscribed)
 
     def on(self, topic):
         return [payload for heard, payload in self.messages if heard == topic]

@@ -9,8 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 from notwho.model import alarms
 from notwho.model.site import audit_path
 from notwho.node.wire import format as wire
-from tests.host.kit import PATIENCE, Served, make_site, until
+from tests.host.kit import Served, make_site
 from tests.host.models import event_model, voting_model
+from tests.support.waiting import PATIENCE, wait_until
 
 FLAGS = [
     "--disable-gpu",
@@ -78,7 +79,7 @@ def test_a_day_on_a_phone(tmp_path, page):
         page.get_by_role("button", name="True").dispatch_event("click", {"detail": 2})
         page.get_by_role("button", name="False").click()
         expect(second).to_contain_text("false alarm")
-        assert until(lambda: hall.poll().bodies(wire.FEEDBACK))[0] == alarms.feedback(5, False)
+        assert wait_until(lambda: hall.poll().bodies(wire.FEEDBACK))[0] == alarms.feedback(5, False)
 
     expect(page.get_by_role("status")).to_have_text("Reconnecting")
     expect(first.locator(".state strong")).to_have_text("unknown")

@@ -13,8 +13,9 @@ from notwho.boards.replay import write_replay
 from notwho.boards.revocation import revoke
 from notwho.boards.virtual import VirtualBoard
 from notwho.host.events import Detection
-from tests.host.kit import LOOPBACK, Served, until
+from tests.host.kit import LOOPBACK, Served
 from tests.host.models import voting_model
+from tests.support.waiting import wait_until
 
 
 def free_address():
@@ -45,9 +46,9 @@ def test_boards_share_windows_outlive_the_host_and_obey_a_relayed_order(tmp_path
 
         for restarted in False, True:
             with Served(site, udp=(udp,), serial=(boards["chair"].port,)) as host:
-                until(lambda: sum(not d.missing for d in host.seen(Detection)) >= 5)
-                until(lambda: nodes_are(host, "online", "online", "online"))
+                wait_until(lambda: sum(not d.missing for d in host.seen(Detection)) >= 5)
+                wait_until(lambda: nodes_are(host, "online", "online", "online"))
                 if restarted:
                     revoke(site, "arm")
-                    until(lambda: nodes_are(host, "online", "revoked", "online"))
-                    until(lambda: "not confirmed" not in host.describe()["nodes"][1]["note"])
+                    wait_until(lambda: nodes_are(host, "online", "revoked", "online"))
+                    wait_until(lambda: "not confirmed" not in host.describe()["nodes"][1]["note"])

@@ -5,8 +5,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from notwho.host.events import Alarm
 from notwho.model.site import audit_path
-from tests.host.kit import Served, make_site, request, until
+from tests.host.kit import Served, make_site, request
 from tests.host.models import event_model, voting_model
+from tests.support.waiting import wait_until
 
 JSON = {"Content-Type": "application/json"}
 TOKEN = "sixteen-letters-or-more"
@@ -19,7 +20,7 @@ def alarmed(tmp_path):
     with Served(tmp_path) as host:
         node = host.sender(site.nodes[0], model)
         node.send(node.alarm(1, 5))
-        [alarm] = until(lambda: host.seen(Alarm))
+        [alarm] = wait_until(lambda: host.seen(Alarm))
         yield host, f"/api/sites/{site.id}", alarm
 
 
@@ -104,8 +105,8 @@ def test_only_this_models_audit_is_shown(tmp_path):
             (json.dumps(audit | {"model": "0"}), "another"),
         ]:
             path.write_text(text)
-            until(lambda words=words: words in host.describe()["audit_note"])
+            wait_until(lambda words=words: words in host.describe()["audit_note"])
             assert host.describe()["audit"] is None
             path.unlink()
         path.write_text(json.dumps(audit | {"model": model}))
-        assert until(lambda: host.describe()["audit"])["private"]["person"]["attack"] == 0.3
+        assert wait_until(lambda: host.describe()["audit"])["private"]["person"]["attack"] == 0.3

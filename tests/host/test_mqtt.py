@@ -10,10 +10,11 @@ from notwho.host.mqtt import publisher
 from notwho.host.mqtt.broker import parse_broker
 from notwho.host.mqtt.discovery import topic_level
 from notwho.model.errors import NotwhoError
-from tests.host.kit import LOOPBACK, Served, change_site, make_site, until
+from tests.host.kit import LOOPBACK, Served, change_site, make_site
 from tests.host.models import event_model, voting_model
 from tests.host.mosquitto import PASSWORD, Mosquitto, Subscriber, write_certificate
 from tests.host.test_process import serve
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture
@@ -54,15 +55,15 @@ def test_two_hosts_share_a_broker_and_one_is_killed(tmp_path, broker):
     ):
         node = host.sender(here.nodes[0], model)
         node.send(node.code(1, 1))
-        until(lambda: shown(watcher, config_topic(here)) == "walk")
-        until(lambda: shown(watcher, config_topic(there)) == "None")  # its word for unknown
+        wait_until(lambda: shown(watcher, config_topic(here)) == "walk")
+        wait_until(lambda: shown(watcher, config_topic(there)) == "None")  # its word for unknown
         entity = "binary_sensor", f"node_{topic_level('größe.1')}"
         states = [shown(watcher, config_topic(site, *entity)) for site in (here, there)]
         assert states == ["online", "offline"]
         other.kill()
-        until(lambda: shown(watcher, config_topic(there)) == "unavailable")
+        wait_until(lambda: shown(watcher, config_topic(there)) == "unavailable")
         assert shown(watcher, config_topic(here)) == "walk"
-    until(lambda: shown(watcher, config_topic(here)) == "unavailable")
+    wait_until(lambda: shown(watcher, config_topic(here)) == "unavailable")
 
     configs = {t: json.loads(p) for t, p in watcher.messages if t.startswith("homeassistant/")}
     assert len({config["unique_id"] for config in configs.values()}) == len(configs) == 4
@@ -80,15 +81,15 @@ def test_discovery_follows_restarts_and_changes(tmp_path, broker):
             broker.stop()
             broker.start()
             watcher = Subscriber(broker)
-            until(lambda watcher=watcher: shown(watcher, topic) == "None")
+            wait_until(lambda watcher=watcher: shown(watcher, topic) == "None")
         sent = len(watcher.on(topic))
         watcher.client.publish("homeassistant/status", "online")
-        until(lambda: len(watcher.on(topic)) > sent)
+        wait_until(lambda: len(watcher.on(topic)) > sent)
         change_site(
             tmp_path / "site", voting_model({"a": None}, ("lie", "sit")), nodes=site.nodes[:1]
         )
-        until(lambda: "lie" in json.loads(watcher.last(topic))["options"])
-        until(lambda: watcher.last(config_topic(site, "binary_sensor", "node_b")) == "")
+        wait_until(lambda: "lie" in json.loads(watcher.last(topic))["options"])
+        wait_until(lambda: watcher.last(config_topic(site, "binary_sensor", "node_b")) == "")
 
 
 def test_alarms_wait_for_the_broker_even_over_a_restart_of_the_host(tmp_path, broker, monkeypatch):
@@ -100,18 +101,18 @@ def test_alarms_wait_for_the_broker_even_over_a_restart_of_the_host(tmp_path, br
     def raise_alarm(host, number):
         node = host.sender(site.nodes[0], model)
         node.send(node.alarm(number, number))
-        until(lambda: host.seen(Alarm))
+        wait_until(lambda: host.seen(Alarm))
 
     broker.stop()
     with publishing(tmp_path / "site", broker) as host:
         raise_alarm(host, 1)
-        until(lambda: "Alarms are kept" in str(host.get("/api/sites")["problems"]))
+        wait_until(lambda: "Alarms are kept" in str(host.get("/api/sites")["problems"]))
     broker.start()
     watcher = Subscriber(broker)
     with publishing(tmp_path / "site", broker) as host:
         raise_alarm(host, 2)
-        until(lambda: shown(watcher, config_topic(site, name="open_alarms")) == "2")
-        until(lambda: len(watcher.on(topic)) == 2)
+        wait_until(lambda: shown(watcher, config_topic(site, name="open_alarms")) == "2")
+        wait_until(lambda: len(watcher.on(topic)) == 2)
     messages = [json.loads(payload) for payload in watcher.on(topic)]
     assert [message["id"][-1] for message in messages] == ["1", "2"]
     config = json.loads(watcher.last(config_topic(site, "event", "alarm")))
@@ -126,16 +127,16 @@ def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_la
     site = make_site(tmp_path / "site", model)
     with publishing(tmp_path / "site", broker) as host:
         watcher = Subscriber(broker)
-        until(lambda: shown(watcher, config_topic(site)) == "None")
+        wait_until(lambda: shown(watcher, config_topic(site)) == "None")
         broker.stop()
-        until(lambda: host.get("/healthz")["status"] == "degraded")
+        wait_until(lambda: host.get("/healthz")["status"] == "degraded")
         node = host.sender(site.nodes[0], model)
         node.send(node.alarm(1, 1))
-        until(lambda: host.seen(Alarm))
+        wait_until(lambda: host.seen(Alarm))
         broker.start()
-        until(lambda: host.get("/healthz")["status"] == "ok")
+        wait_until(lambda: host.get("/healthz")["status"] == "ok")
         watcher = Subscriber(broker)
-        until(lambda: watcher.on(f"notwho/{site.id}/alarm"))
+        wait_until(lambda: watcher.on(f"notwho/{site.id}/alarm"))
 
 
 def test_a_wrong_password_or_certificate_is_reported(tmp_path, broker):
@@ -143,7 +144,7 @@ def test_a_wrong_password_or_certificate_is_reported(tmp_path, broker):
     stranger = write_certificate(tmp_path / "stranger.pem")
     for options, words in ({"password": "guess"}, "authori"), ({"certificate": stranger}, "VERIFY"):
         with publishing(tmp_path / "site", broker, **options) as host:
-            [problem] = until(lambda: host.get("/api/sites")["problems"])
+            [problem] = wait_until(lambda: host.get("/api/sites")["problems"])
         assert words in problem and "guess" not in problem
 
 

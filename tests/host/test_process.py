@@ -18,8 +18,9 @@ from notwho.host.alarm_book import number_of
 from notwho.host.storage.database import Database
 from notwho.model import alarms
 from notwho.node.wire import format as wire
-from tests.host.kit import UdpSender, clean_environment, make_site, request, until
+from tests.host.kit import UdpSender, clean_environment, make_site, request
 from tests.host.models import event_model, voting_model
+from tests.support.waiting import wait_until
 
 NOTWHO = [sys.executable, "-m", "notwho"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -108,8 +109,8 @@ def test_with_a_full_disk_detection_goes_on_and_alarms_are_not_acknowledged(tmp_
         assert request(host.http, "/healthz")[:2] == (200, '{"status": "degraded"}')
         assert not node.poll().payloads(wire.ACKNOWLEDGEMENT)
         resource.prlimit(host.pid, resource.RLIMIT_FSIZE, limits)
-        until(lambda: node.poll().payloads(wire.ACKNOWLEDGEMENT))
-        until(lambda: '"ok"' in request(host.http, "/healthz")[1])
+        wait_until(lambda: node.poll().payloads(wire.ACKNOWLEDGEMENT))
+        wait_until(lambda: '"ok"' in request(host.http, "/healthz")[1])
         assert re.search(r"notwho_alarms_total\{.*\} 1.0", request(host.http, "/metrics")[1])
 
 
@@ -159,7 +160,7 @@ def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
                     alarming.send(*new)
                     old_frames += new
                     if sent == 0:
-                        until(lambda: alarming.poll().payloads(wire.ACKNOWLEDGEMENT))
+                        wait_until(lambda: alarming.poll().payloads(wire.ACKNOWLEDGEMENT))
                     time.sleep(rng.uniform(0, 0.003))
             finally:
                 os.kill(pid, signal.SIGKILL)

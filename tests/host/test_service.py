@@ -19,8 +19,9 @@ from notwho.model.errors import NotwhoError
 from notwho.model.site import Order
 from notwho.node.wire import format as wire
 from notwho.node.wire.framing import Deframer, framed
-from tests.host.kit import LOOPBACK, Sender, Served, change_site, make_site, until
+from tests.host.kit import LOOPBACK, Sender, Served, change_site, make_site
 from tests.host.models import event_model, gallery_model, voting_model
+from tests.support.waiting import wait_until
 
 TWO = {"a": None, "b": None}
 
@@ -50,7 +51,7 @@ class Cable:
                     self.send(*self.sender.hear(frame))
             return self.sender.heard
 
-        until(connected)
+        wait_until(connected)
 
     def unplug(self):
         self.path.unlink()
@@ -72,9 +73,9 @@ def test_serial_and_udp_fuse_and_an_unplugged_port_is_reopened(tmp_path):
             assert host.detection(window).values == (window, window)
             assert host.counts["malformed"] >= window
             cable.unplug()
-            until(lambda: "is gone" in str(host.get("/api/sites")["problems"]))
+            wait_until(lambda: "is gone" in str(host.get("/api/sites")["problems"]))
             cable = Cable(cable.path, cable.sender)
-            until(lambda: host.get("/healthz") == {"status": "ok"})
+            wait_until(lambda: host.get("/healthz") == {"status": "ok"})
     cable.unplug()
 
 
@@ -85,7 +86,7 @@ def test_several_sites_share_a_port_and_stay_apart(tmp_path):
         for value, site in enumerate(sites):
             node = host.sender(site.nodes[0], model)
             node.send(node.code(5, value))
-        until(lambda: len(host.seen(Detection)) == 3)
+        wait_until(lambda: len(host.seen(Detection)) == 3)
         assert [host.describe(site.id)["state"] for site in sites] == list(model.classes)
 
 
@@ -98,13 +99,13 @@ def test_a_site_moves_to_a_new_model_node_by_node(tmp_path):
         def detect(window):
             for node in a, b:
                 node.send(node.code(window, 1))
-            until(lambda: sum(d.values.count(1) for d in host.seen(Detection)) == 2 * window)
+            wait_until(lambda: sum(d.values.count(1) for d in host.seen(Detection)) == 2 * window)
             found = [d for d in host.seen(Detection) if d.window == window]
             return sorted((d.label, d.missing) for d in found), host.describe()["state"]
 
         assert detect(1) == ([("walk", ())], "walk")
         change_site(tmp_path, new)
-        until(lambda: host.describe()["model"] == new.identity.hex())
+        wait_until(lambda: host.describe()["model"] == new.identity.hex())
         assert detect(2) == ([("walk", ())], "walk")
         a.use(new)
         assert detect(3) == ([("stand", ("b",)), ("walk", ("a",))], "stand")
@@ -122,7 +123,7 @@ def test_revocation_and_orders_need_no_restart(tmp_path):
         a, b = host.sender(kept, model), host.sender(lost, model)
         revoked = [n.model_copy(update={"key": None, "revoked": True}) for n in (lost, member)]
         change_site(tmp_path, nodes=(kept, *revoked), orders=(Order(via="a", sealed="5ea1ed"),))
-        assert until(lambda: a.poll().payloads(wire.ORDER))[0] == bytes.fromhex("5ea1ed")
+        assert wait_until(lambda: a.poll().payloads(wire.ORDER))[0] == bytes.fromhex("5ea1ed")
         b.send(b.code(1, 2))
         a.send(a.code(1, 1))
         assert host.detection(1).missing == ("b",)
@@ -136,12 +137,12 @@ def test_a_half_copied_folder_is_reported_and_the_site_goes_on(tmp_path):
     with Served(tmp_path) as host:
         whole = (tmp_path / "site.json").read_bytes()
         (tmp_path / "site.json").write_bytes(whole[:50])
-        until(lambda: host.get("/healthz") == {"status": "degraded"})
+        wait_until(lambda: host.get("/healthz") == {"status": "degraded"})
         node = host.sender(site.nodes[0], model)
         node.send(node.code(1, 1))
         assert host.detection(1).label == "walk"
         (tmp_path / "site.json").write_bytes(whole)
-        until(lambda: host.get("/healthz") == {"status": "ok"})
+        wait_until(lambda: host.get("/healthz") == {"status": "ok"})
 
 
 def test_an_alarm_counts_once_over_a_restart_and_its_verdict_still_arrives(tmp_path):
@@ -152,10 +153,10 @@ def test_an_alarm_counts_once_over_a_restart_and_its_verdict_still_arrives(tmp_p
         with Served(tmp_path) as host:
             node = host.sender(hall, model)
             node.send(node.alarm(run, 9))
-            until(lambda node=node: node.poll().bodies(wire.ACKNOWLEDGEMENT))
+            wait_until(lambda node=node: node.poll().bodies(wire.ACKNOWLEDGEMENT))
             told += host.seen(Alarm)
             if run == 0:
-                host.give_feedback(until(lambda: host.seen(Alarm))[0], False)
+                host.give_feedback(wait_until(lambda: host.seen(Alarm))[0], False)
                 told = host.seen(Alarm)
     assert len(told) == 1
     assert node.bodies(wire.FEEDBACK)[0] == alarms.feedback(9, False)
@@ -172,9 +173,9 @@ def test_recent_codes_can_be_enrolled_and_are_not_left_on_disk(tmp_path):
         np.testing.assert_array_equal(values, [[200], [201], [202]])
         with editing(tmp_path, model) as editor:
             editor.add("higher", values)
-        until(lambda: "higher" in host.describe()["classes"])
+        wait_until(lambda: "higher" in host.describe()["classes"])
         next(tmp_path.glob("enrolled-*")).write_text("{")
-        until(lambda: host.get("/healthz") == {"status": "degraded"})
+        wait_until(lambda: host.get("/healthz") == {"status": "degraded"})
         node.send(node.code(3, 200))
         assert host.detection(3).label == "higher"
     assert not list(tmp_path.glob("recent*"))

@@ -13,8 +13,9 @@ from notwho.host.storage.database import FILE_NAME, Database
 from notwho.host.storage.export import export, export_to_file
 from notwho.host.storage.retention import DAY, CautiousClock
 from notwho.model.errors import NotwhoError
-from tests.host.kit import Served, make_site, until
+from tests.host.kit import Served, make_site
 from tests.host.models import voting_model
+from tests.support.waiting import wait_until
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "history-v1.sqlite"
 
@@ -112,7 +113,7 @@ def test_retention_deletes_old_rows_but_no_unpublished_alarm(tmp_path):
         for name, publish in ("told", False), ("waiting", True):
             database.add_alarm(Alarm("s", old, "a", name, {}), publish=publish)
     with Served(tmp_path, keep_days=2):
-        until(lambda: len(exported(tmp_path, "detections")) == 1)
+        wait_until(lambda: len(exported(tmp_path, "detections")) == 1)
     assert [row["id"] for row in exported(tmp_path, "alarms")] == ["waiting"]
     assert exported(tmp_path, "states")[0]["state"] == "y"
     assert not exported(tmp_path, "health")

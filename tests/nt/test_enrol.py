@@ -14,9 +14,10 @@ from notwho.model import detection, payload
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.file import load_model
 from notwho.trainer.encoding import encode
-from tests.host.kit import Served, change_site, make_site, until
+from tests.host.kit import Served, change_site, make_site
 from tests.support.boards import notwho
 from tests.support.models import random_model
+from tests.support.waiting import wait_until
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FROZEN_CODES = [[127, 255, 197, 144], [123, 44, 93, 106], [194, 167, 193, 103], [108, 192, 68, 155]]
@@ -95,12 +96,12 @@ def test_live_codes_are_enrolled_while_the_host_runs_and_survive_a_restart(site)
             site.enrol("add", "jump", "--last", 300)
         assert "jump" not in {label(row) for row in jumps[:80:8]}
         assert "from 10 windows" in site.enrol("add", "jump", "--last", 300)
-        until(lambda: label(jumps[1]) == "jump")
+        wait_until(lambda: label(jumps[1]) == "jump")
     with Served(site.folder, wait=30) as host:
         label = connect(host)
         assert label(jumps[2]) == "jump"
         site.enrol("remove", "jump")
-        until(lambda: label(jumps[2]) != "jump")
+        wait_until(lambda: label(jumps[2]) != "jump")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 
 from notwho.model.errors import NotwhoError
 from notwho.rig import wrist
-from tests.support.boards import wait_until
+from tests.support.waiting import wait_until
 
 # The whole command, but on four of the people and with fewer training steps.
 QUICK_DEMO = """

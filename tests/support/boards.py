@@ -2,20 +2,12 @@
 
 import subprocess
 import sys
-import time
 
 import numpy as np
 from typer.testing import CliRunner
 
 from notwho.cli.app import app
 from tests.support.models import random_readings
-
-
-def wait_until(condition, timeout=120):
-    deadline = time.monotonic() + timeout
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
 
 
 def mpremote(port, *arguments):
