@@ -241,3 +241,25 @@ def test_a_dead_sensor(tmp_path):
     with pytest.warns(NotwhoWarning) as caught:
         load(project)
     assert any("nodes.wrist: its channels never change" in str(w.message) for w in caught)
+
+
+def test_held_out_recordings_settle_no_unit_and_no_spelling(tmp_path):
+    path = small(tmp_path, split=False, data="test_share = 0.7", trials=3)
+    for file in tmp_path.glob("*/*.csv"):
+        rewrite(file, lambda v: v, "wrist_ax (g),wrist_ay,wrist_az")
+    clean = load(path)
+    assert clean.test[0]
+    rewrite(clean.files[0], lambda v: v * [1000, 1, 1], "wrist_ax (mg),wrist_ay,wrist_az")
+    edit(tmp_path / "recordings.csv", "p0_t0.csv,rest", "p0_t0.csv,REST")
+
+    project = load_project(path)
+    with pytest.warns(NotwhoWarning, match="line 2: 'REST' is taken as 'rest'"):
+        windows = load_windows(project)
+    assert project.channels["wrist_ax"].unit == "g"
+    assert (windows.public == clean.public).all() and (windows.test == clean.test).all()
+    np.testing.assert_allclose(windows.samples, clean.samples, rtol=1e-6)
+
+
+def test_an_ignored_class_is_known_in_any_spelling(tmp_path):
+    windows = load(small(tmp_path, activities=3, data='ignore = "Run"'))
+    assert set(windows.public) == {"rest", "walk"}

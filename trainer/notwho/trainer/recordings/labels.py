@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,9 @@ class Labeller:
     def __init__(self, name: str, project: Project, listing: Sheet) -> None:
         self.name = name
         self.classes = [""]
-        self.doubts: list[str] = []
+        # By the list's line: each spelling of a class that its recording has, and where.
+        self._spellings: dict[int, dict[tuple[int, str], str]] = {}
+        self._met: dict[tuple[int, str], str] = {}
         self._rule = project.labels.get(name, LabelSettings())
         self._column = self._rule.column or name
         self._listing = listing
@@ -46,6 +49,7 @@ class Labeller:
         self, entry: Entry, recording: Recording, starts: NDArray[np.int64], length: int
     ) -> NDArray[np.intp]:
         """The class that most of each window's samples have."""
+        self._met = self._spellings[entry.line] = {}
         if self._intervals:
             each = np.full(len(recording.samples), self._number("", ""))
             for place, rows, text in self._intervals.within(entry.path, recording):
@@ -68,6 +72,21 @@ class Labeller:
             )
         return np.full(len(starts), self._number(listed, place))
 
+    def numbers(self, names: Iterable[str]) -> list[int]:
+        """Those of these classes, however they are spelt."""
+        return [self._numbers.get(_folded(name), 0) for name in names]
+
+    def respell(self, entries: Iterable[Entry]) -> list[str]:
+        """Name each class as the first of these recordings does. Gives doubts about the others."""
+        names: dict[int, str] = {}
+        doubts = []
+        for entry in entries:
+            for (number, name), place in self._spellings[entry.line].items():
+                first = self.classes[number] = names.setdefault(number, name)
+                if name != first and not is_number(name):
+                    doubts.append(f"{place}: {shown(name)} is taken as {shown(first)}.")
+        return doubts
+
     def _number(self, text: str, place: str) -> int:
         name = self._derive(text, place)
         number = self._numbers.setdefault(_folded(name), len(self.classes))
@@ -78,8 +97,7 @@ class Labeller:
                     f"{place}: {self.name!r} has over {limits.CLASSES} classes. "
                     f"Group its values with labels.{self.name}.thresholds or map."
                 )
-        elif name != self.classes[number] and not is_number(name):
-            self.doubts.append(f"{place}: {shown(name)} is taken as {shown(self.classes[number])}.")
+        self._met.setdefault((number, name), place)
         return number
 
     def _derive(self, text: str, place: str) -> str:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from notwho.model.errors import NotwhoError, NotwhoWarning, first_problem
 from notwho.model.schema import Model
+from notwho.model.units import find_unit
 
 from ..project import Project
 from ..settings.data import ChannelSettings, ReadingSettings, Section
@@ -37,12 +38,13 @@ class _Remembered(Section):
 
 @dataclass
 class _Cut:
-    """What is kept of a recording. All but `samples` hold an entry for each window."""
+    """What is kept of a recording. Its arrays but `samples` hold an entry for each window."""
 
     path: str
     samples: NDArray[np.float32]
     starts: NDArray[np.int64]
     stretches: NDArray[np.int64]
+    units: dict[str, str]  # by channel, as the files state them
     labels: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 
@@ -69,8 +71,8 @@ def read_windows(path: Path | str, model: Model) -> Windows:
 def load_windows(project: Project) -> Windows:
     """Every labelled window, with `test` set.
 
-    A channel with no declared unit takes the one that its first training recording states. That
-    is entered in `project.channels`, so that the model records it.
+    Undeclared units and the spelling of classes are settled after the split, by the first training
+    recording that states them. Units are entered in `project.channels`, for the model to record.
     """
     data = project.data
     sheet, entries = read_listing(project.listing)
@@ -88,16 +90,16 @@ def load_windows(project: Project) -> Windows:
     labels = {name: np.concatenate([cut.labels[name] for cut in cuts]) for name in cuts[0].labels}
     labelled = np.ones(len(windows), dtype=bool)
     for labeller in labellers:
-        labelled &= labels[labeller.name] > 0
-        labels[labeller.name] = np.array(labeller.classes)[labels[labeller.name]]
-        if (share := np.mean(labels[labeller.name] == "")) > 0.5:
-            labeller.doubts.append(
-                f"{project.listing}: {share:.0%} of the windows have no {labeller.name!r} and are "
-                f"left out. To give them a class, set labels.{labeller.name}.default."
+        name, numbers = labeller.name, labels[labeller.name]
+        ignored = labeller.numbers(data.ignore) if name == data.public else []
+        labelled &= ~np.isin(numbers, [0, *ignored])
+        labels[name] = np.array(labeller.classes)[numbers]
+        if (share := np.mean(numbers == 0)) > 0.5:
+            doubt = (
+                f"{project.listing}: {share:.0%} of the windows have no {name!r} and are "
+                f"left out. To give them a class, set labels.{name}.default."
             )
-        _warn(labeller.doubts)
-    if data.public:
-        labelled &= ~np.isin(labels[data.public], data.ignore)
+            _warn([doubt])
     windows = replace(
         windows,
         public=labels.get(data.public, windows.public),
@@ -115,9 +117,14 @@ def load_windows(project: Project) -> Windows:
                 f"{project.path}: data.hold_out: no {data.hold_out} can be held out and leave "
                 'every class to train on. Record more, or set it to "recording".'
             )
+    trained = np.unique(windows.recording[~windows.test]).tolist()
+    blocks = np.split(windows.samples, np.cumsum([len(cut.samples) for cut in cuts[:-1]]))
+    if _settle_units(project, cuts, blocks, trained):
+        windows = replace(windows, fingerprints=tuple(map(_fingerprint, blocks)))
+    order = [entries[index] for index in dict.fromkeys([*trained, *range(len(entries))])]
+    windows = _settle_spellings(project, windows, labellers, order)
     windows, doubts = settle_rare(project, windows)
     check_classes(project, windows)
-    blocks = np.split(windows.samples, np.cumsum([len(cut.samples) for cut in cuts[:-1]]))
     _warn(doubts)
     _warn(checks.renamed_labels(project, windows))
     _warn(checks.reserved_class(project, windows))
@@ -131,19 +138,15 @@ def _read_all(
     project: Project, entries: list[Entry], labellers: list[Labeller], by_day: bool
 ) -> list[_Cut]:
     data = project.data
-    cuts: dict[int, _Cut] = {}
+    channels = {name: project.channels[name] for name in project.channel_names}
+    cuts = []
     doubts: list[str] = []
     rows = 0
-    # Training recordings come first, so that they alone settle units and spellings.
-    for entry in sorted(entries, key=lambda entry: bool(entry.test)):
-        channels = {name: project.channels[name] for name in project.channel_names}
+    for entry in entries:
         recording = read_recording(entry.path, channels, data.rate_hz, project.read)
-        for name, unit in recording.units.items():
-            if channels[name].unit is None and not entry.test:
-                project.channels[name] = channels[name].model_copy(update={"unit": unit})
         rows += len(recording.samples)
         limits.check_shape(str(project.listing), rows * len(channels), 1)
-        cut = cuts[entry.line] = _cut(str(entry.path), recording, data.window, data.hop)
+        cuts.append(cut := _cut(str(entry.path), recording, data.window, data.hop))
         for labeller in labellers:
             cut.labels[labeller.name] = labeller.label(entry, recording, cut.starts, data.window)
         if by_day:
@@ -155,7 +158,41 @@ def _read_all(
             cut.labels["day"] = recording.seconds[cut.starts] // DAY
         doubts += recording.doubts[:1]
     _warn(doubts)
-    return [cuts[entry.line] for entry in entries]
+    return cuts
+
+
+def _settle_units(
+    project: Project, cuts: list[_Cut], blocks: checks.Blocks, trained: list[int]
+) -> bool:
+    """Give undeclared units, read again the recordings in another, and say if there were any."""
+    channels = {name: project.channels[name] for name in project.channel_names}
+    settled = {}
+    for name, channel in channels.items():
+        stated = (find_unit(cuts[index].units.get(name)) for index in trained)
+        if channel.unit is None and (unit := next(filter(None, stated), None)):
+            settled[name] = unit
+            channels[name] = project.channels[name] = channel.model_copy(update={"unit": unit.name})
+    unlike = [
+        (Path(cut.path), block)
+        for cut, block in zip(cuts, blocks, strict=True)
+        if any(find_unit(cut.units.get(name, unit.name)) != unit for name, unit in settled.items())
+    ]
+    for path, block in unlike:
+        block[:] = read_recording(path, channels, project.data.rate_hz, project.read).samples
+    return bool(unlike)
+
+
+def _settle_spellings(
+    project: Project, windows: Windows, labellers: list[Labeller], order: list[Entry]
+) -> Windows:
+    labels = {project.data.public: windows.public, **windows.private}
+    for labeller in labellers:
+        _warn(labeller.respell(order))
+        if labeller.name in labels:
+            names, index = np.unique(labels[labeller.name], return_inverse=True)
+            labels[labeller.name] = np.array(labeller.classes)[labeller.numbers(names)][index]
+    private = {name: labels[name] for name in windows.private}
+    return replace(windows, public=labels[project.data.public], private=private)
 
 
 def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:
@@ -175,7 +212,7 @@ def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:
     starts = [np.arange(first, end - length + 1, hop) for first, end in recording.stretches]
     starts = [part for part in starts if len(part)]
     stretches = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
-    return _Cut(path, recording.samples, np.concatenate(starts), stretches)
+    return _Cut(path, recording.samples, np.concatenate(starts), stretches, recording.units)
 
 
 def _assemble(cuts: list[_Cut], channels: tuple[str, ...], length: int) -> Windows:
@@ -188,7 +225,7 @@ def _assemble(cuts: list[_Cut], channels: tuple[str, ...], length: int) -> Windo
         samples=np.concatenate([cut.samples for cut in cuts]) if cuts[1:] else cuts[0].samples,
         length=length,
         files=tuple(cut.path for cut in cuts),
-        fingerprints=tuple(hashlib.sha256(cut.samples.data).hexdigest()[:16] for cut in cuts),
+        fingerprints=tuple(_fingerprint(cut.samples) for cut in cuts),
         first=rows_before[recording] + start,
         recording=recording,
         stretch=stretches_before[recording] + np.concatenate([cut.stretches for cut in cuts]),
@@ -197,6 +234,10 @@ def _assemble(cuts: list[_Cut], channels: tuple[str, ...], length: int) -> Windo
         private={},
         test=np.zeros(len(start), dtype=bool),
     )
+
+
+def _fingerprint(samples: NDArray[Any]) -> str:
+    return hashlib.sha256(samples.data).hexdigest()[:16]
 
 
 def _warn(doubts: Iterable[str]) -> None:

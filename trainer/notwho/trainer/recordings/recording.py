@@ -134,8 +134,8 @@ def _values(
             f"{table.at(int(blank.argmax()), column)}: has no value ({blank.sum()} such rows)."
         )
     stated = find_unit(column.unit)
-    if stated:
-        recording.units[name] = stated.name
+    if column.unit:
+        recording.units[name] = column.unit
     source = column.unit if stated else channel.recorded_unit or column.unit
     if source and channel.unit:
         try:
