@@ -8,6 +8,7 @@ import pytest
 import xlsxwriter
 
 from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.trainer.audit.heldout import raised_floors
 from notwho.trainer.project import load_project
 from notwho.trainer.recordings import add_recording, carve, load_windows, read_windows
 from tests.support.projects import write_project
@@ -263,3 +264,23 @@ def test_held_out_recordings_settle_no_unit_and_no_spelling(tmp_path):
 def test_an_ignored_class_is_known_in_any_spelling(tmp_path):
     windows = load(small(tmp_path, activities=3, data='ignore = "Run"'))
     assert set(windows.public) == {"rest", "walk"}
+
+
+@pytest.mark.parametrize("people", [4, 5, 9])
+def test_whole_people_where_each_recorded_a_class_once(tmp_path, people):
+    options = {"activities": 3, "people": people, "trials": 1, "split": False}
+    project = load_project(small(tmp_path, private=("side", "person"), **options))
+    windows = load_windows(project)
+    held, kept = (set(windows.private["person"][side]) for side in (windows.test, ~windows.test))
+    assert min(len(held), len(kept)) >= 2 and not held & kept
+    assert raised_floors(project, windows) == []
+
+    project = load_project(small(tmp_path, data='hold_out = "recording"', **options))
+    with pytest.warns(NotwhoWarning, match="can hide a leak"):
+        raised_floors(project, load_windows(project))
+
+
+@pytest.mark.parametrize(("people", "trials"), [(3, 1), (4, 2)])
+def test_everybody_is_trained_on_where_people_are_few_or_recordings_many(tmp_path, people, trials):
+    windows = load(small(tmp_path, activities=3, people=people, trials=trials, split=False))
+    assert len(set(windows.private["person"][~windows.test])) == people

@@ -24,7 +24,7 @@ from .labels import Labeller
 from .listing import Entry, read_listing
 from .moments import DAY
 from .recording import Recording, read_recording
-from .split import hold_out
+from .split import default_split, hold_out
 
 _MOST_WARNINGS = 3  # of one kind
 
@@ -78,7 +78,7 @@ def load_windows(project: Project) -> Windows:
     sheet, entries = read_listing(project.listing)
     is_split = entries[0].test is not None
     names = [name for name in (data.public, *data.private) if name]
-    if not is_split and data.hold_out not in ("recording", "day", *names):
+    if not is_split and data.hold_out and data.hold_out not in ("recording", "day", *names):
         names.append(data.hold_out)
     labellers = [Labeller(name, project, sheet) for name in names]
     by_day = not is_split and data.hold_out == "day" and "day" not in names
@@ -110,8 +110,11 @@ def load_windows(project: Project) -> Windows:
     # Events are learnt without labels, so there may be nothing to test them against.
     is_testable = project.events is None or (data.public and len(entries) > 1)
     if not is_split and is_testable and len(windows):
-        groups = None if data.hold_out == "recording" else labels[data.hold_out][labelled]
-        windows = hold_out(windows, data.test_share, groups)
+        groups = labels[data.hold_out][labelled] if data.hold_out in labels else None
+        if data.hold_out:
+            windows = hold_out(windows, data.test_share, groups)
+        else:
+            windows = default_split(windows, data.test_share)
         if groups is not None and not windows.test.any():
             raise NotwhoError(
                 f"{project.path}: data.hold_out: no {data.hold_out} can be held out and leave "

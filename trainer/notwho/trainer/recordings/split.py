@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..windows import Windows
 
 _MOST_PARTS = 10
+_FEWEST_PEOPLE = 2  # on each side: training and the audit both tell people apart
 _PASSES = 8
 _SWAPS = 2000
 
@@ -40,6 +41,36 @@ def hold_out(
         cut = np.unique(windows.recording[np.isin(windows.public, untested)])
         test = _choose(windows, _parts(windows, cut), share, seed)
     return without_straddlers(replace(windows, test=test))
+
+
+def default_split(windows: Windows, share: float) -> Windows:
+    """Whole recordings, or whole people where most have just one recording of each class.
+
+    Held out singly, such recordings leave a few people in each class, and other people in the
+    next. The class then gives the person away, and that floor hides what the codes leak.
+    """
+    for people in sorted(windows.private.values(), key=lambda labels: -len(np.unique(labels))):
+        count = len(np.unique(people))
+        if count >= 2 * _FEWEST_PEOPLE and _is_recorded_once(windows, people):
+            divided = hold_out(windows, max(share, _FEWEST_PEOPLE / count), people)
+            sides = divided.select(divided.test), divided.select(~divided.test)
+            if all(_can_stand_for(windows, side) for side in sides):
+                return divided
+    return hold_out(windows, share)
+
+
+def _is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
+    person, kind = (np.unique(names, return_inverse=True)[1] for names in (people, windows.public))
+    takes = np.unique([person, kind, windows.recording], axis=1)
+    is_personal = np.unique(takes[[0, 2]], axis=1).shape[1] == len(np.unique(takes[2]))
+    repeats = np.unique(takes[:2], axis=1, return_counts=True)[1]
+    return is_personal and 2 * np.count_nonzero(repeats == 1) > np.prod(takes[:2].max(axis=1) + 1)
+
+
+def _can_stand_for(windows: Windows, side: Windows) -> bool:
+    """Whether a side has every public class, and values of each private label to tell apart."""
+    has_rivals = all(len(np.unique(labels)) > 1 for labels in side.private.values())
+    return has_rivals and not len(np.setdiff1d(windows.public, side.public))
 
 
 def without_straddlers(windows: Windows) -> Windows:

@@ -46,7 +46,7 @@ class DataSettings(Section):
     hop: Whole = Field(ge=1, le=1_000_000)
     public: str = ""  # empty only in a project of events
     private: Texts = ()
-    hold_out: Text = "recording"
+    hold_out: Text | None = None
     test_share: Number = Field(default=0.3, gt=0, lt=1)
     ignore: Texts = ()
     min_windows: Whole = Field(default=5, ge=1)
