@@ -69,6 +69,28 @@ def test_an_interrupt_that_comes_as_the_program_ends_loses_no_input(board, monke
     assert board.output.count(b"RAN") == 1
 
 
+@pytest.mark.parametrize("cleanup", ["pass", "bytearray(9)"])
+@pytest.mark.parametrize("script", ["/boot.py", "/main.py"])
+def test_an_interrupt_that_leaves_the_heap_locked_still_ends_in_the_repl(board, script, cleanup):
+    """As one does that comes in the middle of a collection."""
+    locked = "micropython.heap_lock(); print('locked'); time.sleep(600)"
+    code = f"import micropython, time\ntry: {locked}\nfinally: {cleanup}"
+    with open_console(board.port, Line()) as console:
+        console.write(script, code.encode())
+    wait_until(lambda: b"locked\n" in board.output)
+    with serial.Serial(board.port) as port:
+        port.write(b"\x03print(6 * 7)\r")
+        wait_until(lambda: b"\n42" in board.output)
+
+
+def test_an_interpreter_that_an_interrupt_leaves_hanging_gives_way_to_the_next(board):
+    deaf = "try: print(end=word); word = ''; time.sleep(600)\n except KeyboardInterrupt: pass"
+    install_main(board, f"import time\nword = 'deaf'\nwhile True:\n {deaf}")
+    wait_until(lambda: board.output.endswith(b"deaf"))
+    with open_console(board.port, Line()) as console:
+        assert console.value("6 * 7") == 42
+
+
 def test_the_command_prints_a_port_and_cleans_up(tmp_path):
     (link := tmp_path / "port").symlink_to("/dev/left-by-a-killed-board")
     command = [sys.executable, "-m", "notwho", "board", "--link", link]

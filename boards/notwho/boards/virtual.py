@@ -26,6 +26,7 @@ from .micropython import find_micropython
 HEAP_KB = 128
 FLASH_BYTES = 2 * 1024 * 1024  # the file system of a 4 MB ESP32
 _BOOT_ROM = Path(__file__).parent / "scripts" / "virtual_boot.py"
+_SCRIPTS = ("/boot.py", "/main.py")
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
 _FRIENDLY_PROMPT = b"\r\n>>> "
 _CTRL_C = b"\x03"
@@ -39,7 +40,7 @@ _CODE_RUNS = termios.NOFLSH
 class _Chip:
     """One run of the interpreter, from a reset to the next."""
 
-    def __init__(self, board: "VirtualBoard", *, run_main: bool, raw_repl: bool) -> None:
+    def __init__(self, board: "VirtualBoard", scripts: tuple[str, ...], *, raw_repl: bool) -> None:
         self.console, self._terminal = pty.openpty()
         tty.setraw(self._terminal)
         settings = termios.tcgetattr(self._terminal)
@@ -52,8 +53,8 @@ class _Chip:
             board.card or "",
             os.ttyname(self._terminal),
             control_end,
-            "yes" if run_main else "no",
             board.writes_before_cut,
+            *scripts,
         )
         heap = f"heapsize={board.heap_kb}K"
         self.process = subprocess.Popen(
@@ -70,6 +71,7 @@ class _Chip:
         self.raw_repl = raw_repl
         self._resuming = raw_repl
         self._recent = b""
+        self._unanswered = False
         self.since_interrupt = b""
         if raw_repl:
             os.write(self.console, b"\x01")
@@ -79,6 +81,7 @@ class _Chip:
             output = os.read(self.console, 4096)
         except BlockingIOError:
             return b""
+        self._unanswered = False
         self._recent = self._recent[-len(_RAW_BANNER) :] + output
         raw, friendly = self._recent.rfind(_RAW_BANNER), self._recent.rfind(_FRIENDLY_PROMPT)
         if self._resuming:  # a chip would not show the friendly REPL on its way back
@@ -96,7 +99,9 @@ class _Chip:
         """Pass input on, and return what must wait."""
         if _CTRL_C in pending and self.runs_code:
             termios.tcflush(self._terminal, termios.TCIFLUSH)
-            self.process.send_signal(signal.SIGINT)
+            # An interrupt inside the allocator can leave the interpreter waiting for itself.
+            self.process.send_signal(signal.SIGKILL if self._unanswered else signal.SIGINT)
+            self._unanswered = True
             self.since_interrupt = b""
             return pending.rpartition(_CTRL_C)[2]
         waiting = _write_some(self.console, pending)
@@ -201,9 +206,10 @@ class VirtualBoard:
         self._inbound = self._outbound = b""
         self._watchdog_s: float | None = None
         self._fed = 0.0
-        run_main, raw_repl = True, False
+        scripts: tuple[str, ...] = _SCRIPTS
+        raw_repl = False
         while True:
-            chip = _Chip(self, run_main=run_main, raw_repl=raw_repl)
+            chip = _Chip(self, scripts, raw_repl=raw_repl)
             try:
                 cause = self._relay(chip)
             finally:
@@ -214,8 +220,9 @@ class VirtualBoard:
             if cause == b"off":
                 return
             raw_repl = cause != b"reset" and chip.raw_repl
-            run_main = cause != b"interrupt" and not raw_repl
+            scripts = _SCRIPTS[:1] if raw_repl else _SCRIPTS
             if cause == b"interrupt":
+                scripts = ()
                 self._inbound = chip.since_interrupt + self._inbound
             elif cause == b"soft":
                 self._outbound += b"MPY: soft reboot\r\n"
@@ -260,10 +267,11 @@ class VirtualBoard:
         if not requests:
             # The unix port exits where a chip soft-resets. It also dies of a Ctrl-C that comes just
             # as code ends, where a chip would go on to its REPL and read what follows.
-            return b"interrupt" if chip.process.wait() == -signal.SIGINT else b"soft"
+            by_ctrl_c = -chip.process.wait() in (signal.SIGINT, signal.SIGKILL)
+            return b"interrupt" if by_ctrl_c else b"soft"
         for request in requests.splitlines():
             word, _, timeout_ms = request.partition(b" ")
-            if word in (b"cut", b"reset"):
+            if word in (b"cut", b"reset", b"interrupt"):
                 return word
             if word == b"ready":
                 chip.ready = True

@@ -1,7 +1,7 @@
 """The boot ROM of a virtual board. It runs on MicroPython's unix port.
 
-Arguments: flash image, card folder, console, control pipe, whether to run main.py, and the number
-of flash writes before the power fails (0 for never).
+Arguments: flash image, card folder, console, control pipe, the number of flash writes before the
+power fails (0 for never), and the scripts to run.
 """
 
 # Its files stay open until the power goes, and CPython's tools lack MicroPython's names.
@@ -9,13 +9,21 @@ of flash writes before the power fails (0 for never).
 # mypy: disable-error-code="import-not-found,attr-defined,assignment,name-defined"
 
 
-def _boot() -> bool:
+def _heap_is_locked() -> bool:
+    try:
+        bytearray(1)
+    except MemoryError:
+        return True
+    return False
+
+
+def _boot() -> None:
     import sys
     import time
 
     import vfs
 
-    image_path, card, console, control_path, run_main, writes = sys.argv[1:]
+    image_path, card, console, control_path, writes, *scripts = sys.argv[1:]
     open(console, "rb").close()  # now the controlling terminal: a hang-up ends this process
     control = open(int(control_path), "wb")
     image = open(image_path, "r+b")
@@ -80,13 +88,21 @@ def _boot() -> bool:
         vfs.mount(vfs.VfsPosix(card), "/sd")
     sys.path[:] = ["", ".frozen", "/lib"]
     sys.argv[:] = []
-    control.write(b"ready\n")
-    return run_main == "yes"
-
-
-for _name in ("/boot.py", "/main.py") if _boot() else ("/boot.py",):
     try:
-        open(_name).close()
-    except OSError:
-        continue
-    execfile(_name)
+        control.write(b"ready\n")
+        for script in scripts:
+            try:
+                open(script).close()
+            except OSError:
+                continue
+            execfile(script)
+    except BaseException as error:
+        # This port raises KeyboardInterrupt from its signal handler, even inside the collector or
+        # with a mutex held. A REPL after that may die or hang, so a new interpreter provides it.
+        if isinstance(error, KeyboardInterrupt) or _heap_is_locked():
+            sys.print_exception(error)
+            halt(b"interrupt\n")
+        raise
+
+
+_boot()
