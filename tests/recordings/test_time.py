@@ -112,6 +112,30 @@ def test_rows_stamped_as_their_packet_arrives(tmp_path, burst):
     np.testing.assert_allclose(recording.samples[:590, 0], np.sin(rows[:590]), atol=0.02)
 
 
+@pytest.mark.parametrize("size", [10, 25, 100])
+@pytest.mark.parametrize("apart", [0, 2e-5])
+def test_late_packets_keep_their_pace_and_a_lost_one_is_a_gap(tmp_path, size, apart):
+    rows = np.delete(np.arange(60 * size), np.s_[30 * size : 31 * size])
+    delays = np.random.default_rng(0).uniform(0, 0.3, 60)
+    arrivals = (rows // size + delays[rows // size]) * size / 50 + rows % size * apart
+    content = text("timestamp,x", map("{:.6f},{}".format, EPOCH + arrivals, rows))
+    recording = read(save(tmp_path / "a.csv", content), ["x"])
+    assert len(recording.stretches) == 2
+    for first, end in recording.stretches:
+        np.testing.assert_allclose(np.diff(recording.samples[first:end, 0]), 1, atol=0.1)
+    assert len(recording.doubts) == (apart > 0 and size >= 20)
+
+
+@pytest.mark.parametrize(("max_gap_s", "rate_hz", "stretches"), [(1, 50, 1), (0.1, 1000, 12)])
+def test_the_longest_gap_tells_packets_from_bursts(tmp_path, max_gap_s, rate_hz, stretches):
+    rows = np.arange(300)
+    path = write(tmp_path / "a.csv", rows // 25 / 2 + rows % 25 / 1000, x=rows)
+    assert "read.max_gap_s" in read(path, ["x"]).doubts[0]
+    recording = read(path, ["x"], rate_hz, max_gap_s=max_gap_s)
+    assert (len(recording.stretches), recording.doubts) == (stretches, [])
+    assert recording.samples.ravel().tolist() == rows.tolist()
+
+
 @pytest.mark.parametrize("jump", [0.5, 1e7, -1.3])
 def test_a_pause_or_a_restart_is_a_gap(tmp_path, jump):
     rows = lines(time=lambda t: f"{t + 5 + jump * (t >= 1.4):.2f}")

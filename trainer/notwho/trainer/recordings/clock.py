@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from notwho.model.units import conversion, find_unit
 
 from .cells import is_moment, key, words
 from .moments import DAY, EPOCHS, SHEET_EPOCH, parse_moments
-from .resample import usual_step
+from .steps import has_long_packets, usual_step
 from .table import Column, Table, find_column, no_column
 
 _TIME_WORDS = {"time", "timestamp", "timestamps", "datetime", "epoch", "elapsed", "uptime"}
@@ -33,6 +34,7 @@ class Clock:
     columns: tuple[Column, ...]
     unit: str | None = None  # of a column of numbers
     is_guess: bool = False
+    max_gap: float | None = None
 
     @property
     def is_dated(self) -> bool:
@@ -40,7 +42,7 @@ class Clock:
 
     @property
     def rate_hz(self) -> float:
-        return 1 / usual_step(self.seconds)
+        return 1 / usual_step(self.seconds, self.max_gap)
 
 
 def time_columns(table: Table) -> list[Column]:
@@ -92,7 +94,13 @@ def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
     steps = np.diff(clock.seconds)
     if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
         table.reverse()
-        return Clock(clock.seconds[::-1], clock.columns, clock.unit, clock.is_guess)
+        clock = replace(clock, seconds=clock.seconds[::-1])
+    if not settings.max_gap_s and has_long_packets(clock.seconds):
+        table.doubts.append(
+            f"{table.place}: its rows come in bunches, taken as packets of an even "
+            f"{clock.rate_hz:.4g} Hz. Set read.max_gap_s: above the pause between them to "
+            "confirm that, or below it if they were measured in bursts."
+        )
     return clock
 
 
@@ -191,7 +199,7 @@ def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock
         seconds *= conversion(unit, "s")[0]
     elif np.nanmax(seconds) < DAY:  # times of day, which may pass midnight
         seconds[1:] += DAY * np.cumsum(np.diff(seconds) < -DAY / 2)
-    return Clock(seconds, tuple(group), unit, is_guess)
+    return Clock(seconds, tuple(group), unit, is_guess, table.settings.max_gap_s)
 
 
 def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
@@ -219,8 +227,13 @@ def _guess_unit(
     """Units lie a thousand apart, so the size of the values or of their steps settles it."""
     step, latest = usual_step(values), np.nanmax(values)
 
+    @cache
+    def step_in(unit: str) -> float:
+        """Whether bunches of rows are packets depends on the unit."""
+        return usual_step(values[:20_000] * _SCALES[unit], table.settings.max_gap_s)
+
     def misfit(unit: str) -> float:
-        return math.exp(abs(math.log(step * _SCALES[unit] * (expected_hz or 30))))
+        return math.exp(abs(math.log(step_in(unit) * (expected_hz or 30))))
 
     for unit, scale in _SCALES.items():
         is_plausible = misfit(unit) < 300 if expected_hz else step * scale < 3700

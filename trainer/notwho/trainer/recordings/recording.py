@@ -16,13 +16,13 @@ from .clock import Clock, counter_column, find_clock
 from .formats import read_tables
 from .resample import (
     RATE_TOLERANCE,
-    Seconds,
     Track,
     make_track,
     resample,
     shared_stretches,
     without_restarts,
 )
+from .steps import Seconds
 from .table import Column, Table, find_column, no_column
 
 _MOST_UPSAMPLING = 50
@@ -57,8 +57,9 @@ class Recording:
     def timing(self, table: Table) -> Timing:
         """Ask for this before a column's values, since it may turn the table round."""
         if table not in self.timings:
+            clock = find_clock(table, self.rate_hz)
             self.doubts += table.doubts
-            if clock := find_clock(table, self.rate_hz):
+            if clock:
                 seconds, restarts = without_restarts(clock.seconds)
                 self.timings[table] = Timing(seconds, clock, restarts)
             else:

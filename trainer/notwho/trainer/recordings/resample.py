@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-Seconds = NDArray[np.float64]
+from .steps import Seconds, own_times, usual_step
 
 GAP_STEPS = 5  # a pause of more than this many samples is a gap
 RATE_TOLERANCE = 0.01  # as far as the nodes' own clocks may drift
 _JITTER = 0.25  # of a step
-_HUDDLE = 0.2  # of a step: rows this close may have come in one packet
 
 
 @dataclass
@@ -23,23 +22,6 @@ class Track:
     values: dict[int, NDArray[np.float32]]  # by position among the recording's channels
     step: float
     spans: NDArray[np.intp]  # the first and one past the last row of each stretch
-
-
-def usual_step(seconds: Seconds) -> float:
-    """The mean time from row to row, leaving out gaps. Rows may share a stamp or come in bursts."""
-    seconds = seconds[:200_000]
-    seconds = seconds[~np.isnan(seconds)]
-    steps = np.diff(seconds)
-    moves = np.flatnonzero(steps)
-    if not len(moves):
-        return math.nan
-    sizes = np.abs(steps[moves])
-    middle, high = np.quantile(sizes, [0.5, 0.95], method="lower")
-    usual = sizes <= max(1.6 * middle, 1.5 * high)
-    rows = np.diff(moves, prepend=-1)
-    if len(moves) > 1 and rows[1:].max() > 1:
-        usual[0] = not usual[1:].any()  # the first stamp may cover fewer rows than the others
-    return float(abs(steps[moves][usual].sum()) / rows[usual].sum())
 
 
 def without_restarts(seconds: Seconds) -> tuple[Seconds, int]:
@@ -62,42 +44,14 @@ def make_track(
         order = np.argsort(seconds, kind="stable")
         seconds, values = seconds[order], {n: column[order] for n, column in values.items()}
         steps = np.diff(seconds)
-    step = usual_step(seconds)
+    step = usual_step(seconds, max_gap)
     step = step if step > 0 else 1 / rate_hz
-    if _is_in_packets(steps, step):
-        leaders = np.concatenate([[True], steps >= _HUDDLE * step])
-        seconds = seconds[leaders][np.cumsum(leaders) - 1]
-        steps = np.diff(seconds)
-    if not steps.all():
-        seconds = _spread(seconds, step)
-        steps = np.diff(seconds)
+    if (own := own_times(seconds, steps, step)) is not seconds:
+        seconds, steps = own, np.diff(own)
     # The slack keeps rounding from deciding whether a pause of just that length is a gap.
     gaps = np.flatnonzero(steps > 1.01 * (max_gap or GAP_STEPS * max(step, 1 / rate_hz))) + 1
     spans = np.array(list(pairwise([0, *gaps, len(seconds)])), dtype=np.intp)
     return Track(seconds, values, step, spans)
-
-
-def _is_in_packets(steps: Seconds, step: float) -> bool:
-    """Whether rows were stamped on arrival, several at once, as over Bluetooth or USB.
-
-    Even wholly random sampling puts under a fifth of its rows that close together. A slower
-    logger that does so is more likely to be measuring in bursts.
-    """
-    return bool(step < 0.2 and np.count_nonzero(steps < _HUDDLE * step) > 0.4 * len(steps))
-
-
-def _spread(seconds: Seconds, step: float) -> Seconds:
-    """Give rows that share a stamp, from a coarse clock or a burst, times of their own."""
-    stamps, first, counts = np.unique(seconds, return_index=True, return_counts=True)
-    room = np.diff(stamps, append=math.inf)
-    own = np.where(room / counts > 2 * step, step, room / counts)
-    if len(stamps) > 1 and room[0] < 2 * step * counts.max():
-        # The recording began some way into its first stamp.
-        own[0] = min(step, room[0] / counts[0])
-        stamps[0] = stamps[1] - own[0] * counts[0]
-    places = np.arange(len(seconds)) - np.repeat(first, counts)
-    spread: Seconds = np.repeat(stamps, counts) + places * np.repeat(own, counts)
-    return spread
 
 
 def shared_stretches(tracks: list[Track]) -> Seconds:
