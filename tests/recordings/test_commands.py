@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import PurePath
 
 import numpy as np
@@ -178,3 +179,18 @@ def test_columns_named_x_axis_form_a_vector(tmp_path):
         content = text("x-axis (g),y-axis (g),z-axis (g)", lines(values=movement(activity, person)))
         save(tmp_path / activity / f"{person}.csv", content)
     assert drafted(tmp_path)[0].vectors("sensor") == (("x", "y", "z"),)
+
+
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_facts_about_a_recording_or_a_person_do_not_become_channels(tmp_path, in_one_file):
+    files = defaultdict(list)
+    for activity, person in TAKES:
+        for n, row in enumerate(lines(values=movement(activity, person))):
+            door = int(activity == "walk" and n > 300)  # seldom changes, but is measured
+            row = f"{row},{door},{60 + len(person)},2,{activity},{person}"
+            files["all" if in_one_file else activity + person].append(row)
+    for name, rows in files.items():
+        save(tmp_path / f"{name}.csv", text("ax,ay,az,door,weight,version,label,user", rows))
+    path, guesses = draft_project(tmp_path, ReadingSettings())
+    assert load_project(path).channel_names == ("ax", "ay", "az", "door")
+    assert guesses[-1].endswith("constant for a recording or a label: version, weight.")

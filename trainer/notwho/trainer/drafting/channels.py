@@ -6,15 +6,20 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
 from notwho.model.units import find_unit
 
 from ..project import MAX_CHANNELS, MAX_MEMBERS
 from ..recordings.cells import key, words
 from ..recordings.describe import Survey
-from ..recordings.table import full_name
+from ..recordings.table import Column, full_name
 from .vocabulary import INITIALS, PLACES, SENSORS, SIDES, UNWANTED
 
 _FILLERS = {"raw", "field", "rate", "velocity", "axis"}
+_SHORTEST_SPAN = 8  # rows, on average
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Found:
     unit: str | None
     rate_hz: float | None
     rows: int
+    is_fixed: bool  # it changes nowhere, or only where a label does
 
 
 def columns_of(surveys: list[Survey], labels: set[str]) -> list[Found]:
@@ -33,6 +39,8 @@ def columns_of(surveys: list[Survey], labels: set[str]) -> list[Found]:
     columns = []
     for found in surveys:
         table = found.table
+        labelling = [column for column in table.columns if key(column.name) in labels]
+        spans = _spans(labelling, len(table))
         for column in found.channels:
             context = full_name(table, column)
             # A sensor's `x` is named with its table, even where no other table has one.
@@ -41,8 +49,28 @@ def columns_of(surveys: list[Survey], labels: set[str]) -> list[Found]:
             rate_hz = found.rate_hz or table.settings.rate_hz or table.stated_rate_hz
             if key(column.name) not in labels:
                 name = column.name if is_clear else context
-                columns.append(Found(name, context, unit and unit.name, rate_hz, len(table)))
+                is_fixed = _is_fixed(column, spans)
+                columns.append(
+                    Found(name, context, unit and unit.name, rate_hz, len(table), is_fixed)
+                )
     return columns
+
+
+def _spans(labels: list[Column], rows: int) -> NDArray[np.intp]:
+    """Numbers the runs of rows in which no label changes. Ids of single rows make no runs."""
+    turns = np.zeros(rows, dtype=bool)
+    for column in labels:
+        own = np.diff(pd.factorize(np.concatenate(column.blocks))[0], prepend=-1) != 0
+        if _SHORTEST_SPAN * np.count_nonzero(own) < rows:
+            turns |= own
+    return np.cumsum(turns)
+
+
+def _is_fixed(column: Column, spans: NDArray[np.intp]) -> bool:
+    cells = np.concatenate(column.blocks)
+    known = ~pd.isna(cells)
+    cells, spans = cells[known], spans[known]
+    return not np.any((cells[1:] != cells[:-1]) & (spans[1:] == spans[:-1]))
 
 
 def find_strays(recordings: list[list[Found]]) -> dict[int, str]:
@@ -64,6 +92,8 @@ def find_strays(recordings: list[list[Found]]) -> dict[int, str]:
 def shared_channels(recordings: list[list[Found]]) -> dict[str, list[Found]]:
     """For each channel, its column in every recording, by whichever naming finds more."""
     shared = max((_shared(recordings, naming) for naming in (_slug, _standard)), key=len)
+    # A weight or a version is no measurement, and would tell the model who is recorded.
+    shared = {name: found for name, found in shared.items() if not all(c.is_fixed for c in found)}
     wanted = {
         name: found for name, found in shared.items() if not UNWANTED & set(words(found[0].context))
     }

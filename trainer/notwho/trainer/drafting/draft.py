@@ -83,7 +83,7 @@ def draft_project(
     channels = shared_channels(findings.columns)
     if not channels:
         raise NotwhoError(
-            f"{folder}: no column of numbers is in every recording. Compare them with "
+            f"{folder}: no column of changing numbers is in every recording. Compare them with "
             "`notwho inspect`; name those of files with no header with --set columns=a,b,c."
         )
     if mixed := [name for name, found in channels.items() if len({not c.unit for c in found}) > 1]:
@@ -234,9 +234,13 @@ def _nodes(channels: dict[str, list[Found]], findings: _Findings) -> dict[str, A
         role = ", the head that the others send to" if node == head else ""
         findings.guesses.append(f"Node {node}{role}: {', '.join(names)}.")
     used = {column.context for found in channels.values() for column in found}
-    if unused := sorted({c.context for columns in findings.columns for c in columns} - used):
-        more = ", …" if unused[12:] else ""
-        findings.guesses.append(f"Columns left out: {', '.join(unused[:12])}{more}.")
+    unused = [c for columns in findings.columns for c in columns if c.context not in used]
+    changing = {column.context for column in unused if not column.is_fixed}
+    fixed = {column.context for column in unused} - changing
+    for left, reason in ((changing, ""), (fixed, ", as constant for a recording or a label")):
+        if left:
+            listed = ", ".join(sorted(left)[:12]) + (", …" if len(left) > 12 else "")
+            findings.guesses.append(f"Columns left out{reason}: {listed}.")
     return {
         node: {"channels": names} | ({"sends_to": head} if head and node != head else {})
         for node, names in nodes.items()
