@@ -26,6 +26,10 @@ def changed(row, line):
     return text("ax,ay,az", [*PLAIN[:row], line, *PLAIN[row + 1 :]])
 
 
+def named_rows(separator):
+    return [f'"{n}"{separator}{row}' for n, row in enumerate(lines(separator), 1)]
+
+
 DIALECTS = {
     "semicolons, decimal commas": text("ax;ay;az", lines(";", number=comma)),
     "tabs, decimal commas": text("ax\tay\taz", lines("\t", number=comma)),
@@ -55,6 +59,20 @@ DIALECTS = {
     "sentences": text("", [f"Got ax = {x} ay = {y} az = {z} m/s^2" for x, y, z in SIGNAL]),
     "JSON lines": text("", [f'{{"ax": {x}, "ay": {y}, "az": {z}}}' for x, y, z in SIGNAL]),
     "rows closed by a semicolon": text("ax,ay,az", [f"{row};" for row in PLAIN]),
+    "R's row names": text('"ax","ay","az"', named_rows(",")),
+    "R's row names, spaces": text('"ax" "ay" "az"', named_rows(" ")),
+    "R's row names, headed": text('"";"ax";"ay";"az"', named_rows(";")).replace(".", ","),
+    "units in cells": text("ax,ay,az", lines(number="{} m/s2".format)),
+    "units in cells, spaces": text("ax ay az", lines(" ", number="{} LSB".format)),
+    "units in cells, attached": text("ax;ay;az", lines(";", number=lambda v: f"{comma(v)}g")),
+    "a column like a unit": text("ax ay az sex", [f"{row} m" for row in lines(" ")]),
+    "log lines": text(
+        "I (3) boot: a, b, c\nax,ay,az\nI (5) main: on, your, marks",
+        [f"{row}\n\x1b[0;33mW (312) wifi: 1,2,3\x1b[0m" for row in PLAIN],
+    ),
+    "logged rows": text(
+        "I (3) boot: 1,2,3", [f"I ({n}) imu: {row}" for n, row in enumerate(["ax,ay,az", *PLAIN])]
+    ),
     "boot messages": "ets Jun  8 2016 00:22:57\nrst:0x1 (POWERON_RESET),boot:0x13\n" + CLEAN,
 }
 
@@ -106,6 +124,11 @@ def test_the_named_setting_settles_it(tmp_path, content, cause, remedy):
         (text("ax,ay,az", lines(number=comma)), "commas both separate cells and mark decimals"),
         (text("ax,ay,bz", PLAIN), "no column 'az'"),
         (text("ax,ay,AY,az", [f"{row},1" for row in PLAIN]).replace("ay,", "Ay,"), "fits both"),
+        (text('"t","ax"', [f'"10:00:{n:02}",0,{n}' for n in range(60)]), "commas both"),
+        (text("ax,ay,az", ["1 g,2 g,3 g"] * 30 + ["1 g,2 mg,3 g"]), "line 32.*changing unit"),
+        (text("ax (g),ay,az", lines(number="{} mg".format)), "in g by its heading"),
+        (">ax:1\n>ay:2\n>az:3\n" * 30, "Teleplot.*one line"),
+        (">ax:1000:1§g\n" * 30, "Teleplot"),
         ("ax,ay,az\n", "no rows"),
         ("", "no rows"),
     ],
@@ -114,6 +137,19 @@ def test_the_named_setting_settles_it(tmp_path, content, cause, remedy):
 def test_a_fault_is_placed(tmp_path, content, cause):
     with pytest.raises(NotwhoError, match=cause):
         read(save(tmp_path / "a.csv", content))
+
+
+def test_units_in_cells_are_converted_and_time_the_rows(tmp_path):
+    rows = lines(time=lambda t: f"{t * 1e3:.0f} ms", number=lambda v: f"{v * 1e3:.0f} mg")
+    recording = read(save(tmp_path / "a.csv", text("clock,ax,ay,az", rows)), channel={"unit": "g"})
+    np.testing.assert_allclose(recording.samples, SIGNAL, rtol=1e-6)
+    np.testing.assert_allclose(np.diff(recording.seconds), 0.02)
+
+
+def test_the_names_of_picked_rows_are_no_channel(tmp_path):
+    rows = [f'"{3 * n}",{row}' for n, row in enumerate(PLAIN)]
+    path = save(tmp_path / "a.csv", text('"","ax","ay","az"', rows))
+    assert describe(path, ReadingSettings(), None)["channels"] == ["ax", "ay", "az"]
 
 
 def test_thousands_are_not_guessed(tmp_path):

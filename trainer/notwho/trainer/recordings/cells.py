@@ -66,6 +66,11 @@ def parse_number(cell: str, decimal: str | None = None, declared: bool = False) 
         return float(text.replace(",", "."))
     if found := _GROUPED.fullmatch(text):
         return float(f"{found[1].replace(found[2], '')}.{found[3] or 0}")
+    if re.fullmatch(r"[+-]?[\d.,]+ ?[^\d\s.,]\S{0,9}", text):
+        raise ValueError(
+            "is not a number, or has an unknown or changing unit. Give the column one unit, in "
+            'its heading, or set read.bad_rows = "skip"'
+        )
     raise ValueError('is not a number. Mend it, or set read.bad_rows = "skip"')
 
 

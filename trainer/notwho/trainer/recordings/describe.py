@@ -33,10 +33,17 @@ def survey(path: Path, settings: ReadingSettings, expected_hz: float | None = No
         clock = find_clock(table, expected_hz)
         taken = [counter_column(table), *([] if settings.time is False else time_columns(table))]
         columns = [column for column in table.columns if column not in taken]
-        channels = [column for column in columns if column.is_numeric()]
+        channels = [c for c in columns if c.is_numeric() and not _names_rows(table, c)]
         texts = [column for column in columns if column not in channels]
         surveys.append(Survey(table, clock, channels, texts))
     return surveys
+
+
+def _names_rows(table: Table, column: Column) -> bool:
+    """R's row names and pandas' index have no heading, and skip numbers if rows were picked."""
+    unnamed = [other for other in table.columns if other.heading.startswith("column_")]
+    is_first_of_several = column is table.columns[0] and len(table.columns) > 1
+    return table.has_names and is_first_of_several and unnamed == [column]
 
 
 def describe(path: Path, settings: ReadingSettings, expected_hz: float | None) -> dict[str, Any]:

@@ -67,6 +67,8 @@ def _heading_rows(
     lowest = min(layout.first_row, header_line + 1) if header_line else layout.first_row
     for number in reversed(range(header_line - 1 if header_line else 0, lowest)):
         cells = _headings(lines[number], layout)
+        if len(cells) == layout.fields - 1 and _has_row_names(lines[number:], layout):
+            cells = ["", *cells]
         named = trimmed(cells)
         is_words = any(map(key, named)) and 2 * sum(map(is_value, named)) < len(named)
         is_words = is_words or number + 1 == header_line
@@ -84,9 +86,18 @@ def _heading_rows(
         raise NotwhoError(
             f"{place}: line {misfit[0]} has {misfit[1]} names, rows {layout.filled} cells. "
             "If commas both separate cells and mark decimals, export it again with semicolons; "
-            "otherwise set read.header_line = 0 and name the columns with read.columns."
+            "otherwise, as for row names with no heading, set read.header_line = 0 and name "
+            "every column with read.columns."
         )
     return rows
+
+
+def _has_row_names(lines: list[str], layout: Layout) -> bool:
+    """R quotes a name for each row, and puts no heading above them."""
+    firsts = [split(line, layout.separator)[0] for line in lines if line.startswith('"')]
+    is_quoted = lines[0].startswith('"') and len(firsts) == sum(map(bool, lines))
+    is_measured = any(is_value(cell) and not cell.isdigit() for cell in firsts)
+    return is_quoted and not is_measured and _is_distinct(firsts)
 
 
 def _headings(line: str, layout: Layout) -> list[str]:

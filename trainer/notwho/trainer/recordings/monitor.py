@@ -4,8 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
+from notwho.model.errors import NotwhoError
+
 # The Arduino monitor's stamp says when USB delivered a line, not when it was measured.
 _STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
+# ESP-IDF's `I (312) wifi: `, which may be in colour.
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_LOG = re.compile(r"^(?:[\d:.]{12} -> )?[EWIDV] \([\d:.]+\) ([^:\n]+): ?(.*)", re.MULTILINE)
+_TELEPLOT = re.compile(r">([^:,]+):([\d.]+:)?[^:]*")
 _BRACKETS = re.compile(r"^[(\[](.*)[)\]] *$", re.MULTILINE)
 _CLOSED = re.compile(r"^([^;,\n]*,[^;,\n]*,[^;\n]*);$", re.MULTILINE)  # `1,2,3;`
 _NUMBER = r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|nan"
@@ -13,14 +19,17 @@ _NAMED = re.compile(rf"(?<=[:=]) *(?:{_NUMBER})(?![\d:.])")
 _NAME = re.compile(r"([^\W\d][\w.]*(?: ?[(\[][^()\[\]]*[)\]])?)\"? *[:=]$")
 
 
-def unwrapper(lines: list[str]) -> tuple[Callable[[str], str], list[str]]:
+def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[str]]:
     """A rewrite that keeps every line in its place, and the names that the rows carry, if any."""
     rules: list[tuple[re.Pattern[str], str]] = []
-    lines = [line for line in lines if line.strip()][-20:]
+    head = "\n".join(lines)
+    tag = _tag_of_rows(_last(_COLOUR.sub("", head)))
+    lines = _last(_without_logs(head, tag))
     for pattern, plain in ((_STAMP, ""), (_BRACKETS, r"\1"), (_CLOSED, r"\1")):
         if 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines):
             rules.append((pattern, plain))
             lines = [pattern.sub(plain, line) for line in lines]
+    _refuse_teleplot(place, lines)
 
     names: list[str] = []
     frames = Counter(tuple(_NAMED.split(line.strip())) for line in lines)
@@ -33,8 +42,38 @@ def unwrapper(lines: list[str]) -> tuple[Callable[[str], str], list[str]]:
             rules.append((re.compile(rf"^[ \t]*{row}[ \t]*$", re.MULTILINE), plain))
 
     def unwrap(text: str) -> str:
+        text = _without_logs(text, tag)
         for pattern, plain in rules:
             text = pattern.sub(plain, text)
         return text
 
     return unwrap, names
+
+
+def _last(text: str) -> list[str]:
+    return [line for line in text.split("\n") if line.strip()][-20:]
+
+
+def _tag_of_rows(lines: list[str]) -> str | None:
+    """The tag of the log lines that are themselves the rows, where there are next to no others."""
+    tags = Counter(found[1] for line in lines if (found := _LOG.match(line)))
+    for tag, count in tags.most_common(1):
+        if 2 * count > len(lines) and tags.total() > 0.9 * len(lines):
+            return tag
+    return None
+
+
+def _without_logs(text: str, tag: str | None) -> str:
+    if "(" not in text or ") " not in text:  # far faster than the pattern
+        return text
+    return _LOG.sub(lambda found: found[2] if found[1] == tag else "", _COLOUR.sub("", text))
+
+
+def _refuse_teleplot(place: str, lines: list[str]) -> None:
+    points = list(filter(None, map(_TELEPLOT.fullmatch, lines)))
+    is_plain = len({point[1] for point in points}) == 1 and not points[0][2]
+    if 2 * len(points) > len(lines) and not is_plain:
+        raise NotwhoError(
+            f"{place}: has a line for each value, as Teleplot takes them, so its rows are unclear. "
+            "Export it as CSV, or print each sample on one line: >ax:0.1,ay:0.2."
+        )

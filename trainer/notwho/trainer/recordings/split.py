@@ -61,7 +61,8 @@ def default_split(windows: Windows, share: float) -> Windows:
 
 def _is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
     person, kind = (np.unique(names, return_inverse=True)[1] for names in (people, windows.public))
-    takes = np.unique([person, kind, windows.recording], axis=1)
+    takes = np.array([person, kind, windows.recording])
+    takes = np.unique(takes[:, np.diff(takes, prepend=-1).any(axis=0)], axis=1)
     is_personal = np.unique(takes[[0, 2]], axis=1).shape[1] == len(np.unique(takes[2]))
     repeats = np.unique(takes[:2], axis=1, return_counts=True)[1]
     return is_personal and 2 * np.count_nonzero(repeats == 1) > np.prod(takes[:2].max(axis=1) + 1)

@@ -14,6 +14,7 @@ from notwho.model.errors import NotwhoError
 
 from ..settings.data import ReadingSettings
 from . import limits
+from .cell_units import CellUnits
 from .cells import is_value
 from .header import find_header
 from .layout import Layout, find_layout, is_skipped, split, stated_rate, trimmed
@@ -31,8 +32,10 @@ def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -
     head = opening.split("\n", most)[:most]
     if any(len(line) > limits.LINE_CHARACTERS for line in head):
         raise _long_line(place)
-    unwrap, names = unwrapper(head)
+    unwrap, names = unwrapper(place, head)
     head = unwrap("\n".join(head)).split("\n")
+    units = CellUnits(head)
+    head = units.removed("\n".join(head)).split("\n")
     layout = find_layout(place, head, settings)
     if layout is None:
         raise NoRowsError(
@@ -46,9 +49,10 @@ def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -
     if header:
         layout = replace(layout, first_row=_first_under(header[0], head, layout))
     table = _empty_table(place, name, head, layout, header, settings, tuple(names))
+    units.give_to(place, table.columns, layout.separator)
     reader = _Rows(table, layout, head[: layout.first_row])
     for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
-        reader.add(unwrap(block))
+        reader.add(units.removed(unwrap(block)))
     return reader.finish()
 
 
