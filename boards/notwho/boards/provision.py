@@ -24,6 +24,8 @@ from .node_config import node_configs
 
 MODELS_KEPT = 4  # the host serves nodes that still run one of these
 _OWN_ENTRIES = {"main.py", "notwho", "__pycache__", CONFIG_FILE, PROGRAM_FILE, REPLAY_FILE}
+# What a system leaves in a folder that looks empty, and the draft of an interrupted first run.
+_LITTER = (".DS_Store", "desktop.ini", "Thumbs.db", "lost+found", f".{KEYS_FILE}.")
 
 
 def provision(
@@ -55,9 +57,10 @@ def provision(
     older = [other for other in before.models if other != identity] if before else []
     models = (identity, *older)[:MODELS_KEPT]
     name = name or (before.name if before else site.resolve().name) or "site"
-    for folder in (site, site / "host", site / "nodes"):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    site.mkdir(mode=0o700, parents=True, exist_ok=True)
     save_keyring(site, keyring)  # first, so that no key is ever in use and unrecorded
+    for folder in (site / "host", site / "nodes"):
+        folder.mkdir(mode=0o700, exist_ok=True)
     firmware = firmware_files(primal=model.fields is not None)
     for node, config in configs.items():
         files = firmware | {CONFIG_FILE: json.dumps(config, ensure_ascii=False).encode()}
@@ -77,7 +80,14 @@ def open_site(site: Path) -> tuple[Keyring, sites.Site | None]:
     if site.exists() and not site.is_dir():
         raise NotwhoError(f"{site}: is a file. Name a new folder, or an existing site.")
     if not (site / "host" / sites.SITE_FILE).exists():
-        return load_keyring(site) if (site / KEYS_FILE).exists() else new_keyring(), None
+        if (site / KEYS_FILE).exists():
+            return load_keyring(site), None
+        if own := sorted(path.name for path in site.glob("*") if not path.name.startswith(_LITTER)):
+            raise NotwhoError(
+                f"{site.resolve()}: is not a site, and holds {own[0]}. "
+                f"Name a new or empty folder, such as -o {site / 'site'}."
+            )
+        return new_keyring(), None
     keyring, before = load_keyring(site), sites.load_site(site / "host")
     if before.id != keyring.site_id:
         raise NotwhoError(f"{site}: host/ and {KEYS_FILE} are of two sites. Restore one of them.")

@@ -17,7 +17,9 @@ def _option(metavar: str, text: str) -> Any:
 
 def command(
     model: Annotated[Path, typer.Argument(help="A model from `notwho train`.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A new folder, or a site.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A site, or a new or empty folder.")
+    ],
     host: Annotated[str | None, _option("ADDR:PORT", "The host's UDP address.")] = None,
     link: Annotated[
         list[str] | None, _option("NODE=KIND", "To its parent: console, uart, udp or espnow.")
