@@ -18,7 +18,7 @@ from notwho.host.settings import Settings
 from notwho.host.site import LiveSite
 from notwho.model.site import Site, SiteNode, load_site, save_site
 from notwho.node.wire import format as wire
-from notwho.node.wire import payloads
+from notwho.node.wire import layout, payloads
 from notwho.node.wire.caller import Caller, OneWayCaller
 from tests.support.waiting import PATIENCE, wait_until
 
@@ -93,7 +93,8 @@ class Sender:
     def quiet(self, window):
         return self.stamped(wire.MESSAGE, window, b"\0")
 
-    def health(self, flags=0, members=()):
+    def health(self, flags=0, members=(), unheard=()):
+        """`unheard` are members that have not reported since this node booted."""
         records = [
             bytes.fromhex(node.link_id)
             + bytes([its_flags])
@@ -103,6 +104,7 @@ class Sender:
             + bytes(9)
             for node, its_flags in [(self.node, flags), *members]
         ]
+        records += [bytes.fromhex(n.link_id) + bytes([layout.SILENT]) + bytes(20) for n in unheard]
         [frame] = self.end.frames(wire.HEALTH, bytes([len(records[0])]) + b"".join(records))
         return frame
 

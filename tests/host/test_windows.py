@@ -195,3 +195,32 @@ def test_a_window_that_waited_while_many_passed_is_not_taken_for_new_numbers(tmp
     bench.wait(1)
     bench.give(a.code(99, 2), a.code(35, 2))
     assert (bench.state, len(bench.detections), bench.counts["late"]) == ("walk", 100, 2)
+
+
+def test_a_heads_reboot_says_nothing_of_its_members_for_a_while(tmp_path):
+    bench = Bench(tmp_path, voting_model({"head": None, "arm": "head", "leg": "head"}))
+    [head], arm, leg = bench.senders, bench.nodes["arm"], bench.nodes["leg"]
+
+    def report(seconds, members=(), unheard=()):
+        for _ in range(seconds):
+            bench.give(head.health(members=members, unheard=unheard))
+            bench.wait(1)
+
+    def history(name):
+        return [r.status for r in of_type(bench.output.events, NodeReport) if r.node == name]
+
+    report(1, [(arm, 0), (leg, 0)])
+    head.reboot()
+    bench.give(*head.hellos())
+    report(10, unheard=[arm, leg])
+    report(20, [(arm, 0)], unheard=[leg])
+    assert history("arm") == history("leg") == ["online"]
+    report(10, [(arm, 0)], unheard=[leg])
+    assert (history("arm"), history("leg")) == (["online"], ["online", "offline"])
+
+    bench.wait(3600)  # the head's word from before so long an absence is no longer good
+    bench.give(head.code(1, 1))
+    report(1, unheard=[arm, leg])
+    assert history("arm") == ["online", "offline"]
+    report(1, [(arm, 0)], unheard=[leg])
+    assert bench.statuses == {"head": "online", "arm": "online", "leg": "offline"}

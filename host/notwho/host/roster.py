@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from notwho.model.site import SiteNode
 from notwho.node.wire import layout
+from notwho.node.wire.format import HEALTH_INTERVAL_MS
 from notwho.node.wire.payloads import Health
 
 from .events import Json, NodeReport
@@ -14,6 +15,7 @@ from .output import Output
 
 ONLINE = "online"
 _REPORT_SECONDS = 600.0  # unchanged health is stored this often
+_WORD_SECONDS = 3.5 * HEALTH_INTERVAL_MS / 1000  # as long as a head waits for a member
 _NOTES = {
     layout.FAULTY_SENSOR: "its sensor fails",
     layout.FAILED_SELF_TEST: "it failed its self-test",
@@ -31,6 +33,7 @@ class _Entry:
     model: bytes = b""
     health: Json = field(default_factory=dict)
     heard: float = -math.inf
+    in_doubt: bool = False  # its head has been away or has rebooted, and has no news of it yet
     reported: float = math.inf
 
 
@@ -53,9 +56,13 @@ class Roster:
             entry = self._entries.get(record.link_id.hex())
             if entry is None or (entry.node.key and entry.link is not link):
                 continue  # one sender cannot speak for another
+            entry.link = link
+            entry.in_doubt = record.flags == layout.SILENT and not any(record.model)
+            if entry.in_doubt:  # a head boots with blank records
+                continue
             if (entry.flags, entry.health.get("boots")) != (record.flags, record.boots):
                 entry.reported = -math.inf
-            entry.link, entry.flags, entry.model = link, record.flags, record.model
+            entry.flags, entry.model = record.flags, record.model
             entry.health = {
                 name: getattr(record, name)
                 for name in ("uptime_s", "boots", "drops", "rejected", "faults")
@@ -66,7 +73,9 @@ class Roster:
     def update(self) -> None:
         output = self._output
         for entry in self._entries.values():
-            status = _status(entry)
+            if entry.link and not entry.link.online:
+                entry.in_doubt = True
+            status = _status(entry, output.now)
             if status != entry.status or output.now - entry.reported > _REPORT_SECONDS:
                 entry.status = status
                 entry.reported = math.inf if status in ("offline", "revoked") else output.now
@@ -101,11 +110,13 @@ class Roster:
         }
 
 
-def _status(entry: _Entry) -> str:
+def _status(entry: _Entry, now: float) -> str:
     link, own = entry.link, entry.node.key is not None
     if entry.node.revoked:
         return "revoked"
     if link is None or not link.online or entry.flags & (layout.SILENT | layout.REVOKED):
+        return "offline"
+    if not own and entry.in_doubt and now - entry.heard > _WORD_SECONDS:
         return "offline"
     if entry.flags & layout.OTHER_MODEL or (own and link.identity and link.place is None):
         return "wrong model"
