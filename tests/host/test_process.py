@@ -6,6 +6,7 @@ import random
 import re
 import resource
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -20,19 +21,19 @@ from notwho.model import alarms
 from notwho.node.wire import format as wire
 from tests.host.kit import UdpSender, clean_environment, make_site, request
 from tests.host.models import event_model, voting_model
-from tests.support.waiting import wait_until
+from tests.support.waiting import PATIENCE, wait_until
 
 NOTWHO = [sys.executable, "-m", "notwho"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
 
 @contextmanager
-def serve(*arguments, command=NOTWHO, **environment):
+def serve(*arguments, command=NOTWHO, stdout=subprocess.PIPE, **environment):
     ports = ["--udp", "127.0.0.1:0", "--http", "127.0.0.1:0"]
     with subprocess.Popen(
         [*command, "serve", *map(str, arguments), *ports],
         env=clean_environment(**environment),
-        **PIPES,
+        **PIPES | {"stdout": stdout},
     ) as host:
         try:
             host.http, host.udp = (
@@ -79,6 +80,32 @@ def test_serve_prints_json_lines_ends_cleanly_and_export_reads_them(tmp_path):
         assert (host.wait(), host.stderr.read()) == (0, "")
     table = subprocess.run([*NOTWHO, "export", tmp_path], check=True, **PIPES).stdout
     assert ',3,"say ""größe"""' in table
+
+
+def test_a_pipeline_ends_when_its_reader_has_gone(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    with serve(tmp_path) as host:
+        node = UdpSender(site.nodes[0], model, host.udp).connect()
+        next_line(host, "node")
+        host.stdout.close()
+        node.send(node.code(1, 1))
+        assert host.wait(PATIENCE) == 0 and "so the host stops" in host.stderr.read()
+    with closing(Database(tmp_path, "s")) as database:
+        assert database.timeline(0, 1e10, 10)[-1]["state"] == "unknown"
+
+
+def test_a_service_outlives_its_log(tmp_path):
+    model = voting_model()
+    site = make_site(tmp_path, model)
+    journal, output = socket.socketpair()  # as systemd connects a service
+    journal.close()
+    with output, serve(tmp_path, stdout=output) as host:
+        node = UdpSender(site.nodes[0], model, host.udp).connect()
+        assert "Broken pipe" in host.stderr.readline()
+        node.send(node.code(1, 1))
+        path = f"/api/sites/{site.id}/timeline"
+        wait_until(lambda: "walk" in request(host.http, path)[1])
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Collection, Coroutine, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -58,7 +59,7 @@ class RunningHost:
         self.wait()
 
     def stop(self) -> None:
-        if not self._ended.done() and not self._loop.is_closed():
+        with suppress(RuntimeError):  # the loop has closed already
             self._loop.call_soon_threadsafe(self._stop.set)
 
     def wait(self) -> None:

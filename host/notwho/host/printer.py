@@ -2,13 +2,15 @@
 
 import json
 import os
+import stat
 import threading
 from collections import deque
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from .events import Alarm, Detection, Event, StateChange
-from .throttle import Throttle
+from .throttle import Throttle, log
 
 _MOST_WAITING = 50_000  # lines
 _LINES_A_WRITE = 2000
@@ -48,8 +50,15 @@ def json_line(event: Event, site_name: str) -> str:
 
 
 class Printer:
-    def __init__(self, descriptor: int) -> None:
+    """`stop` is called if the output is a pipe whose reader has gone.
+
+    A service's log is a socket or a file, and the host outlives its loss.
+    """
+
+    def __init__(self, descriptor: int, stop: Callable[[], None]) -> None:
         self._descriptor = descriptor
+        self._stop = stop
+        self._is_pipe = stat.S_ISFIFO(os.fstat(descriptor).st_mode)
         self._lines: deque[str] = deque()
         self._waiting = threading.Event()
         self._closing = threading.Event()
@@ -76,6 +85,11 @@ class Printer:
                 while data:
                     data = data[os.write(self._descriptor, data) :]
             except OSError as error:
+                # Not only BrokenPipeError, since Windows calls it an invalid argument.
+                if self._is_pipe and not isinstance(error, BlockingIOError):
+                    log.warning("The reader of standard output has gone, so the host stops.")
+                    self._stop()
+                    return
                 self._throttle.warn("refused", f"Standard output: {error.strerror}.")
             self._closing.wait(_PAUSE_SECONDS)
 

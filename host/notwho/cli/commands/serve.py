@@ -97,9 +97,9 @@ def command(
             printer.print(json_line(event, host.site_name(event.site)))
 
     with ExitStack() as stack:
-        printer = Printer(sys.stdout.fileno())
-        stack.callback(printer.close)
         host = RunningHost(sites, settings, show)
+        printer = Printer(sys.stdout.fileno(), host.stop)
+        stack.callback(printer.close)
         stack.enter_context(host)
         gc.freeze()  # collections then skip all that was loaded, and pause the host far less
         for number in (signal.SIGINT, signal.SIGTERM):
