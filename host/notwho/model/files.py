@@ -1,5 +1,6 @@
 """Reading the small files that people type, and writing any file so that no crash damages it."""
 
+import json
 import os
 import secrets
 import tomllib
@@ -33,6 +34,31 @@ def read_toml(path: Path, remedy: str) -> dict[str, Any]:
         raise NotwhoError(f"{path}: is nested too deeply. Flatten its lists.") from None
     except ValueError as error:
         raise NotwhoError(f"{path}: is not valid TOML: {error}. Mend that line.") from None
+
+
+def read_versioned(
+    path: Path, format_name: str, version: int, most_bytes: int, remedy: str
+) -> dict[str, Any]:
+    """A JSON object that notwho wrote, without its `format` and `version`."""
+    kind = format_name.replace("-", " ")
+    try:
+        with path.open("rb") as file:
+            text = file.read(most_bytes + 1)
+    except OSError as error:
+        raise NotwhoError(f"{path}: {error.strerror}. {remedy}") from error
+    if len(text) > most_bytes:
+        raise NotwhoError(f"{path}: a {kind} file is at most {most_bytes >> 20} MB. {remedy}")
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.pop("format", None) != format_name:
+        raise NotwhoError(f"{path}: not a {kind} file, or a damaged one. {remedy}")
+    if (found := document.pop("version", None)) != version:
+        raise NotwhoError(
+            f"{path}: has format {found!r}, but this notwho reads format {version}. Upgrade notwho."
+        )
+    return document
 
 
 def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from .errors import NotwhoError, first_problem
 from .file import load_model, save_model
-from .files import write_atomic
+from .files import read_versioned, write_atomic
 from .schema import Model
 
 VERSION = 1
@@ -59,22 +59,7 @@ RecordType = TypeVar("RecordType", bound=Record)
 
 def read_record(path: Path, kind: type[RecordType], format_name: str, remedy: str) -> RecordType:
     """Read one of a site's versioned JSON files."""
-    try:
-        with path.open("rb") as file:
-            text = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise NotwhoError(f"{path}: {error.strerror}. {remedy}") from error
-    try:
-        document = json.loads(text) if len(text) <= MAX_BYTES else None
-    except (ValueError, RecursionError):
-        document = None
-    if not isinstance(document, dict) or document.pop("format", None) != format_name:
-        raise NotwhoError(f"{path}: damaged, or not a file of a notwho site. {remedy}")
-    if (version := document.pop("version", None)) != VERSION:
-        raise NotwhoError(
-            f"{path}: site format {version!r}, but this notwho reads format {VERSION}. "
-            "Upgrade notwho."
-        )
+    document = read_versioned(path, format_name, VERSION, MAX_BYTES, remedy)
     try:
         return kind.model_validate(document)
     except ValidationError as error:
