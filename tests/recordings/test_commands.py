@@ -194,3 +194,11 @@ def test_facts_about_a_recording_or_a_person_do_not_become_channels(tmp_path, in
     path, guesses = draft_project(tmp_path, ReadingSettings())
     assert load_project(path).channel_names == ("ax", "ay", "az", "door")
     assert guesses[-1].endswith("constant for a recording or a label: version, weight.")
+
+
+def test_a_guessed_time_unit_is_not_forced_on_other_files(tmp_path):
+    for activity, person in TAKES:
+        time = (lambda t: f"{1.7e12 + t * 1e3:.0f}") if person == "ben" else str
+        content = text("time,ax,ay,az", lines(time=time, values=movement(activity, person)))
+        save(tmp_path / activity / f"{person}.csv", content)
+    assert len(drafted(tmp_path)[1].samples) == 600 * len(TAKES)

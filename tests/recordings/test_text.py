@@ -146,6 +146,12 @@ def test_units_in_cells_are_converted_and_time_the_rows(tmp_path):
     np.testing.assert_allclose(np.diff(recording.seconds), 0.02)
 
 
+def test_units_after_named_values_are_converted(tmp_path):
+    rows = [f"ax={x} mg, ay={y}mg, az={z} mg" for x, y, z in SIGNAL]
+    recording = read(save(tmp_path / "a.txt", text("", rows)), channel={"unit": "g"})
+    np.testing.assert_allclose(recording.samples, SIGNAL / 1000, rtol=1e-6)
+
+
 def test_the_names_of_picked_rows_are_no_channel(tmp_path):
     rows = [f'"{3 * n}",{row}' for n, row in enumerate(PLAIN)]
     path = save(tmp_path / "a.csv", text('"","ax","ay","az"', rows))

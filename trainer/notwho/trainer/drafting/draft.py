@@ -13,6 +13,7 @@ from notwho.model.files import write_atomic
 
 from ..project import hint, load_project
 from ..recordings.cells import key
+from ..recordings.clock import stated_unit
 from ..recordings.describe import survey
 from ..recordings.listing import FILE, format_rows, read_listing
 from ..recordings.table import NoRowsError
@@ -33,7 +34,8 @@ class _Findings:
     paths: list[Path] = field(default_factory=list)
     columns: list[list[Found]] = field(default_factory=list)
     names: list[set[str]] = field(default_factory=list)  # of all columns, as keys
-    time_units: set[str] = field(default_factory=set)  # those that were guessed
+    time_units: set[str] = field(default_factory=set)  # of clocks that state none
+    is_time_guessed: bool = False
     guesses: list[str] = field(default_factory=list)
 
 
@@ -128,8 +130,10 @@ def _look_at(
         findings.columns.append(columns_of(surveys, labels))
         names = (column.name for found in surveys for column in found.table.columns)
         findings.names.append(set(map(key, names)))
-        clocks = [found.clock for found in surveys if found.clock and found.clock.is_guess]
-        findings.time_units |= {clock.unit for clock in clocks if clock.unit}
+        for clock in (found.clock for found in surveys):
+            if clock and clock.unit and not stated_unit(clock.columns[0]):
+                findings.time_units.add(clock.unit)
+                findings.is_time_guessed |= clock.is_guess
     if not findings.paths:
         raise NotwhoError(f"{folder}: holds no recordings. Add CSV, text, xlsx, mat or npz files.")
     return findings
@@ -158,7 +162,7 @@ def _draft_listing(
         + (f" ({joined} of several files, joined by time)." if joined else ".")
     )
     for name, values in columns.items():
-        classes = sorted(set(values))
+        classes = sorted({value.casefold(): value for value in values}.values())
         listed = ", ".join(classes[:8]) + (", …" if classes[8:] else "")
         findings.guesses.append(f"From the paths, {name} is one of {len(classes)}: {listed}.")
     return {"file": [path.as_posix() for path in paths], **columns}
@@ -217,7 +221,7 @@ def _timing(
 
 def _reading(settings: ReadingSettings, findings: _Findings) -> dict[str, Any]:
     section = settings.model_dump(mode="json", exclude_defaults=True)
-    if findings.time_units:
+    if findings.is_time_guessed:
         units = sorted(findings.time_units)
         findings.guesses.append(
             f"Time with no unit is in {' or '.join(units)}. Correct it with --set time_unit=UNIT."

@@ -66,7 +66,7 @@ def parse_number(cell: str, decimal: str | None = None, declared: bool = False) 
         return float(text.replace(",", "."))
     if found := _GROUPED.fullmatch(text):
         return float(f"{found[1].replace(found[2], '')}.{found[3] or 0}")
-    if re.fullmatch(r"[+-]?[\d.,]+ ?[^\d\s.,]\S{0,9}", text):
+    if re.fullmatch(r"[+-]?[\d.,]+ ?([^\W\d]|[°%])\S{0,9}", text):
         raise ValueError(
             "is not a number, or has an unknown or changing unit. Give the column one unit, in "
             'its heading, or set read.bad_rows = "skip"'

@@ -136,7 +136,7 @@ def _time_unit(word: str | None) -> str | None:
     return unit.name if unit and unit.kind == "time" else None
 
 
-def _stated_unit(column: Column) -> str | None:
+def stated_unit(column: Column) -> str | None:
     spellings = [column.unit, *words(column.unit or ""), *reversed(words(column.name))]
     return next(filter(None, map(_time_unit, spellings)), None)
 
@@ -166,7 +166,7 @@ def _groups(columns: list[Column]) -> list[list[Column]]:
     dates = [column for column in texts if ":" not in "".join(column.examples())]
     dates += filter(_is_sheet_date, columns)
     times = [column for column in texts if re.match(r"\d+:", "".join(column.examples()))]
-    seconds = [column for column in columns if _stated_unit(column) == "s"]
+    seconds = [column for column in columns if stated_unit(column) == "s"]
     fractions = list(filter(_is_fraction, columns))
     groups = [list(_calendar(columns).values())]
     groups += [[a[0], b[0]] for a, b in ((dates, times), (seconds, fractions)) if a and b]
@@ -186,7 +186,7 @@ def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock
         seconds = table.numbers(first) + table.numbers(group[1]) * 1e-9
     else:
         seconds = table.numbers(first)
-        unit = _stated_unit(first) or table.settings.time_unit
+        unit = stated_unit(first) or table.settings.time_unit
     if not usual_step(seconds) > 0:
         raise NotwhoError(
             f"{table.place}: the time in column {first.name!r} never moves. Name another column "

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from notwho.model.errors import NotwhoError
+from notwho.model.units import find_unit
 
 # The Arduino monitor's stamp says when USB delivered a line, not when it was measured.
 _STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
@@ -37,6 +38,13 @@ def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[
         found = [_NAME.search(piece[-80:]) for piece in frame[:-1]]
         if 2 * count > len(lines) and found and all(found):
             names = [name[1] for name in found if name]
+            # One unit at the end may be meant for one value or for all, so it is not taken.
+            units = [re.split(r"[\s,;|]", piece.lstrip())[0] for piece in frame[1:]]
+            if all(map(find_unit, units)):
+                names = [
+                    name if name[-1] in ")]" else f"{name} ({unit})"
+                    for name, unit in zip(names, units, strict=True)
+                ]
             row = f" *({_NUMBER})".join(map(re.escape, frame))
             plain = "\t".join(rf"\g<{number + 1}>" for number in range(len(names)))
             rules.append((re.compile(rf"^[ \t]*{row}[ \t]*$", re.MULTILINE), plain))

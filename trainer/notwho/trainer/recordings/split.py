@@ -65,7 +65,8 @@ def _is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
     takes = np.unique(takes[:, np.diff(takes, prepend=-1).any(axis=0)], axis=1)
     is_personal = np.unique(takes[[0, 2]], axis=1).shape[1] == len(np.unique(takes[2]))
     repeats = np.unique(takes[:2], axis=1, return_counts=True)[1]
-    return is_personal and 2 * np.count_nonzero(repeats == 1) > np.prod(takes[:2].max(axis=1) + 1)
+    pairs = (person.max() + 1) * (kind.max() + 1)
+    return bool(is_personal and 2 * np.count_nonzero(repeats == 1) > pairs)
 
 
 def _can_stand_for(windows: Windows, side: Windows) -> bool:
