@@ -80,6 +80,11 @@ def test_a_day_on_a_phone(tmp_path, page):
         page.get_by_role("button", name="False").click()
         expect(second).to_contain_text("false alarm")
         assert wait_until(lambda: hall.poll().bodies(wire.FEEDBACK))[0] == alarms.feedback(5, False)
+        hall.send(*(hall.alarm(number, number) for number in range(10, 40)))
+        expect(second).to_contain_text("30 open alarms from hall")
+        page.get_by_role("button", name="All true").click()
+        expect(page).to_have_title("notwho")
+        wait_until(lambda: alarms.feedback(10, True) in hall.poll().bodies(wire.FEEDBACK))
 
     expect(page.get_by_role("status")).to_have_text("Reconnecting")
     expect(first.locator(".state strong")).to_have_text("unknown")
@@ -89,5 +94,5 @@ def test_a_day_on_a_phone(tmp_path, page):
         wrist.send(wrist.code(2, 0))
         expect(first.locator(".state strong")).to_have_text("sit")
         expect(page.get_by_role("status")).to_have_text("Live")
-        expect(second).to_contain_text("false alarm")
+        expect(second).to_contain_text("true alarm")
     assert not errors and all(url.startswith(origin) for url in asked)

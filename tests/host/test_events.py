@@ -1,5 +1,7 @@
 """Event sites and padded links, on the core alone."""
 
+import pytest
+
 from notwho.host.events import Alarm
 from notwho.model import alarms
 from notwho.model.fields import Link
@@ -38,6 +40,31 @@ def test_feedback_is_repeated_until_the_node_confirms(tmp_path):
     bench.wait(1.1)
     assert node.bodies(wire.FEEDBACK) == [alarms.feedback(77, False)] * 2
     assert bench.output.verdicts_sent == [alarm]
+
+
+@pytest.mark.parametrize("link", [None, Link(interval_ms=1000, size=16)])
+def test_many_verdicts_all_arrive_a_few_at_a_time_and_beacons_go_on(tmp_path, link):
+    bench = Bench(tmp_path, event_model(link=link))
+    [node] = bench.senders
+    node.end.pad(48 if link else 0)
+    for number in range(100):
+        bench.give(node.alarm(number, number))
+        store(bench)
+    for alarm in of_type(bench.output.events, Alarm):
+        bench.site.judge(alarm, False)
+    bench.answer()
+    taught, beacons = [], 0
+    for window in range(100, 350):
+        heard = [body[:-1] for body in node.bodies(wire.FEEDBACK)]
+        beacons += len(node.payloads(wire.BEACON)) * (0 < len(set(taught)) < 100)
+        node.heard.clear()
+        assert len(heard) <= 4
+        taught += heard
+        answers = [node.stamped(wire.ACKNOWLEDGEMENT, 0, number) for number in heard]
+        bench.give(*answers or [node.quiet(window)])
+        bench.wait(1)
+    assert set(taught) == {alarms.acknowledgement(number) for number in range(100)}
+    assert len(bench.output.verdicts_sent) == 100 and beacons >= 2
 
 
 def test_a_silent_node_never_reads_as_no_event(tmp_path):

@@ -39,6 +39,35 @@ def test_feedback(alarmed):
     assert [alarm["verdict"] for alarm in host.get(f"{site}/alarms")["alarms"]] == [False]
 
 
+def test_a_nodes_open_alarms_are_judged_together_as_far_as_they_were_seen(tmp_path):
+    model = event_model(("hall", "bath"))
+    site = make_site(tmp_path, model)
+    path = f"/api/sites/{site.id}"
+    with Served(tmp_path) as host:
+        hall, bath = (host.sender(node, model) for node in site.nodes)
+
+        def raise_alarms(node, *numbers):
+            node.send(*(node.alarm(number, number) for number in numbers))
+            wait_until(lambda: len(host.seen(Alarm)) == numbers[-1])
+
+        def post(alarm_id, body):
+            route = f"{path}/alarms/{alarm_id}/feedback-through"
+            return request(host.http_address, route, body, JSON)[:2]
+
+        raise_alarms(bath, 1)
+        raise_alarms(hall, 2, 3, 4)
+        host.give_feedback(host.seen(Alarm)[2], True)
+        _, seen = host.get(path)["open_by_node"]
+        assert (seen["node"], seen["count"]) == ("hall", 2)
+        raise_alarms(hall, 5)
+        assert post(seen["last"], "{}")[0] == 400
+        assert post("nobody-1", '{"verdict": false}')[0] == 404
+        assert post(seen["last"], '{"verdict": false}') == (200, '{"judged": 2}')
+        assert post(seen["last"], '{"verdict": true}') == (200, '{"judged": 0}')
+        stored = host.get(f"{path}/alarms")["alarms"][::-1]
+        assert [alarm["verdict"] for alarm in stored] == [None, False, True, False, None]
+
+
 def test_another_page_can_neither_post_nor_read(alarmed):
     host, site, alarm = alarmed
     path, body = f"{site}/alarms/{alarm.id}/feedback", '{"verdict": false}'

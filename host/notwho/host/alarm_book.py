@@ -19,6 +19,7 @@ _SHOWN = 20
 _STORE_AGAIN_SECONDS = 5.0
 _FEEDBACK_SECONDS = 1.0
 _FEEDBACK_TRIES = 30
+_FEEDBACK_AT_ONCE = 4  # a node's buffers hold few frames, and it answers each
 
 
 def number_of(alarm: Alarm) -> int:
@@ -107,9 +108,8 @@ class AlarmBook:
         if not self._unsent or self._output.now < link.feedback_due:
             return
         link.feedback_due = self._output.now + _FEEDBACK_SECONDS
-        for alarm, tries in list(self._unsent.values()):
-            if alarm.node != link.name:
-                continue
+        owed = [entry for entry in self._unsent.values() if entry[0].node == link.name]
+        for alarm, tries in owed[:_FEEDBACK_AT_ONCE]:
             if tries >= _FEEDBACK_TRIES:
                 self.verdict_arrived(link, number_of(alarm))
                 continue
@@ -121,12 +121,33 @@ class AlarmBook:
         if sent := self._unsent.pop(_id(link.name, number), None):
             self._output.verdicts_sent.append(sent[0])
 
+    def _told(self) -> list[Alarm]:
+        return [alarm for alarm in self._alarms.values() if alarm.stored or self.was_told(alarm)]
+
+    def open_through(self, last: Alarm) -> list[Alarm]:
+        """The open alarms of its node, up to and including `last`."""
+        found = []
+        for alarm in self._told():
+            if alarm.node == last.node and alarm.verdict is None:
+                found.append(alarm)
+            if alarm is last:
+                return found
+        return []
+
     def describe(self) -> Json:
-        told = [a for a in reversed(self._alarms.values()) if a.stored or self.was_told(a)]
-        told.sort(key=lambda alarm: alarm.verdict is not None)
+        told = self._told()
+        by_node: dict[str, Json] = {}
+        for alarm in told:
+            if alarm.verdict is None:
+                group = by_node.setdefault(
+                    alarm.node, {"node": alarm.node, "count": 0, "since": alarm.time}
+                )
+                group.update(count=group["count"] + 1, until=alarm.time, last=alarm.id)
+        shown = sorted(told[::-1], key=lambda alarm: alarm.verdict is not None)[:_SHOWN]
         return {
-            "open_alarms": sum(alarm.verdict is None for alarm in told),
-            "alarms": [alarm.describe() for alarm in told[:_SHOWN]],
+            "open_alarms": sum(group["count"] for group in by_node.values()),
+            "open_by_node": [by_node[node] for node in sorted(by_node)],
+            "alarms": [alarm.describe() for alarm in shown],
         }
 
 

@@ -235,18 +235,31 @@ class Host:
     async def give_feedback(self, site_id: str, alarm_id: str, verdict: bool) -> Alarm | None:
         """Store a verdict and send it to the node. The first verdict stands, since the node
         has learned from it. None if there is no such alarm."""
-        site, call = self.sites[site_id], self.writer.call
+        site = self.sites[site_id]
         async with self._judging:
             alarm = site.alarms.find(alarm_id)
-            alarm = alarm or await call(site_id, lambda db: db.find_alarm(alarm_id))
-            if alarm is None or alarm.verdict is not None:
-                return alarm
-            await call(site_id, lambda db: db.set_verdict(alarm, verdict, time.time()))
-            self._advance()
-            site.judge(alarm, verdict)
-        self._changed(site_id)
-        self._dispatch()
+            alarm = alarm or await self.writer.call(site_id, lambda db: db.find_alarm(alarm_id))
+            if alarm and alarm.verdict is None:
+                await self._judge(site, [alarm], verdict)
         return alarm
+
+    async def give_feedback_through(self, site_id: str, alarm_id: str, verdict: bool) -> int | None:
+        """The same for a node's open alarms up to this one, and not for those that came after
+        the operator looked. Gives their number, or None if it is not a recent alarm."""
+        site = self.sites[site_id]
+        async with self._judging:
+            if (last := site.alarms.find(alarm_id)) is None:
+                return None
+            alarms = site.alarms.open_through(last)
+            await self._judge(site, alarms, verdict)
+        return len(alarms)
+
+    async def _judge(self, site: LiveSite, alarms: list[Alarm], verdict: bool) -> None:
+        await self.writer.call(site.id, lambda db: db.set_verdicts(alarms, verdict, time.time()))
+        for alarm in alarms:
+            site.judge(alarm, verdict)
+        self._changed(site.id)
+        self._dispatch()
 
     async def step(
         self, site_id: str, window: int, timeout: float, silent: Collection[str] = ()

@@ -119,15 +119,18 @@ class LiveSite:
 
     def attend(self, link: Link) -> None:
         """Send a node whatever is due to it."""
-        now = self._output.now
-        self.alarms.send_verdicts(link)
+        now, was_idle = self._output.now, link.is_idle
         if now >= link.orders_due:
             link.orders_due = now + _ORDER_SECONDS
             for order in self._contents.site.orders:
                 if order.via == link.name:
                     link.send(ORDER, bytes.fromhex(order.sealed))
-        if now < link.beacon_due or not link.is_idle:  # a beacon must not age in a queue
-            return
+        if now >= link.beacon_due and link.is_idle:  # a beacon must not age in a queue
+            self._send_beacon(link, now)
+        if was_idle:  # or a slow link would use up their tries
+            self.alarms.send_verdicts(link)
+
+    def _send_beacon(self, link: Link, now: float) -> None:
         if not self.settings.stepped:
             link.send(BEACON, link.track.beacon(self._epoch + now))
             pause = _EAGER_BEACON_SECONDS if link.eager_beacons else BEACON_INTERVAL_MS / 1000
@@ -243,8 +246,7 @@ class LiveSite:
             self._output.verdicts_sent.append(alarm)
             return
         self.alarms.owe_verdict(alarm)
-        link.feedback_due = 0.0
-        if link.online:
+        if link.online and link.is_idle:
             self.alarms.send_verdicts(link)
 
     def describe(self) -> Json:

@@ -61,7 +61,7 @@ def connect(path: Path, *, write: bool) -> sqlite3.Connection:
         uri=True,
         isolation_level=None,
         check_same_thread=False,
-        cached_statements=8,
+        cached_statements=0,  # a site's few would hold more than the rest of its connection
     )
 
 
@@ -106,7 +106,8 @@ class Database:
             if alone:
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")
             empty = is_empty(connection, self.path)
-            [(finding,)] = connection.execute("PRAGMA quick_check(1)")
+            # Without `main` it also opens a temporary database, which then holds 90 KB.
+            [(finding,)] = connection.execute("PRAGMA main.quick_check(1)")
             if finding != "ok":
                 raise sqlite3.DatabaseError(finding.splitlines()[-1])
             if empty:  # each commit writes whole pages, which wears a memory card
@@ -114,8 +115,9 @@ class Database:
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA journal_size_limit = 4194304; PRAGMA fullfsync = ON;"
-                # One process may hold hundreds of sites, and rows are only appended.
-                "PRAGMA cache_size = 16;"
+                # One process may hold a thousand sites, and rows are only appended. From three
+                # pages up, SQLite reserves a cache whole; spilling would write pages twice.
+                "PRAGMA cache_size = 2; PRAGMA cache_spill = OFF;"
             )
             if empty:
                 connection.executescript(_SCHEMA)
@@ -180,13 +182,14 @@ class Database:
             )
         return added.rowcount == 1
 
-    def set_verdict(self, alarm: Alarm, verdict: bool, time: float) -> None:
-        if not alarm.stored:
-            self.add_alarm(alarm, publish=False)
+    def set_verdicts(self, alarms: Sequence[Alarm], verdict: bool, time: float) -> None:
+        for alarm in alarms:
+            if not alarm.stored:
+                self.add_alarm(alarm, publish=False)
         with self._transaction(durable=True) as connection:
-            connection.execute(
+            connection.executemany(
                 "UPDATE alarms SET verdict = ?, verdict_time = ?, verdict_unsent = 1 WHERE id = ?",
-                (verdict, time, alarm.id),
+                [(verdict, time, alarm.id) for alarm in alarms],
             )
 
     def mark_published(self, alarm_id: str) -> None:

@@ -44,6 +44,16 @@ def _positive(request: web.Request, name: str, default: float) -> float:
     return value
 
 
+async def _verdict(request: web.Request) -> bool:
+    try:
+        verdict = (await request.json())["verdict"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        verdict = None
+    if not isinstance(verdict, bool):
+        raise _BadRequest('Send {"verdict": true} or {"verdict": false}.')
+    return verdict
+
+
 @web.middleware
 async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
@@ -106,19 +116,20 @@ class _Routes:
         return web.json_response({"alarms": [alarm.describe() for alarm in reversed(alarms)]})
 
     async def feedback(self, request: web.Request) -> web.Response:
-        site = self._site(request)
-        try:
-            verdict = (await request.json())["verdict"]
-        except (ValueError, LookupError, TypeError, RecursionError):
-            verdict = None
-        if not isinstance(verdict, bool):
-            raise _BadRequest('Send {"verdict": true} or {"verdict": false}.')
+        site, verdict = self._site(request), await _verdict(request)
         alarm = await self._host.give_feedback(site, request.match_info["alarm"], verdict)
         if alarm is None:
             return refusal(404, "No such alarm")
         if alarm.verdict != verdict:
             return refusal(409, "This alarm has the other verdict already.")
         return web.json_response(alarm.describe())
+
+    async def feedback_through(self, request: web.Request) -> web.Response:
+        site, verdict = self._site(request), await _verdict(request)
+        judged = await self._host.give_feedback_through(site, request.match_info["alarm"], verdict)
+        if judged is None:
+            return refusal(404, "No such alarm among the latest")
+        return web.json_response({"judged": judged})
 
 
 def make_app(host: "Host", token: str | None) -> web.Application:
@@ -138,6 +149,7 @@ def make_app(host: "Host", token: str | None) -> web.Application:
             web.get("/api/sites/{site}/timeline", routes.timeline),
             web.get("/api/sites/{site}/alarms", routes.alarms),
             web.post("/api/sites/{site}/alarms/{alarm}/feedback", routes.feedback),
+            web.post("/api/sites/{site}/alarms/{alarm}/feedback-through", routes.feedback_through),
         ]
     )
     return app

@@ -25,9 +25,9 @@ async function ask(path, body) {
   return answer;
 }
 
-async function judge(alarm, verdict) {
+async function judge(site, alarmId, route, verdict) {
   try {
-    await ask(`api/sites/${alarm.site}/alarms/${encodeURIComponent(alarm.id)}/feedback`, { verdict });
+    await ask(`api/sites/${site.id}/alarms/${encodeURIComponent(alarmId)}/${route}`, { verdict });
     complaint = null;
   } catch (error) {
     complaint = `Your answer was not saved: ${error.message}`;
@@ -77,7 +77,7 @@ function show(connected) {
     card.root.classList.toggle("alarmed", site.open_alarms > 0);
     card.alarms.hidden = !site.raises_alarms && !site.alarms.length;
     fill(card.state, [site.name, site.state, site.since, connected], () => stateView(site, connected));
-    fill(card.alarms, [site.alarms, site.open_alarms], () => alarmsView(site, judge));
+    fill(card.alarms, [site.alarms, site.open_by_node], () => alarmsView(site, judge.bind(null, site)));
     fill(card.nodes, site.nodes, () => nodesView(site));
     fill(card.audit, [site.audit, site.audit_note], () => auditView(site));
   }

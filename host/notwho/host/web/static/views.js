@@ -96,20 +96,32 @@ export function nodesView(site) {
   return [element("h3", "", "Nodes"), element("ul", "", ...site.nodes.map(nodeRow))];
 }
 
+function verdictButtons(texts, subject, judge) {
+  return [true, false].map((verdict, index) => {
+    const node = element("button", "", texts[index]);
+    node.title = `Tell the node that ${subject} ${verdict}`;
+    // The next alarm moves into this place, so a double click would judge that one too, for good.
+    node.onclick = (click) => click.detail < 2 && judge(verdict);
+    return node;
+  });
+}
+
+function groupRow({ node, count, since, until, last }, judge) {
+  return element("div", "row open group",
+    element("div", "", element("b", "", `${count} open alarms from ${node}`),
+      element("p", "quiet", `${clock(since)} to ${clock(until)}`)),
+    ...verdictButtons(["All true", "All false"], `these ${count} alarms were`,
+      (verdict) => judge(last, "feedback-through", verdict)));
+}
+
 function alarmRow(alarm, judge) {
   const open = alarm.verdict === null;
-  const button = (text, verdict) => {
-    const node = element("button", "", text);
-    node.title = `Tell the node that this alarm was ${verdict}`;
-    // The next alarm moves into this place, so a double click would judge that one too, for good.
-    node.onclick = (click) => click.detail < 2 && judge(alarm, verdict);
-    return node;
-  };
   const notes = [clock(alarm.time), ...pairs(alarm.details), !alarm.stored && "not stored"];
   return element("li", open ? "row open" : "row",
     element("div", "", element("b", "", `Alarm from ${alarm.node}`),
       element("p", "quiet", notes.filter(Boolean).join(" · "))),
-    ...(open ? [button("True", true), button("False", false)]
+    ...(open
+      ? verdictButtons(["True", "False"], "this alarm was", (verdict) => judge(alarm.id, "feedback", verdict))
       : [element("span", alarm.verdict ? "pill bad" : "pill", `${alarm.verdict} alarm`)]));
 }
 
@@ -117,6 +129,7 @@ export function alarmsView(site, judge) {
   const rows = site.alarms.map((alarm) => alarmRow(alarm, judge));
   return [
     element("h3", "", site.open_alarms ? `Alarms: ${site.open_alarms} open` : "Alarms"),
+    ...site.open_by_node.filter(({ count }) => count > 1).map((group) => groupRow(group, judge)),
     rows.length ? element("ul", "", ...rows) : element("p", "quiet", "None received."),
   ];
 }
