@@ -143,11 +143,12 @@ class AlarmBook:
                     alarm.node, {"node": alarm.node, "count": 0, "since": alarm.time}
                 )
                 group.update(count=group["count"] + 1, until=alarm.time, last=alarm.id)
-        shown = sorted(told[::-1], key=lambda alarm: alarm.verdict is not None)[:_SHOWN]
+        told.reverse()
+        told.sort(key=lambda alarm: alarm.verdict is not None)
         return {
             "open_alarms": sum(group["count"] for group in by_node.values()),
             "open_by_node": [by_node[node] for node in sorted(by_node)],
-            "alarms": [alarm.describe() for alarm in shown],
+            "alarms": [alarm.describe() for alarm in told[:_SHOWN]],
         }
 
 

@@ -27,6 +27,12 @@ _BATCH = 100
 _MOST_UNSTORED = 1000
 
 
+def _end_if_cancelled() -> None:
+    """A failure hides a request to stop, and in Python 3.11 so does a reply that comes with it."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 class Publisher:
     def __init__(
         self,
@@ -91,8 +97,7 @@ class Publisher:
                     "Check its address, user, password and certificate."
                 )
                 self._throttle.warn("away", self.problem)
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise asyncio.CancelledError  # a failed goodbye must not hide the request to stop
+            _end_if_cancelled()
             await asyncio.sleep(pause)
             pause = min(2 * pause, _RETRY_SECONDS[1])
 
@@ -103,6 +108,7 @@ class Publisher:
             await self._send_state(client)
             # Only now, so that the last host's retained state is never shown as live.
             await client.publish(self._status_topic, "online", qos=1, retain=True)
+            _end_if_cancelled()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._keep_state(client))
                 tasks.create_task(self._keep_alarms(client, settle))
@@ -139,6 +145,7 @@ class Publisher:
 
     async def _keep_state(self, client: aiomqtt.Client) -> None:
         while True:
+            _end_if_cancelled()
             await self._state_waits.wait()
             self._state_waits.clear()
             await self._send_state(client)
@@ -158,6 +165,7 @@ class Publisher:
                 except BaseException:
                     self._with_alarms.add(site)
                     raise
+            _end_if_cancelled()
             await self._alarm_waits.wait()
 
     async def _send_stored(self, client: aiomqtt.Client, site: str) -> None:
