@@ -38,12 +38,12 @@ class Changes(Record):
     removed: tuple[str, ...] = ()  # trained classes
 
 
-def _path(folder: Path, identity: str) -> Path:
+def changes_path(folder: Path, identity: str) -> Path:
     return folder / f"enrolled-{identity}.json"
 
 
 def load_changes(folder: Path, identity: str) -> Changes:
-    path = _path(folder, identity)
+    path = changes_path(folder, identity)
     if not path.exists():
         return Changes(model=identity)
     changes = read_record(path, Changes, _FORMAT, _REMEDY)
@@ -61,7 +61,7 @@ def with_enrolled(folder: Path, model: Model) -> Model:
         return _apply(model, changes)
     except ValueError as error:
         cause = first_problem(error) if isinstance(error, ValidationError) else error
-        raise NotwhoError(f"{_path(folder, changes.model)}: {cause}. {_REMEDY}") from None
+        raise NotwhoError(f"{changes_path(folder, changes.model)}: {cause}. {_REMEDY}") from None
 
 
 def gallery_of(folder: Path, model: Model) -> Gallery:
@@ -159,7 +159,7 @@ class Editor:
             raise NotwhoError(
                 f"{self._folder}: {first_problem(error)}. Nothing was changed."
             ) from None
-        write_record(_path(self._folder, changes.model), changes, _FORMAT)
+        write_record(changes_path(self._folder, changes.model), changes, _FORMAT)
 
     def _spelled(self, name: str) -> str:
         """As the gallery spells it, so that "Walk" does not become a second "walk"."""

@@ -1,6 +1,7 @@
 """Reads a site's folder, at the start and whenever it changes."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -10,7 +11,7 @@ from pydantic import BaseModel, FiniteFloat
 from notwho.model.errors import NotwhoError
 from notwho.model.site import SITE_FILE, Site, audit_path, load_models, load_site
 
-from .enrolment import with_enrolled
+from .enrolment import changes_path, with_enrolled
 from .events import Json
 from .fusion import Fuser
 
@@ -50,10 +51,13 @@ class Contents:
     fault: NotwhoError | None = None  # the enrolled classes are left out, for this reason
 
 
-def signature(folder: Path) -> tuple[object, ...]:
-    """Differs after any file that matters has been added or replaced."""
+def signature(folder: Path, models: Iterable[str]) -> tuple[object, ...]:
+    """Differs after any file that matters has been added, replaced or written over."""
+    paths = [folder, folder / SITE_FILE, folder / "models"]
+    for model in models:
+        paths += [audit_path(folder, model), changes_path(folder, model)]
     marks: list[object] = []
-    for path in (folder, folder / SITE_FILE, folder / "models", folder / "audits"):
+    for path in paths:
         try:
             status = path.stat()
             marks.append((status.st_mtime_ns, status.st_size, status.st_ino))

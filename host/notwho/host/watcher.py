@@ -32,7 +32,7 @@ class Watcher:
             pause = max(_POLL_SECONDS / len(self._folders), 0.01)
             for site, folder in self._folders.items():
                 await asyncio.sleep(pause)
-                seen = signature(folder)
+                seen = signature(folder, map(bytes.hex, site.tracks))
                 changed = seen != self._seen.get(site)
                 # Once more after a change: a second one may have had the same time stamp.
                 if changed or site in self._unsettled or site.id in self.problems:
