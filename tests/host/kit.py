@@ -200,11 +200,11 @@ def clean_environment(**extra):
 
 
 class Served(RunningHost):
-    """A host on loopback that keeps its events."""
+    """A host on loopback that keeps its events. No pause of the machine takes its nodes offline."""
 
     def __init__(self, *folders, **settings):
         self.events = []
-        settings = {"udp": (LOOPBACK,), "http": LOOPBACK} | settings
+        settings = {"udp": (LOOPBACK,), "http": LOOPBACK, "offline_after": 3600} | settings
         super().__init__(folders, Settings(**settings), self.events.append)
 
     def sender(self, node, model):

@@ -43,9 +43,8 @@ def _program(name):
 class Mosquitto:
     """It keeps nothing over a restart."""
 
-    def __init__(self, folder):
-        with socket.create_server(LOOPBACK) as free:
-            self.port = free.getsockname()[1]
+    def __init__(self, folder, port):
+        self.port = port
         self.url = f"mqtts://{USER}@127.0.0.1:{self.port}"
         self.certificate = write_certificate(folder / "broker.pem")
         passwords = folder / "passwords"

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -11,6 +12,7 @@ from notwho.model.site import audit_path
 from notwho.node.wire import format as wire
 from tests.host.kit import Served, make_site
 from tests.host.models import event_model, voting_model
+from tests.support.ports import reserved_address
 from tests.support.waiting import PATIENCE, wait_until
 
 FLAGS = [
@@ -39,7 +41,13 @@ def page():
         browser.close()
 
 
-def test_a_day_on_a_phone(tmp_path, page):
+@pytest.fixture
+def address():
+    with reserved_address(socket.SOCK_STREAM) as reserved:
+        yield reserved
+
+
+def test_a_day_on_a_phone(tmp_path, page, address):
     codes, events = voting_model(classes=("sit", MARKUP)), event_model()
     folders = tmp_path / "flat", tmp_path / "cellar"
     flat, cellar = make_site(folders[0], codes, MARKUP), make_site(folders[1], events, "cellar")
@@ -51,10 +59,9 @@ def test_a_day_on_a_phone(tmp_path, page):
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: asked.append(request.url))
     first, second = page.locator("#sites .site").first, page.locator("#sites .site").last
-    settings = {"token": TOKEN, "offline_after": 600}
+    settings = {"token": TOKEN, "http": address}
 
     with Served(*folders, **settings) as host:
-        address = host.http_address
         origin = "http://{}:{}/".format(*address)
         page.goto(origin)
         for token in "wrong", TOKEN:
@@ -89,7 +96,7 @@ def test_a_day_on_a_phone(tmp_path, page):
     expect(page.get_by_role("status")).to_have_text("Reconnecting")
     expect(first.locator(".state strong")).to_have_text("unknown")
 
-    with Served(*folders, http=address, **settings) as host:
+    with Served(*folders, **settings) as host:
         wrist = host.sender(flat.nodes[0], codes)
         wrist.send(wrist.code(2, 0))
         expect(first.locator(".state strong")).to_have_text("sit")

@@ -13,26 +13,22 @@ from notwho.boards.replay import write_replay
 from notwho.boards.revocation import revoke
 from notwho.boards.virtual import VirtualBoard
 from notwho.host.events import Detection
-from tests.host.kit import LOOPBACK, Served
+from tests.host.kit import Served
 from tests.host.models import voting_model
+from tests.support.ports import reserved_address
 from tests.support.waiting import wait_until
-
-
-def free_address():
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(LOOPBACK)
-        return probe.getsockname()
 
 
 def test_boards_share_windows_outlive_the_host_and_obey_a_relayed_order(tmp_path):
     model, site = voting_model({"head": None, "arm": "head", "chair": None}), tmp_path / "site"
-    udp, profile = free_address(), load_profile("virtual")
-    nodes = {
-        "head": NodeLink(link="udp", listen="{}:{}".format(*free_address())),
-        "chair": NodeLink(link="console"),
-    }
-    provision(model, site, Links(host="{}:{}".format(*udp), nodes=nodes))
+    profile = load_profile("virtual")
     with ExitStack() as stack:
+        udp, head = (stack.enter_context(reserved_address(socket.SOCK_DGRAM)) for _ in range(2))
+        nodes = {
+            "head": NodeLink(link="udp", listen="{}:{}".format(*head)),
+            "chair": NodeLink(link="console"),
+        }
+        provision(model, site, Links(host="{}:{}".format(*udp), nodes=nodes))
         boards = {}
         for node in model.nodes:
             folder = site / "nodes" / node.name

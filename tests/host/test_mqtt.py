@@ -1,7 +1,11 @@
+import asyncio
 import json
 import re
 import socket
+import threading
+from contextlib import suppress
 
+import aiomqtt
 import jinja2
 import pytest
 
@@ -14,20 +18,22 @@ from tests.host.kit import LOOPBACK, Served, change_site, make_site
 from tests.host.models import event_model, voting_model
 from tests.host.mosquitto import PASSWORD, Mosquitto, Subscriber, write_certificate
 from tests.host.test_process import serve
+from tests.support.ports import reserved_address
 from tests.support.waiting import wait_until
 
 
 @pytest.fixture
 def broker(tmp_path):
-    broker = Mosquitto(tmp_path)
-    broker.start()
-    yield broker
-    broker.stop()
+    with reserved_address(socket.SOCK_STREAM) as (_, port):
+        broker = Mosquitto(tmp_path, port)
+        broker.start()
+        yield broker
+        broker.stop()
 
 
 def publishing(folder, broker, password=PASSWORD, certificate=None):
     mqtt = parse_broker(broker.url, password, certificate or broker.certificate)
-    return Served(folder, mqtt=mqtt, offline_after=600)
+    return Served(folder, mqtt=mqtt)
 
 
 def config_topic(site, component="sensor", name="state"):
@@ -58,8 +64,8 @@ def test_two_hosts_share_a_broker_and_one_is_killed(tmp_path, broker):
         wait_until(lambda: shown(watcher, config_topic(here)) == "walk")
         wait_until(lambda: shown(watcher, config_topic(there)) == "None")  # its word for unknown
         entity = "binary_sensor", f"node_{topic_level('größe.1')}"
-        states = [shown(watcher, config_topic(site, *entity)) for site in (here, there)]
-        assert states == ["online", "offline"]
+        wait_until(lambda: shown(watcher, config_topic(here, *entity)) == "online")
+        assert shown(watcher, config_topic(there, *entity)) == "offline"
         other.kill()
         wait_until(lambda: shown(watcher, config_topic(there)) == "unavailable")
         assert shown(watcher, config_topic(here)) == "walk"
@@ -122,7 +128,16 @@ def test_alarms_wait_for_the_broker_even_over_a_restart_of_the_host(tmp_path, br
 def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_later(
     tmp_path, broker, monkeypatch
 ):
-    monkeypatch.setattr(publisher, "SETTLE_SECONDS", 4)
+    settling, settled, sleep = threading.Event(), threading.Event(), asyncio.sleep
+
+    async def settle_until_told(seconds):
+        if seconds != publisher.SETTLE_SECONDS:
+            return await sleep(seconds)
+        settling.set()
+        while not settled.is_set():
+            await sleep(0.01)
+
+    monkeypatch.setattr(asyncio, "sleep", settle_until_told)
     model = event_model()
     site = make_site(tmp_path / "site", model)
     with publishing(tmp_path / "site", broker) as host:
@@ -133,10 +148,34 @@ def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_la
         node = host.sender(site.nodes[0], model)
         node.send(node.alarm(1, 1))
         wait_until(lambda: host.seen(Alarm))
+        settling.clear()
         broker.start()
-        wait_until(lambda: host.get("/healthz")["status"] == "ok")
+        wait_until(settling.is_set)
+        assert host.get("/healthz")["status"] == "ok"
         watcher = Subscriber(broker)
+        settled.set()
         wait_until(lambda: watcher.on(f"notwho/{site.id}/alarm"))
+
+
+@pytest.mark.parametrize("topic_end", ["/config", "/alarm"])
+def test_a_stop_that_meets_the_brokers_reply_still_stops(tmp_path, broker, monkeypatch, topic_end):
+    publish, reached = aiomqtt.Client.publish, threading.Event()
+
+    async def publish_and_lose_the_cancellation(client, topic, *rest, **options):
+        await publish(client, topic, *rest, **options)
+        if topic.endswith(topic_end) and not reached.is_set():
+            reached.set()
+            with suppress(asyncio.CancelledError):  # as `wait_for` does in Python 3.11
+                await asyncio.Event().wait()
+
+    monkeypatch.setattr(aiomqtt.Client, "publish", publish_and_lose_the_cancellation)
+    model, watcher = event_model(), Subscriber(broker)
+    site = make_site(tmp_path / "site", model)
+    with publishing(tmp_path / "site", broker) as host:
+        node = host.sender(site.nodes[0], model)
+        node.send(node.alarm(1, 1))
+        wait_until(reached.is_set)
+    wait_until(lambda: "offline" in [text for topic, text in watcher.messages if "hosts" in topic])
 
 
 def test_a_wrong_password_or_certificate_is_reported(tmp_path, broker):

@@ -36,13 +36,17 @@ def serve(*arguments, command=NOTWHO, stdout=subprocess.PIPE, **environment):
         **PIPES | {"stdout": stdout},
     ) as host:
         try:
-            host.http, host.udp = (
-                ("127.0.0.1", int(re.search(r"127.0.0.1:(\d+)", host.stderr.readline())[1]))
-                for _ in range(2)
-            )
+            host.http, host.udp = (_announced(host, scheme) for scheme in ("http", "udp"))
             yield host
         finally:
             host.kill()
+
+
+def _announced(host, scheme):
+    """The host's own thread may log a line first."""
+    matches = (re.search(rf"{scheme}://(127.0.0.1):(\d+)", line) for line in host.stderr)
+    found = next(filter(None, matches))
+    return found[1], int(found[2])
 
 
 def next_line(host, kind):
@@ -166,6 +170,10 @@ def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
     alarming = UdpSender(make_site(folders[0], events).nodes[0], events, None)
     one_way = UdpSender(make_site(folders[1], codes, one_way=True).nodes[0], codes, None)
     hellos, old_frames, number, acknowledged, detections = one_way.hellos(), [], 0, set(), []
+
+    def acknowledgements():
+        return set(map(alarms.acknowledged, alarming.poll().bodies(wire.ACKNOWLEDGEMENT)))
+
     with subprocess.Popen(
         [sys.executable, Path(__file__).with_name("forked.py"), *folders],
         stdin=subprocess.PIPE,
@@ -186,15 +194,16 @@ def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
                     new.append(one_way.code(number, 1))
                     alarming.send(*new)
                     old_frames += new
-                    if sent == 0:
-                        wait_until(lambda: alarming.poll().payloads(wire.ACKNOWLEDGEMENT))
+                    if sent == 0:  # each life achieves something, however slow it is
+                        wait_until(lambda number=number: number in acknowledgements())
+                        while f"{number} walk\n" not in detections:
+                            detections.append(forker.stdout.readline())
+                            assert detections[-1] not in ("", "ended\n")
                     time.sleep(rng.uniform(0, 0.003))
             finally:
                 os.kill(pid, signal.SIGKILL)
             detections += iter(forker.stdout.readline, "ended\n")
-            acknowledged |= set(
-                map(alarms.acknowledged, alarming.poll().bodies(wire.ACKNOWLEDGEMENT))
-            )
+            acknowledged |= acknowledgements()
     with closing(Database(folders[0], "s")) as database:
         stored = [number_of(alarm) for alarm in database.latest_alarms(10_000)]
     assert len(acknowledged) >= 50 and acknowledged <= set(stored)

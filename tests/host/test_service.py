@@ -12,10 +12,12 @@ import pytest
 from notwho.host.embedded import RunningHost
 from notwho.host.enrolment import editing
 from notwho.host.events import Alarm, Detection
+from notwho.host.folder import signature
 from notwho.host.recent import ask_recent
 from notwho.host.settings import Settings
 from notwho.model import alarms
 from notwho.model.errors import NotwhoError
+from notwho.model.files import write_atomic
 from notwho.model.site import Order
 from notwho.node.wire import format as wire
 from notwho.node.wire.framing import Deframer, framed
@@ -63,7 +65,7 @@ def test_serial_and_udp_fuse_and_an_unplugged_port_is_reopened(tmp_path):
     model = voting_model(TWO)
     wired, wireless = make_site(tmp_path, model).nodes
     cable = Cable(tmp_path / "ttyUSB0", Sender(wired, model))
-    with Served(tmp_path, serial=(str(cable.path),), wait=60) as host:
+    with Served(tmp_path, serial=(str(cable.path),), wait=3600) as host:
         radio = host.sender(wireless, model)
         for window in 1, 2:
             cable.connect()
@@ -93,7 +95,7 @@ def test_several_sites_share_a_port_and_stay_apart(tmp_path):
 def test_a_site_moves_to_a_new_model_node_by_node(tmp_path):
     old, new = voting_model(TWO), voting_model(TWO, classes=("lie", "stand"))
     site = make_site(tmp_path, old)
-    with Served(tmp_path, wait=60, offline_after=60) as host:
+    with Served(tmp_path, wait=3600) as host:
         a, b = (host.sender(node, old) for node in site.nodes)
 
         def detect(window):
@@ -111,6 +113,7 @@ def test_a_site_moves_to_a_new_model_node_by_node(tmp_path):
         assert detect(3) == ([("stand", ("b",)), ("walk", ("a",))], "stand")
         b.use(new)
         b.send(b.health())
+        wait_until(lambda: host.describe()["nodes"][1]["model"] == new.identity.hex())
         assert detect(4) == ([("stand", ())], "stand")
         changes = host.get(f"/api/sites/{site.id}/timeline")["changes"]
         assert [change["state"] for change in changes] == ["unknown", "walk", "stand"]
@@ -119,7 +122,7 @@ def test_a_site_moves_to_a_new_model_node_by_node(tmp_path):
 def test_revocation_and_orders_need_no_restart(tmp_path):
     model = voting_model({"a": None, "b": None, "arm": "a"})
     kept, lost, member = make_site(tmp_path, model).nodes
-    with Served(tmp_path, wait=60, offline_after=60) as host:
+    with Served(tmp_path, wait=3600) as host:
         a, b = host.sender(kept, model), host.sender(lost, model)
         revoked = [n.model_copy(update={"key": None, "revoked": True}) for n in (lost, member)]
         change_site(tmp_path, nodes=(kept, *revoked), orders=(Order(via="a", sealed="5ea1ed"),))
@@ -127,7 +130,7 @@ def test_revocation_and_orders_need_no_restart(tmp_path):
         b.send(b.code(1, 2))
         a.send(a.code(1, 1))
         assert host.detection(1).missing == ("b",)
-        assert host.counts["unknown_link"] == 1
+        assert wait_until(lambda: host.counts["unknown_link"]) == 1
         assert [n["status"] for n in host.describe()["nodes"]] == ["online", "revoked", "revoked"]
 
 
@@ -145,6 +148,16 @@ def test_a_half_copied_folder_is_reported_and_the_site_goes_on(tmp_path):
         wait_until(lambda: host.get("/healthz") == {"status": "ok"})
 
 
+@pytest.mark.parametrize("name", ["enrolled-{}.json", "audits/{}.json"])
+def test_a_file_that_is_copied_over_in_place_is_noticed(tmp_path, name):
+    site = make_site(tmp_path, gallery_model())
+    path = tmp_path / name.format(*site.models)
+    write_atomic(path, b"")
+    before = signature(tmp_path, site.models)
+    path.write_text("{}")
+    assert signature(tmp_path, site.models) != before
+
+
 def test_an_alarm_counts_once_over_a_restart_and_its_verdict_still_arrives(tmp_path):
     model = event_model()
     [hall] = make_site(tmp_path, model).nodes
@@ -154,10 +167,9 @@ def test_an_alarm_counts_once_over_a_restart_and_its_verdict_still_arrives(tmp_p
             node = host.sender(hall, model)
             node.send(node.alarm(run, 9))
             wait_until(lambda node=node: node.poll().bodies(wire.ACKNOWLEDGEMENT))
-            told += host.seen(Alarm)
             if run == 0:
                 host.give_feedback(wait_until(lambda: host.seen(Alarm))[0], False)
-                told = host.seen(Alarm)
+        told += host.seen(Alarm)
     assert len(told) == 1
     assert node.bodies(wire.FEEDBACK)[0] == alarms.feedback(9, False)
 

@@ -9,5 +9,5 @@ def test_drops_are_logged_once_a_minute_with_their_likely_remedy(caplog):
     for count in 2, 3:
         counts.update(dict.fromkeys(counts, count))
         report.check()
-    [line] = caplog.messages
+    [line] = [text for name, _, text in caplog.record_tuples if name == "notwho.host"]
     assert line.startswith("Frames dropped: 2 unknown link (") and line.endswith("again), 2 late.")
