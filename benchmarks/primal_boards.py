@@ -152,7 +152,7 @@ def _install(
     port: socket.socket,
     progress: Progress,
 ) -> None:
-    """`port` keeps the node's own port free until now. Its neighbours know only the relay's."""
+    """`port` holds the node's own port until it boots. Its neighbours know only the relay's."""
     config = json.loads((source / CONFIG_FILE).read_bytes())
     config["bind"] = "{}:{}".format(*port.getsockname())
     counts = model.node(source.name).counts(np.tile([0, 0, 0, 5, 5, 0, 0, 0], 50)[:, None])
@@ -161,8 +161,8 @@ def _install(
         REPLAY_FILE: replay_bytes(model, [counts], 1),
     }
     profile = load_profile("virtual")
-    port.close()
     flash(bundle(source, profile, extra), profile, board.port, progress)
+    port.close()  # a node that is quicker than this binds again a second later
 
 
 def _bound() -> socket.socket:

@@ -21,16 +21,17 @@ def get(url):
 def test_from_recordings_to_the_dashboard(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
 
-    with ExitStack() as running:
+    with socket.create_server(("127.0.0.1", 0)) as held, ExitStack() as running:
+        address = f"127.0.0.1:{held.getsockname()[1]}"
         for line in shell_lines("docs/tutorial.md"):
             line = line.replace("127.0.0.1:8080", address)
             if not line.startswith(("notwho board", "notwho serve")):
                 done = subprocess.run(line, shell=True, capture_output=True, text=True)
                 assert done.returncode == 0, f"{line}: {done.stderr}"
                 continue
+            if address in line:
+                held.close()  # only now, or another test could take the port during the training
             process = subprocess.Popen(f"exec {line}", shell=True, stdout=subprocess.PIPE)
             running.enter_context(process)
             running.callback(process.terminate)

@@ -22,13 +22,14 @@ def test_it_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.setattr(wrist, "load_arrays", fewer_wrists)
     with open(shutil.copy(EXAMPLE / "project.toml", tmp_path), "a") as project:
         project.write("[mnpt]\nsteps = 150\n")
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        readme = (EXAMPLE / "README.md").read_text().replace("24680", str(probe.getsockname()[1]))
 
-    with ExitStack() as stack:
+    with socket.socket(type=socket.SOCK_DGRAM) as held, ExitStack() as stack:
+        held.bind(("127.0.0.1", 0))
+        readme = (EXAMPLE / "README.md").read_text().replace("24680", str(held.getsockname()[1]))
         for line in "".join(re.findall(r"```sh\n(.*?)```", readme, re.DOTALL)).splitlines():
             arguments = shlex.split(line)[1:]
+            if arguments[0] == "flash":
+                held.close()  # only now, or another test could take the port during the training
             if arguments[0] not in ("board", "serve"):
                 assert notwho(*arguments).exit_code == 0, line
                 continue
