@@ -45,6 +45,11 @@ def test_the_model_detects_and_its_nodes_compute_the_same_codes(tmp_path, layout
         assert np.mean(encode(model, held, silent=["arm"]).labels == held.public) > 0.9
 
 
+def test_a_head_decides_with_its_members_silent(tmp_path):
+    model, held = trained(project(tmp_path, "head"))
+    assert np.mean(encode(model, held, silent=["arm", "leg"]).labels == held.public) > 0.9
+
+
 def test_one_seed_gives_one_model(tmp_path):
     path = project(tmp_path, "head")
     assert trained(path)[0].identity == trained(path)[0].identity

@@ -38,6 +38,7 @@ class _Group:
     inputs: list[Integers]
     sensing: dict[str, Sensing]
     own_layers: list[Layer] = field(default_factory=list)  # of a head that has a sensor
+    thinned: Integers | None = None  # a head's inputs, with members missing at random
 
     @property
     def rows(self) -> Array:
@@ -47,7 +48,7 @@ class _Group:
 def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
     with threadpool_limits(1):  # sums in one order, so one seed gives one model
         sample = windows.select(balanced_sample(windows.public, _MOST_WINDOWS, seed))
-        builder = _Builder(project, sample)
+        builder = _Builder(project, sample, np.random.default_rng(seed))
         senders = [builder.prepare(names) for names in _groups(project, None)]
         projections = [builder.projection(group, _CLUSTER_WIDTH) for group in senders]
         blocks = [
@@ -62,8 +63,10 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
         progress("fitting the host's detector")
         nodes = [builder.nodes[name] for name in project.nodes]
         heard = [node for node in nodes if node.sends_to is None]
-        values = np.hstack([builder.codes[node.name] for node in heard], dtype=np.float64)
-        classes, index = np.unique(sample.public, return_inverse=True)
+        has_head = len(heard) < len(nodes)
+        views = (builder.codes, builder.thinned) if has_head else (builder.codes,)
+        values = np.block([[codes[node.name] for node in heard] for codes in views]).astype(float)
+        classes, index = np.unique(np.tile(sample.public, len(views)), return_inverse=True)
         detector = fit_detector([node.code for node in heard], values, index, seed)
     return assemble(project, windows, "mnpt-psd", list(classes), nodes, detector)
 
@@ -88,10 +91,11 @@ def _groups(project: Project, head: str | None) -> list[list[str]]:
 
 
 class _Builder:
-    def __init__(self, project: Project, windows: Windows) -> None:
-        self.project, self.windows = project, windows
+    def __init__(self, project: Project, windows: Windows, random: np.random.Generator) -> None:
+        self.project, self.windows, self._random = project, windows, random
         self.nodes: dict[str, Node] = {}
         self.codes: dict[str, Integers] = {}
+        self.thinned: dict[str, Integers] = {}  # the same, with members missing at random
 
     def prepare(self, names: list[str]) -> _Group:
         """Fit everything that comes before these nodes' last layers, their members included."""
@@ -102,18 +106,23 @@ class _Builder:
             group.inputs = [np.rint(rows * ONE).astype(np.int64) for rows in features]
         if not project.members(names[0]):
             return group
-        sources = []
+        everywhere, sensed = np.ones(len(self.windows), dtype=bool), []
         if group.inputs:
             own = Projection.fit(group.rows, _MEMBER_WIDTH)
             group.own_layers = integer_layers(group.rows, own, [], "linear")
-            sources.append(apply_layers(group.own_layers, group.inputs[0]))
+            sensed.append(flag_missing(apply_layers(group.own_layers, group.inputs[0]), everywhere))
         for members in _groups(project, names[0]):
             if members[0] not in self.nodes:
                 member = self.prepare(members)
                 self.finish(member, self.projection(member, _MEMBER_WIDTH), [])
-        sources += [self.nodes[m].code.decode(self.codes[m]) for m in project.members(names[0])]
-        present = np.ones(len(self.windows), dtype=bool)
-        group.inputs = [np.hstack([flag_missing(source, present) for source in sources])]
+        whole, thinned = list(sensed), list(sensed)
+        outage = self._random.random(len(everywhere))  # so that any number may be missing
+        for name in project.members(names[0]):
+            decode = self.nodes[name].code.decode
+            present = self._random.random(len(everywhere)) >= outage
+            whole.append(flag_missing(decode(self.codes[name]), everywhere))
+            thinned.append(flag_missing(decode(self.thinned[name]), present))
+        group.inputs, group.thinned = [np.hstack(whole)], np.hstack(thinned)
         return group
 
     def projection(self, group: _Group, default_width: int) -> Projection:
@@ -129,5 +138,7 @@ class _Builder:
             layers, fusion = (group.own_layers, last) if project.members(name) else (last, [])
             sensing = group.sensing.get(name)
             self.nodes[name] = make_node(project, name, sensing, layers, code, fusion)
-            outputs = apply_layers(last, inputs)
-            self.codes[name] = code.encode(outputs, outputs.argmax(axis=1))
+            thinned = inputs if group.thinned is None else group.thinned
+            for codes, rows in (self.codes, inputs), (self.thinned, thinned):
+                outputs = apply_layers(last, rows)
+                codes[name] = code.encode(outputs, outputs.argmax(axis=1))
