@@ -58,6 +58,13 @@ def test_windows_go_through_the_front_end_and_keep_more_than_ten_classes_in_orde
         model.transform(X[..., :3])
 
 
+def test_a_few_windows_teach_many_classes_that_differ_in_one_level():
+    y = np.arange(360) % 12
+    X = np.random.default_rng(0).normal(size=(360, 32, 6)) * 0.3
+    X[..., 0] += y[:, None]
+    assert MNPT().fit(X[:180], y[:180]).score(X[180:], y[180:]) > 0.9
+
+
 @pytest.mark.parametrize(
     ("model", "private", "message"),
     [

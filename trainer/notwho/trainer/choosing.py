@@ -1,6 +1,5 @@
 """Comparing variants of a project on validation windows, so that the test set stays unseen."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,15 @@ from .audit.quick import cell, public_accuracy
 from .audit.trial import trials, worse
 from .audit.views import view_of_codes
 from .encoding import encode
+from .mnpt.learn import default_steps
 from .project import Project
 from .recordings import carve
+from .recordings.split import is_recorded_once
 from .training import train
 from .windows import Windows
 
 _TRIAL_WINDOWS = 1200  # enough to compare two layouts, in a few seconds each
+_TRIAL_STEPS = 600
 _MOST_VALIDATION_WINDOWS = 6000
 
 
@@ -29,11 +31,8 @@ def validation_split(project: Project, windows: Windows, seed: int = 0) -> tuple
     """
     windows = windows.select(~windows.test)
     for name, labels in windows.private.items():
-        recordings = set(zip(labels, windows.public, windows.recording, strict=True))
-        repeats = Counter((value, kind) for value, kind, _ in recordings)
-        people, classes = len(np.unique(labels)), len(np.unique(windows.public))
-        once = np.median(list(repeats.values())) < 2 and len(repeats) > people * classes / 2
-        if people >= 4 and (once or name == project.data.hold_out):
+        people = len(np.unique(labels))
+        if people >= 4 and (name == project.data.hold_out or is_recorded_once(windows, labels)):
             return carve(windows, max(0.3, 2 / people), name, seed)
     return carve(windows, 0.35, None, seed)
 
@@ -80,9 +79,11 @@ def head_gain(project: Project, windows: Windows, seed: int = 0) -> list[str]:
     # Every class keeps its first windows, so thinning loses no rare one.
     kept = np.arange(len(fit)) % -(-len(fit) // _TRIAL_WINDOWS) == 0
     kept[np.unique(fit.public, return_index=True)[1]] = True
+    steps = project.mnpt.steps or default_steps(len(fit), len(np.unique(fit.public)))
+    brief = with_settings(project, steps=min(steps, _TRIAL_STEPS))
     now, fused = (
         _figures(train(layout, fit.select(kept), seed=seed), _thinned(validation))
-        for layout in (project, with_head(project))
+        for layout in (brief, with_head(brief))
     )
     changes = ", ".join(f"{name} from {now[name]} to {fused[name]}" for name in now)
     return [

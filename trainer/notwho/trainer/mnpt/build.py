@@ -37,7 +37,7 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
             sensing |= fit_sensing(project, windows, names)
         progress(f"Augmenting {len(windows):,} windows")
         examples = augmented_examples(windows, sensing, settings, random)
-        steps = settings.steps or default_steps(len(windows))
+        steps = settings.steps or default_steps(len(windows), len(classes))
         merged = _merged(project, classes)
         network = Learner(places, examples, settings, steps, random, progress, merged).learn()
 

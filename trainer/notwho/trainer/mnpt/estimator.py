@@ -139,7 +139,7 @@ class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
             windows = _as_windows(samples, self._sensing.names, public, private)
             examples = augmented_examples(windows, {_NODE: self._sensing}, settings, random)
         place = Place(_NODE, code_size=node.code_size, code_bits=node.code_bits)
-        steps = settings.steps or default_steps(len(public))
+        steps = settings.steps or default_steps(len(public), examples.classes)
         network = Learner([place], examples, settings, steps, random).learn()
         self.layers_, self.code_, _, _ = export_unit(network.senders[0], classes, settings, True)
         self._detector = export_detector(network, classes).layers

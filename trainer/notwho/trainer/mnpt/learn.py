@@ -26,6 +26,7 @@ from .privacy import Constraint, Secret
 from .wiring import Place, sharing, wire
 
 _STEPS = (300, 8000)  # the fewest and the most, unless the project says
+_STEPS_A_CLASS = 150  # or a few windows of many classes are never learnt
 _BATCH = 128
 _JOINT_BATCH = 256
 _RATE = 1e-2
@@ -40,8 +41,8 @@ _LEVEL_CAP, _DECISION_CAP = 3.0, 8.0
 _HELD_OUT_ROWS = 2000  # of each fold
 
 
-def default_steps(windows: int) -> int:
-    return int(np.clip(windows // 2, *_STEPS))
+def default_steps(windows: int, classes: int) -> int:
+    return int(np.clip(max(windows // 2, _STEPS_A_CLASS * classes), *_STEPS))
 
 
 @dataclass
@@ -105,10 +106,12 @@ class Learner:
             # A detector of decisions knows their mistakes on new data, which these rows hide.
             Adam(network.detector, steps, 0 if network.sends_decisions else _JOINT_RATE),
         )
+        # Disguised rows keep the precoders ready for new people; the attacker sees only the rest.
+        plain = _JOINT_BATCH // 2 if network.sends_decisions else _JOINT_BATCH
         for _ in range(steps):
             rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
-            features = {name: self._noise.blurred(name, rows) for name in self.examples.features}
-            penalty = partial(constraint.gradient, rows=rows) if constraint else None
+            features = {name: self._mixed(name, rows, plain) for name in self.examples.features}
+            penalty = partial(_on_first, constraint, rows[:plain]) if constraint else None
             scores = add_gradients(network, features, self._targets(rows), self._heard, penalty)
             if constraint and not network.sends_decisions:
                 constraint.spare(np.mean(scores.argmax(axis=1) == self.examples.public[rows]))
@@ -120,6 +123,10 @@ class Learner:
                 f"{1 - max(constraint.explained.max(), 0):.3f} of the highest possible "
                 f"(zeta is {self.settings.zeta:g})"
             )
+
+    def _mixed(self, name: str, rows: Labels, plain: int) -> Floats:
+        noise = self._noise
+        return np.vstack([noise.blurred(name, rows[:plain]), noise.disguised(name, rows[plain:])])
 
     def _heard(self, rows: int) -> Present:
         return self.random.random(rows) >= self.settings.missing
@@ -170,6 +177,13 @@ class Learner:
         for sender, symbols in zip(network.senders, groups, strict=True):
             sender.groups = symbols
         network.detector = [detector]
+
+
+def _on_first(constraint: Constraint, rows: Labels, codes: Floats) -> Floats:
+    """The constraint's gradient at the first codes, which are those of `rows`. Zero elsewhere."""
+    gradient = np.zeros_like(codes)
+    gradient[: len(rows)] = constraint.gradient(codes[: len(rows)], rows)
+    return gradient
 
 
 def add_gradients(

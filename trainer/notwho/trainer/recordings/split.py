@@ -51,7 +51,7 @@ def default_split(windows: Windows, share: float) -> Windows:
     """
     for people in sorted(windows.private.values(), key=lambda labels: -len(np.unique(labels))):
         count = len(np.unique(people))
-        if count >= 2 * _FEWEST_PEOPLE and _is_recorded_once(windows, people):
+        if count >= 2 * _FEWEST_PEOPLE and is_recorded_once(windows, people):
             divided = hold_out(windows, max(share, _FEWEST_PEOPLE / count), people)
             sides = divided.select(divided.test), divided.select(~divided.test)
             if all(_can_stand_for(windows, side) for side in sides):
@@ -59,7 +59,8 @@ def default_split(windows: Windows, share: float) -> Windows:
     return hold_out(windows, share)
 
 
-def _is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
+def is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
+    """Whether each recording is of one person, and most have one recording of each class."""
     person, kind = (np.unique(names, return_inverse=True)[1] for names in (people, windows.public))
     takes = np.array([person, kind, windows.recording])
     takes = np.unique(takes[:, np.diff(takes, prepend=-1).any(axis=0)], axis=1)
