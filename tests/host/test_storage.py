@@ -119,6 +119,14 @@ def test_retention_deletes_old_rows_but_no_unpublished_alarm(tmp_path):
     assert not exported(tmp_path, "health")
 
 
+def test_an_open_database_costs_little_memory(tmp_path):
+    with closing(Database(tmp_path, "s")) as database:
+        database.append([detection(1.0)], codes=False)
+        # The temporary database, once any statement has opened it, is as large as all the rest.
+        opened = database._connection.execute("SELECT name FROM pragma_database_list").fetchall()
+    assert opened == [("main",)]
+
+
 def test_a_leap_of_the_clock_deletes_nothing_until_it_has_lasted():
     clock = CautiousClock(1e9, now=0)
     assert clock.read(1e9 + 10, 10) == 1e9 + 10

@@ -8,8 +8,6 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aiohttp import web
-
 from notwho.model.errors import NotwhoError
 from notwho.model.site import host_folder
 from notwho.node.wire.one_way import OneWayListener
@@ -26,7 +24,6 @@ from .site import LiveSite
 from .storage.writer import StorageError, Writer
 from .throttle import DropReport
 from .watcher import Watcher
-from .web.app import make_app
 
 if TYPE_CHECKING:
     from .mqtt.publisher import Publisher
@@ -121,6 +118,10 @@ class Host:
             cleanup.callback(self.serial_ports[-1].close)
 
     async def _open_http(self, address: Address, stack: AsyncExitStack) -> None:
+        from aiohttp import web  # 10 MB, which a host with no dashboard is spared
+
+        from .web.app import make_app
+
         listener = stack.enter_context(bind(address, socket.SOCK_STREAM, "--http"))
         app = make_app(self, self._settings.token)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
