@@ -146,10 +146,34 @@ def test_units_in_cells_are_converted_and_time_the_rows(tmp_path):
     np.testing.assert_allclose(np.diff(recording.seconds), 0.02)
 
 
-def test_units_after_named_values_are_converted(tmp_path):
-    rows = [f"ax={x} mg, ay={y}mg, az={z} mg" for x, y, z in SIGNAL]
+@pytest.mark.parametrize(
+    "row",
+    [
+        "ax={} mg, ay={}mg, az={} mg",
+        "n=7 ax={} mg ay={} mg az={} mg rssi=-60 dBm",
+        "ax={} [mg] ay={} (mg) az={}[mg]",
+        "v: 3, ax: {}, ay: {}, az: {} mg, gx: 1, gy: 2, gz: 3 deg/s",
+        "ax={} ay={} az={} mg g = 4",
+    ],
+)
+def test_units_after_named_values_are_converted(tmp_path, row):
+    rows = [row.format(*values) for values in SIGNAL]
     recording = read(save(tmp_path / "a.txt", text("", rows)), channel={"unit": "g"})
     np.testing.assert_allclose(recording.samples, SIGNAL / 1000, rtol=1e-6)
+    assert recording.doubts == []
+
+
+def test_a_unit_that_may_be_meant_for_other_values_too(tmp_path):
+    path = save(tmp_path / "a.txt", "inside=68 outside=50 F\n" * 30)
+    (doubt,) = read(path, ["inside", "outside"], channel={"unit": "degC"}).doubts
+    assert "'inside' states no unit" in doubt and "channels.inside.recorded_unit" in doubt
+    settled = read(path, ["inside", "outside"], channel={"unit": "degC", "recorded_unit": "F"})
+    assert (settled.samples[0].tolist(), settled.doubts) == ([20, 10], [])
+
+
+def test_an_unknown_unit_after_a_named_value_is_refused(tmp_path):
+    with pytest.raises(NotwhoError, match="'in/s2' cannot be converted"):
+        read(save(tmp_path / "a.txt", "ax=1 ay=2 az=3 in/s2\n" * 30), channel={"unit": "g"})
 
 
 def test_the_names_of_picked_rows_are_no_channel(tmp_path):

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.model.units import find_unit
+from notwho.model.schema import Model
+from notwho.model.units import GRAVITY, find_unit
 
 from ..project import Project
 from ..windows import Windows
@@ -16,6 +17,7 @@ from ..windows import Windows
 Blocks = list[NDArray[np.floating[Any]]]
 
 _ACCELERATION = re.compile(r"acc|(^|_)a_?x$|gfx", re.IGNORECASE)
+_ONE_G = np.array([1, GRAVITY, 1000])  # in g, m/s2 and mg
 _RUN = 16  # rows that must match for two recordings to share a passage
 
 
@@ -91,11 +93,10 @@ def odd_scales(project: Project, windows: Windows, blocks: Blocks) -> Iterator[s
     """Recordings in another unit, or with gravity taken out where the others have it in."""
     if len(blocks) < 3:
         return
-    blocks = [block[:: len(block) // 2000 + 1].astype(np.float64) for block in blocks]
+    blocks = list(map(_thinned, blocks))
     odd: dict[int, str] = {}
     for vector in (vector for node in project.nodes for vector in project.vectors(node)):
-        unit = find_unit(project.channels[vector[0]].unit)
-        if unit.kind == "acceleration" if unit else _ACCELERATION.search(vector[0]):
+        if _is_acceleration(vector[0], project.channels[vector[0]].unit):
             axes = [windows.channels.index(name) for name in vector]
             odd = _odd_gravity(", ".join(vector), [block[:, axes] for block in blocks]) | odd
 
@@ -118,8 +119,44 @@ def odd_scales(project: Project, windows: Windows, blocks: Blocks) -> Iterator[s
         yield f"{windows.files[index]}: {finding}"
 
 
+def unlike_training(model: Model, windows: Windows) -> Iterator[str]:
+    """Gravity in a new recording that no posture or vigour could make of the model's."""
+    samples = _thinned(windows.samples)
+    for axes in ([node.channels[n] for n in v] for node in model.nodes for v in node.vectors):
+        if not _is_acceleration(axes[0].name, axes[0].unit):
+            continue
+        block = samples[:, [windows.channels.index(axis.name) for axis in axes]]
+        size, pull = _usual_size(block), _steady_pull(block)
+        trained = np.linalg.norm([(axis.mean, axis.spread) for axis in axes])
+        trained_pull = np.linalg.norm([axis.mean for axis in axes])
+        # Without gravity, stillness and sport differ by any factor: one side must show it.
+        has_gravity = pull > max(0.4 * size, 0.6)
+        is_one_g = has_gravity and not _differs(_ONE_G, pull, 1.7).all()
+        is_large = has_gravity and pull > 3.5 * trained
+        is_small = 4 * size < trained and (is_one_g or trained_pull > max(0.5 * trained, 0.6))
+        if is_large or is_small:
+            yield (
+                f"{windows.files[0]}: the scale of {', '.join(axis.name for axis in axes)} is "
+                f"{size:.3g}, against {trained:.3g} in training, so the results will be wrong. "
+                "State their unit (g or m/s2) in the file, and check whether gravity is included."
+            )
+
+
+def _thinned(block: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:
+    return block[:: len(block) // 2000 + 1].astype(np.float64)
+
+
+def _is_acceleration(name: str, spelling: str | None) -> bool:
+    unit = find_unit(spelling)
+    return unit.kind == "acceleration" if unit else bool(_ACCELERATION.search(name))
+
+
+def _usual_size(block: NDArray[np.floating[Any]]) -> float:
+    return float(np.median(np.linalg.norm(block, axis=1)))
+
+
 def _odd_gravity(names: str, blocks: Blocks) -> dict[int, str]:
-    sizes = np.array([np.median(np.linalg.norm(block, axis=1)) for block in blocks])
+    sizes = np.array([_usual_size(block) for block in blocks])
     pulls = np.array([_steady_pull(block) for block in blocks])
     size, pull = np.quantile(sizes, 0.5, method="lower"), np.quantile(pulls, 0.5, method="lower")
     has_gravity = pulls > 0.4 * sizes

@@ -65,7 +65,9 @@ def read_windows(path: Path | str, model: Model) -> Windows:
     recording = read_recording(Path(path), channels, model.rate_hz, remembered.read)
     cut = _cut(str(path), recording, model.window, model.hop)
     _warn(recording.doubts)
-    return _assemble([cut], tuple(channels), model.window)
+    windows = _assemble([cut], tuple(channels), model.window)
+    _warn(checks.unlike_training(model, windows))
+    return windows
 
 
 def load_windows(project: Project) -> Windows:

@@ -18,6 +18,8 @@ _CLOSED = re.compile(r"^([^;,\n]*,[^;,\n]*,[^;\n]*);$", re.MULTILINE)  # `1,2,3;
 _NUMBER = r"[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|nan"
 _NAMED = re.compile(rf"(?<=[:=]) *(?:{_NUMBER})(?![\d:.])")
 _NAME = re.compile(r"([^\W\d][\w.]*(?: ?[(\[][^()\[\]]*[)\]])?)\"? *[:=]$")
+_UNIT = re.compile(r"\s*[(\[]?([^\s,;|()\[\]]*)")
+_AXIS = re.compile(r"(?:[xyz]|\d+|roll|pitch|yaw)$", re.IGNORECASE)
 
 
 def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[str]]:
@@ -37,14 +39,7 @@ def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[
     for frame, count in frames.most_common(1):
         found = [_NAME.search(piece[-80:]) for piece in frame[:-1]]
         if 2 * count > len(lines) and found and all(found):
-            names = [name[1] for name in found if name]
-            # One unit at the end may be meant for one value or for all, so it is not taken.
-            units = [re.split(r"[\s,;|]", piece.lstrip())[0] for piece in frame[1:]]
-            if all(map(find_unit, units)):
-                names = [
-                    name if name[-1] in ")]" else f"{name} ({unit})"
-                    for name, unit in zip(names, units, strict=True)
-                ]
+            names = _with_units(frame, [name[1] for name in found if name])
             row = f" *({_NUMBER})".join(map(re.escape, frame))
             plain = "\t".join(rf"\g<{number + 1}>" for number in range(len(names)))
             rules.append((re.compile(rf"^[ \t]*{row}[ \t]*$", re.MULTILINE), plain))
@@ -56,6 +51,22 @@ def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[
         return text
 
     return unwrap, names
+
+
+def _with_units(frame: tuple[str, ...], names: list[str]) -> list[str]:
+    """Each name with the unit after its value, or after the last axis of its sensor."""
+    headings, unit, stem = [], "", None
+    for name, after in zip(reversed(names), reversed(frame), strict=False):
+        word = _UNIT.findall(_NAME.sub("", after[:200]))[0].rstrip(".")
+        own_stem = _AXIS.sub("", name)
+        # An unknown unit is kept too, so that a channel which needs it is refused.
+        if find_unit(word) or re.fullmatch(r"[\w°]+/\w\S*", word):
+            unit = word
+        elif own_stem != stem or word:
+            unit = ""
+        stem = own_stem
+        headings.append(f"{name} ({unit})" if unit and name[-1] not in ")]" else name)
+    return headings[::-1]
 
 
 def _last(text: str) -> list[str]:

@@ -138,6 +138,15 @@ def _values(
     if column.unit:
         recording.units[name] = column.unit
     source = column.unit if stated else channel.recorded_unit or column.unit
+    if not source and (assumed := find_unit(channel.unit)):
+        for other in table.columns:
+            if (unit := find_unit(other.unit)) and unit.kind == assumed.kind and unit != assumed:
+                recording.doubts.append(
+                    f"{table.place}: column {column.name!r} states no unit and is taken to be in "
+                    f"{channel.unit}, though {other.name!r} is in {other.unit}. State its unit "
+                    f"in the file, or with channels.{name}.recorded_unit."
+                )
+                break
     if source and channel.unit:
         try:
             scale, offset = conversion(source, channel.unit)
