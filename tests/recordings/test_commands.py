@@ -202,3 +202,14 @@ def test_a_guessed_time_unit_is_not_forced_on_other_files(tmp_path):
         content = text("time,ax,ay,az", lines(time=time, values=movement(activity, person)))
         save(tmp_path / activity / f"{person}.csv", content)
     assert len(drafted(tmp_path)[1].samples) == 600 * len(TAKES)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("step_ms", "written"), [(20, None), (4, "ms")])
+def test_a_guessed_time_unit_is_written_only_if_the_rate_cannot_tell_it(tmp_path, step_ms, written):
+    for activity, person in TAKES:
+        rows = [
+            f"{n * step_ms},{row}" for n, row in enumerate(lines(values=movement(activity, person)))
+        ]
+        save(tmp_path / activity / f"{person}.csv", text("time,ax,ay,az", rows))
+    assert drafted(tmp_path)[0].read.time_unit == written

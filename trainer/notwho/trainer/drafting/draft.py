@@ -16,6 +16,7 @@ from ..recordings.cells import key
 from ..recordings.clock import stated_unit
 from ..recordings.describe import survey
 from ..recordings.listing import FILE, format_rows, read_listing
+from ..recordings.recording import FASTEST_GUESS
 from ..recordings.table import NoRowsError
 from ..settings.data import ReadingSettings
 from .channels import Found, choose_head, columns_of, find_strays, place_channels, shared_channels
@@ -35,7 +36,7 @@ class _Findings:
     columns: list[list[Found]] = field(default_factory=list)
     names: list[set[str]] = field(default_factory=list)  # of all columns, as keys
     time_units: set[str] = field(default_factory=set)  # of clocks that state none
-    is_time_guessed: bool = False
+    guessed_rates: list[float] = field(default_factory=list)  # of clocks whose unit is a guess
     guesses: list[str] = field(default_factory=list)
 
 
@@ -98,7 +99,7 @@ def draft_project(
         "version": 1,
         "data": data | {"public": public, "private": list(private)},
         "labels": {name: {"intervals": intervals.name} for name in timed},
-        "read": _reading(settings, findings),
+        "read": _reading(settings, findings, data["rate_hz"]),
         "nodes": _nodes(channels, findings),
         "channels": _channels(channels),
     }
@@ -133,7 +134,7 @@ def _look_at(
         for clock in (found.clock for found in surveys):
             if clock and clock.unit and not stated_unit(clock.columns[0]):
                 findings.time_units.add(clock.unit)
-                findings.is_time_guessed |= clock.is_guess
+                findings.guessed_rates += [clock.rate_hz] if clock.is_guess else []
     if not findings.paths:
         raise NotwhoError(f"{folder}: holds no recordings. Add CSV, text, xlsx, mat or npz files.")
     return findings
@@ -219,15 +220,18 @@ def _timing(
     return {"rate_hz": int(rate_hz) if rate_hz % 1 == 0 else rate_hz, "window": window, "hop": hop}
 
 
-def _reading(settings: ReadingSettings, findings: _Findings) -> dict[str, Any]:
+def _reading(settings: ReadingSettings, findings: _Findings, rate_hz: float) -> dict[str, Any]:
+    """A guessed time unit would bind every later file, so it is written only where needed."""
     section = settings.model_dump(mode="json", exclude_defaults=True)
-    if findings.is_time_guessed:
+    if rates := findings.guessed_rates:
         units = sorted(findings.time_units)
         findings.guesses.append(
             f"Time with no unit is in {' or '.join(units)}. Correct it with --set time_unit=UNIT."
         )
-        if len(units) == 1:
+        is_told_by_rate = rate_hz / 8 < min(rates) and max(rates) <= FASTEST_GUESS * rate_hz
+        if len(units) == 1 and not is_told_by_rate:
             section["time_unit"] = units[0]
+            findings.guesses[-1] += " As read.time_unit, it also holds for later recordings."
     return section
 
 

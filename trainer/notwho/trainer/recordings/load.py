@@ -202,7 +202,9 @@ def _settle_spellings(
 
 def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:
     sizes = np.diff(recording.stretches).ravel()
-    if len(recording.samples) < length:
+    if sizes.max(initial=0) < length and recording.odd_pace:
+        raise NotwhoError(recording.odd_pace)
+    if len(recording.samples) < length and len(sizes) < 2:
         raise NotwhoError(
             f"{path}: has {len(recording.samples)} samples at {recording.rate_hz:g} Hz, so it is "
             f"shorter than a window of {length}. Record for longer, or lower data.window."

@@ -14,6 +14,7 @@ from ..settings.data import ChannelSettings, ReadingSettings
 from . import limits
 from .clock import Clock, counter_column, find_clock
 from .formats import read_tables
+from .pace import odd_pace
 from .resample import (
     RATE_TOLERANCE,
     Track,
@@ -25,6 +26,7 @@ from .resample import (
 from .steps import Seconds
 from .table import Column, Table, find_column, no_column
 
+FASTEST_GUESS = 1.2  # times the rate. A guessed time unit that gives more must be confirmed
 _MOST_UPSAMPLING = 50
 
 
@@ -49,6 +51,7 @@ class Recording:
     units: dict[str, str] = field(default_factory=dict)  # as the files state them
     timings: dict[Table, Timing] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)
+    odd_pace: str | None = None  # a doubt that would also explain too few samples
 
     @property
     def is_dated(self) -> bool:
@@ -181,6 +184,7 @@ def _tracks(
         columns = {position: values[position][rows] for position in positions}
         gap = recording.settings.max_gap_s
         tracks.append(make_track(timing.seconds[rows], columns, recording.rate_hz, gap))
+    _check_pace(recording, table, tracks)
     return tracks
 
 
@@ -199,19 +203,29 @@ def _keep_rows(
     recording.stretches = np.column_stack([starts, ends])
 
 
+def _check_pace(recording: Recording, table: Table, tracks: list[Track]) -> None:
+    """Each table's clock is judged alone, as one wrong unit among several would go unseen."""
+    if clock := recording.timing(table).clock:
+        own_hz = 1 / min(track.step for track in tracks)
+        if cause := odd_pace(table, clock, own_hz, recording.rate_hz):
+            recording.odd_pace = f"{table.place}: {cause}"
+            recording.doubts.insert(0, recording.odd_pace)
+
+
 def _join(recording: Recording, tracks: list[Track]) -> None:
     path, rate_hz = recording.path, recording.rate_hz
     own_hz = 1 / min(track.step for track in tracks)
     if own_hz * _MOST_UPSAMPLING < rate_hz:
         raise NotwhoError(
-            f"{path}: runs at {own_hz:.4g} Hz, far below the project's {rate_hz:g} Hz. "
+            recording.odd_pace
+            or f"{path}: runs at {own_hz:.4g} Hz, far below the project's {rate_hz:g} Hz. "
             "Check data.rate_hz, and the unit of its time."
         )
     clocks = [timing.clock for timing in recording.timings.values() if timing.clock]
     guesses = [clock.unit for clock in clocks if clock.is_guess and clock.unit != "s"]
     if own_hz < 0.8 * rate_hz:
         recording.doubts.append(f"{path}: runs at only {own_hz:.4g} Hz, so it lacks fast detail.")
-    elif guesses and own_hz > 1.2 * rate_hz:
+    elif guesses and own_hz > FASTEST_GUESS * rate_hz:
         recording.doubts.append(
             f"{path}: its time was taken to be in {guesses[0]}, which gives {own_hz:.4g} Hz. "
             "Confirm that with read.time_unit."
@@ -219,7 +233,8 @@ def _join(recording: Recording, tracks: list[Track]) -> None:
     periods = shared_stretches(tracks)
     if not len(periods):
         raise NotwhoError(
-            f"{path}: its channels have no time in common. They need one clock: check read.time."
+            recording.odd_pace
+            or f"{path}: its channels have no time in common. They need one clock: check read.time."
         )
     count = int(np.diff(periods).sum() * rate_hz)
     limits.check_shape(str(path), count, sum(len(track.values) for track in tracks))

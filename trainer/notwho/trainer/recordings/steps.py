@@ -42,9 +42,12 @@ def _opening(seconds: Seconds) -> Seconds:
 def _step_across_pauses(steps: Seconds, step: float, max_gap: float | None) -> float | None:
     """Between packets of 20 rows or more, pauses are so few that `step` took them for gaps."""
     pauses = np.flatnonzero(steps > 40 * step)
-    if len(pauses) < 4:
+    if len(pauses) < (1 if max_gap else 4):
         return None
-    wait, rows = np.median(steps[pauses]), np.median(np.diff(pauses))
+    wait, rows = (
+        np.median(steps[pauses]),
+        np.median(np.diff(pauses) if pauses[1:].size else pauses + 1),
+    )
     across = float(wait / rows + step)
     is_throughout = 2 * rows * len(pauses) > len(steps)
     is_soon = wait < (max_gap or _LONGEST_WAIT) and across < _SLOWEST_STEP
