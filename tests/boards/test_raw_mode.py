@@ -101,7 +101,8 @@ def test_doctor_tells_a_board_from_the_same_node_of_another_site(board, tmp_path
     for folder in own, other:
         printed = notwho("doctor", "--port", board.port, "--node", folder).stdout
         assert "the installed node, wrist of model" in printed
-        assert ("are not those of" in printed) == (folder == other)
+        wrong = [line for line in printed.splitlines() if "are not those of" in line]
+        assert ["fault" in line for line in wrong] == [True] * (folder == other)
 
 
 def test_doctor_checks_the_laptop_alone():
@@ -212,5 +213,8 @@ def test_record_refuses_before_it_touches_a_board(project, tmp_path):
     with pytest.raises(NotwhoError, match="gyro_z has no unit"):
         record(project, *port)
     project.write_text(PROJECT + '[read]\ntime_unit = "ms"')
+    with pytest.raises(NotwhoError, match="gyro_z has no unit"):  # the next check
+        record(project, *port)
+    project.write_text(PROJECT + '[read]\nseparator = ";"')
     with pytest.raises(NotwhoError, match="would misread"):
         record(project, *port)

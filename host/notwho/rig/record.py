@@ -30,7 +30,8 @@ FOLDER = "recorded"
 MAX_SAMPLES = 2_000_000
 # Without a unit in the project, flashing tells these two from the size of the readings.
 _UNMISTAKABLE = {"g": "g", "deg/s": "rad/s"}
-_HARMLESS_READING = {"table", "day_first", "max_gap_s", "bad_rows"}
+# `time_unit` yields to the unit in the heading that we write.
+_HARMLESS_READING = {"time_unit", "table", "day_first", "max_gap_s", "bad_rows"}
 
 
 @dataclass(frozen=True)
