@@ -18,3 +18,12 @@ def test_a_large_unproven_leak_after_long_watching_is_not_called_absent():
     assert judge([single]).outcome == "no leak found"
     outcome, reason = judge([single, long])
     assert outcome == "cannot tell" and "75%" in reason
+
+
+def test_an_attacker_who_is_always_right_in_two_tests_is_not_called_harmless():
+    single = Attack("parts", 1, 0.5, 0.5, 0.5, 0.4, 0.6, 0.5, 200, "", {})
+    guessing = Attack("parts", 100, 0.5, 0.5, 0.5, 0.1, 0.9, 0.5, 2, "", {})
+    right = Attack("parts", 100, 0.5, 1.0, 1.0, 0.24, 1.0, 0.5, 2, "", {})
+    assert judge([single, guessing]).outcome == "no leak found"
+    outcome, reason = judge([single, right])
+    assert outcome == "cannot tell" and "2 tests" in reason

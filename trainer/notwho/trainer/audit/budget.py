@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .document import Json
-from .verdict import duration
+from .verdict import duration, is_masked
 
 OVER_BUDGET, CANNOT_TELL = 1, 3
 
@@ -52,6 +52,12 @@ def _unmeasured(attacks: list[Json], horizon: float, max_leak: float) -> str | N
     if not longer:
         return beyond
     found = min(longer, key=lambda found: (found["seconds"], -found["leak"]))
+    for one in attacks:
+        if one["seconds"] <= found["seconds"] and is_masked(
+            one["attack"], one["floor"], one["explained"], max_leak
+        ):
+            tests = f"{one['tests']:.0f} tests"
+            return f"after {duration(one['seconds'])}: {tests} are too few to tell a leak from luck"
     if found["leak"] > max_leak:
         return f"{beyond}: after {duration(found['seconds'])} the leak is {found['leak']:+.3f}"
     return None

@@ -24,6 +24,7 @@ def _attack(model: Model, found: Attack) -> Json:
         "protocol": found.protocol,
         "attack": found.attack,
         "floor": found.floor,
+        "explained": found.explained,
         "leak": found.leak,
         "interval": [found.low, found.high],
         "tests": found.trials,
@@ -54,7 +55,8 @@ def _sentence(model: Model, name: str, findings: Findings) -> str:
     if outcome == "no leak found":
         curve = curve_of([findings.single, findings.run, *findings.longer])
         return (
-            f"No leak of {name} found: {result(curve[0])} {source}, and watching for up to "
+            f"No leak of {name} found among its {findings.values} held-out values: "
+            f"{result(curve[0])} {source}, and watching for up to "
             f"{duration(seconds(model, curve[-1].windows))} shows none beyond doubt."
         )
     leaks = [found for found in findings.attacks if is_leak(found)]

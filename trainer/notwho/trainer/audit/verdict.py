@@ -25,6 +25,14 @@ def is_leak(found: Attack) -> bool:
     return found.leak >= _SMALLEST_LEAK and found.low > found.explained
 
 
+def is_masked(attack: float, floor: float, explained: float, limit: float) -> bool:
+    """Whether luck has raised the floor so far that a leak above `limit` is there and cannot show.
+
+    With two or three people to test on, one of several attackers is always right.
+    """
+    return attack - explained > limit and floor + limit >= 1
+
+
 def _below_chance(found: Attack) -> bool:
     return found.high < found.chance or found.attack < _WELL_BELOW * found.chance
 
@@ -57,6 +65,13 @@ def doubt(attacks: Sequence[Attack]) -> str | None:
 
 def _suspicion(attacks: Sequence[Attack]) -> str | None:
     """Long watching leaves few tests, so even a large leak there may fall short of proof."""
+    for found in attacks:
+        if is_masked(found.attack, found.floor, found.explained, _WIDEST_DOUBT):
+            return (
+                f"after {found.windows} windows the best attacker is right {found.attack:.0%} of "
+                f"the time, but in {found.trials:.0f} tests luck does as well (hold out more "
+                "people, or longer recordings)"
+            )
     largest = max(attacks, key=lambda found: found.leak)
     if largest.leak <= _WIDEST_DOUBT:
         return None
