@@ -90,6 +90,7 @@ def test_a_changed_weight_fails_the_known_answers(board, tmp_path):
         flash(Bundle("wrist", node.files | {"program.bin": program}), VIRTUAL, board.port, quiet)
 
 
+@pytest.mark.filterwarnings("ignore:.*could not be restarted")
 @pytest.mark.parametrize(("step", "stride"), [("fill", 4), ("switch", 1)])
 def test_a_power_cut_in_a_flash_leaves_the_old_or_the_new(tmp_path, monkeypatch, step, stride):
     path = tmp_path / "flash.img"

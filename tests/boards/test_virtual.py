@@ -91,6 +91,17 @@ def test_an_interpreter_that_an_interrupt_leaves_hanging_gives_way_to_the_next(b
         assert console.value("6 * 7") == 42
 
 
+def test_code_that_is_cut_short_is_stopped_and_the_board_boots_again(board):
+    def give_up(_):
+        raise KeyboardInterrupt
+
+    install_main(board, "print('ran'.upper())")
+    with pytest.raises(KeyboardInterrupt), open_console(board.port, Line()) as console:
+        board.output = b""
+        console.run("import time\nwhile True: print(1); time.sleep(0.1)", give_up)
+    wait_until(lambda: b"RAN" in board.output)
+
+
 def test_the_command_prints_a_port_and_cleans_up(tmp_path):
     (link := tmp_path / "port").symlink_to("/dev/left-by-a-killed-board")
     command = [sys.executable, "-m", "notwho", "board", "--link", link]

@@ -8,6 +8,7 @@ import hashlib
 import io
 import struct
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,7 +16,7 @@ import serial
 from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
-from notwho.model.errors import NotwhoError
+from notwho.model.errors import NotwhoError, NotwhoWarning
 
 from .profile import Line
 
@@ -139,9 +140,12 @@ def open_console(port: str, line: Line) -> Iterator[Console]:
         try:
             yield console
         except BaseException:
-            with contextlib.suppress(NotwhoError):
+            try:
                 console.interrupt()
                 console.reboot()
+            except NotwhoError:
+                stopped = f"{port}: the board could not be restarted. Reset it."
+                warnings.warn(stopped, NotwhoWarning, stacklevel=2)
             raise
         console.reboot()
 

@@ -29,6 +29,8 @@ _BOOT_ROM = Path(__file__).parent / "scripts" / "virtual_boot.py"
 _SCRIPTS = ("/boot.py", "/main.py")
 _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
 _FRIENDLY_PROMPT = b"\r\n>>> "
+_PASTE_BEGINS, _PASTE_ENDS = b">R\x01", b"\x04>"
+_INTERRUPTED = b"\x04KeyboardInterrupt: \r\n\x04>"  # how the raw REPL reports it
 _CTRL_C = b"\x03"
 _BACKLOG_BYTES = 1 << 16
 _TERMINAL_BYTES = 4096  # the most input that a terminal holds unread
@@ -70,8 +72,9 @@ class _Chip:
         self.ready = False
         self.raw_repl = raw_repl
         self._resuming = raw_repl
+        self._greeting = _RAW_BANNER if scripts else _INTERRUPTED
         self._recent = b""
-        self._unanswered = False
+        self._unanswered = self._pasted = False
         self.since_interrupt = b""
         if raw_repl:
             os.write(self.console, b"\x01")
@@ -85,22 +88,29 @@ class _Chip:
         self._recent = self._recent[-len(_RAW_BANNER) :] + output
         raw, friendly = self._recent.rfind(_RAW_BANNER), self._recent.rfind(_FRIENDLY_PROMPT)
         if self._resuming:  # a chip would not show the friendly REPL on its way back
-            self._resuming = raw < 0
-            return b"" if self._resuming else self._recent[raw:]
+            _, banner, rest = self._recent.partition(_RAW_BANNER)
+            self._resuming = not banner
+            return self._greeting + rest if banner else b""
         if raw != friendly:
             self.raw_repl = raw > friendly
+        begins, ends = self._recent.rfind(_PASTE_BEGINS), self._recent.rfind(_PASTE_ENDS)
+        if begins != ends:
+            self._pasted = self.raw_repl and begins > ends
         return output
 
     @property
     def runs_code(self) -> bool:
-        return bool(termios.tcgetattr(self._terminal)[_LOCAL_FLAGS] & _CODE_RUNS)
+        """Code that came by raw paste runs with the REPL's flags, so only the output shows it."""
+        return self._pasted or bool(termios.tcgetattr(self._terminal)[_LOCAL_FLAGS] & _CODE_RUNS)
 
     def write(self, pending: bytes) -> bytes:
         """Pass input on, and return what must wait."""
         if _CTRL_C in pending and self.runs_code:
             termios.tcflush(self._terminal, termios.TCIFLUSH)
-            # An interrupt inside the allocator can leave the interpreter waiting for itself.
-            self.process.send_signal(signal.SIGKILL if self._unanswered else signal.SIGINT)
+            # An interrupt inside the allocator can leave the interpreter waiting for itself, and
+            # pasted code has no boot ROM around it to ask for a new one.
+            afresh = self._unanswered or self._pasted
+            self.process.send_signal(signal.SIGKILL if afresh else signal.SIGINT)
             self._unanswered = True
             self.since_interrupt = b""
             return pending.rpartition(_CTRL_C)[2]
