@@ -105,7 +105,7 @@ def _check_install(console: Console, folder: Path | None) -> Iterator[Finding]:
     yield Finding("ok", f"the installed node, {name} of model {model}, passes its self-test")
     if folder and digest != hashlib.sha256((folder / CONFIG_FILE).read_bytes()).digest():
         yield Finding(
-            "note",
+            "fault",
             f"the board's name, model, keys or links are not those of {folder}. "
             "Check the port, or flash it.",
         )
