@@ -157,3 +157,14 @@ def test_exported_text_stays_text(tmp_path):
     assert not exported(tmp_path, "detections", since=datetime.fromtimestamp(2, UTC))
     with pytest.raises(NotwhoError, match="could replace"):
         export_to_file(tmp_path, "detections", tmp_path / FILE_NAME, None, None)
+
+
+def test_a_state_left_standing_is_ended_once_however_often_the_host_starts(tmp_path):
+    site = make_site(tmp_path, voting_model())
+    with closing(Database(tmp_path, site.id)) as database:
+        now = datetime.now(UTC).timestamp()
+        database.append([StateChange(site.id, now, "run")], codes=False)
+    for _ in range(2):
+        with Served(tmp_path):
+            pass
+    assert [row["state"] for row in exported(tmp_path, "states")] == ["run", "unknown"]

@@ -97,7 +97,7 @@ class Host:
         self.writer = Writer(databases, self._settings)
         for site_id, database in databases.items():
             # A host that was killed never said that it had stopped watching.
-            if last := database.last_time:
+            if (last := database.last_time) and database.last_state != UNKNOWN:
                 self.writer.add(StateChange(site_id, min(last, time.time()), UNKNOWN))
         if self._settings.mqtt:
             from .mqtt.publisher import Publisher  # its libraries take 7 MB

@@ -97,6 +97,7 @@ class Database:
                 # A full disk has no room for the index that is shared with readers.
                 self._open(alone=True)
             self.last_time = self._last_time()
+            self.last_state = self._last_state()
         except sqlite3.Error as error:
             raise unusable(self.path, error) from error
 
@@ -171,6 +172,10 @@ class Database:
             )
         ]
         return max(times, default=None)
+
+    def _last_state(self) -> str:
+        rows = self._connection.execute("SELECT state FROM states ORDER BY rowid DESC LIMIT 1")
+        return str(found[0][0]) if (found := rows.fetchall()) else UNKNOWN
 
     def add_alarm(self, alarm: Alarm, *, publish: bool) -> bool:
         """Store an alarm durably. False if it was there already."""
