@@ -21,12 +21,12 @@ WITH_GRAVITY = {
 WITHOUT_GRAVITY = {"still": 0.01 + 0.003 * NOISE, "vigorous": 0.1 + 1.2 * NOISE}
 
 
-def encode(folder, trained, new):
+def encode(folder, trained, new, vectors=((0, 1, 2),)):
     channels = [
         Channel(name=name, step=1, offset=0, mean=values.mean(), spread=values.std())
         for name, values in zip(NAMES, trained.T, strict=True)
     ]
-    node = SimpleNamespace(channels=channels, vectors=[(0, 1, 2)])
+    node = SimpleNamespace(channels=channels, vectors=vectors)
     model = SimpleNamespace(nodes=[node], reading={}, rate_hz=50, window=400, hop=400)
     return read_windows(save(folder / "a.csv", text("ax,ay,az", lines(values=new))), model)
 
@@ -51,4 +51,4 @@ def test_gravity_on_one_side_only(tmp_path):
     pair = WITH_GRAVITY["still"], WITHOUT_GRAVITY["still"]
     for trained, new in (pair, pair[::-1]):
         with pytest.warns(NotwhoWarning, match="whether gravity is included"):
-            encode(tmp_path, trained, new)
+            encode(tmp_path, trained, new, vectors=())

@@ -73,6 +73,7 @@ DIALECTS = {
     "logged rows": text(
         "I (3) boot: 1,2,3", [f"I ({n}) imu: {row}" for n, row in enumerate(["ax,ay,az", *PLAIN])]
     ),
+    "rows logged as errors": text("", [f"E (9) imu: {row}" for row in ["ax,ay,az", *PLAIN]]),
     "boot messages": "ets Jun  8 2016 00:22:57\nrst:0x1 (POWERON_RESET),boot:0x13\n" + CLEAN,
 }
 
@@ -176,10 +177,53 @@ def test_an_unknown_unit_after_a_named_value_is_refused(tmp_path):
         read(save(tmp_path / "a.txt", "ax=1 ay=2 az=3 in/s2\n" * 30), channel={"unit": "g"})
 
 
-def test_the_names_of_picked_rows_are_no_channel(tmp_path):
-    rows = [f'"{3 * n}",{row}' for n, row in enumerate(PLAIN)]
-    path = save(tmp_path / "a.csv", text('"","ax","ay","az"', rows))
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ('""', lambda n: f'"{3 * n}"'),
+        ("...1", lambda n: n * 7 % 120),
+        ('"","X"', lambda n: f'"{n + 1}",{3 * n}'),
+        (",Unnamed: 0.1,Unnamed: 0", lambda n: f"{n},{2 * n},{3600 + n}"),
+        ("Zeile", lambda n: 3600 + n),
+        ("packet,i", lambda n: f"{n},{n % 50}"),
+    ],
+)
+def test_row_numbers_are_no_channel(tmp_path, headings, cells):
+    rows = [f"{cells(n)},{row}" for n, row in enumerate(PLAIN)]
+    path = save(tmp_path / "a.csv", text(f"{headings},ax,ay,az", rows))
     assert describe(path, ReadingSettings(), None)["channels"] == ["ax", "ay", "az"]
+
+
+def test_an_axis_and_a_rising_measurement_are_channels(tmp_path):
+    rows = [f"{round(x * 100)},{n // 2},{n * 3}" for n, x in enumerate(SIGNAL[:, 0])]
+    path = save(tmp_path / "a.csv", text("X,steps,energy", rows))
+    assert describe(path, ReadingSettings(), None)["channels"] == ["X", "steps", "energy"]
+
+
+def test_a_counter_of_any_name_may_wrap_and_shows_lost_rows(tmp_path):
+    rows = [f"{(n + 9 * (n >= 70)) % 50},{row}" for n, row in enumerate(PLAIN)]
+    recording = read(save(tmp_path / "a.csv", text("i,ax,ay,az", rows)))
+    assert recording.stretches.tolist() == [[0, 70], [70, 120]]
+
+
+@pytest.mark.parametrize("prefix", ["", "I (7) imu: "])
+@pytest.mark.parametrize(
+    "log",
+    [["I (20) boot: ESP-IDF v5.1"], ["\x1b[0;31mE (900) i2c: timeout\x1b[0m"] * 150],
+    ids=["restart", "errors"],
+)
+def test_a_logged_restart_or_error_is_a_gap_unless_rows_tell_the_time(tmp_path, prefix, log):
+    def logged(header, rows):
+        rows = [prefix + row for row in [header, *rows]]
+        return save(
+            tmp_path / "a.log", text("I (2) boot: v5", [*rows[:71], *log, *rows[71:], *log])
+        )
+
+    recording = read(logged("ax,ay,az", PLAIN))
+    assert recording.stretches.tolist() == [[0, 70], [70, 120]]
+    np.testing.assert_allclose(recording.samples, SIGNAL, rtol=1e-6)
+    assert "line 73 logs an error or a restart" in recording.doubts[0]
+    assert_clean(read(logged("time,ax,ay,az", lines(time=str))))
 
 
 def test_thousands_are_not_guessed(tmp_path):

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.model.schema import Model
+from notwho.model.schema import Channel, Model, Node
 from notwho.model.units import GRAVITY, find_unit
 
-from ..project import Project
+from ..project import Project, guess_vectors
 from ..windows import Windows
 
 Blocks = list[NDArray[np.floating[Any]]]
@@ -122,7 +122,7 @@ def odd_scales(project: Project, windows: Windows, blocks: Blocks) -> Iterator[s
 def unlike_training(model: Model, windows: Windows) -> Iterator[str]:
     """Gravity in a new recording that no posture or vigour could make of the model's."""
     samples = _thinned(windows.samples)
-    for axes in ([node.channels[n] for n in v] for node in model.nodes for v in node.vectors):
+    for axes in (axes for node in model.nodes for axes in _vectors(node)):
         if not _is_acceleration(axes[0].name, axes[0].unit):
             continue
         block = samples[:, [windows.channels.index(axis.name) for axis in axes]]
@@ -140,6 +140,13 @@ def unlike_training(model: Model, windows: Windows) -> Iterator[str]:
                 f"{size:.3g}, against {trained:.3g} in training, so the results will be wrong. "
                 "State their unit (g or m/s2) in the file, and check whether gravity is included."
             )
+
+
+def _vectors(node: Node) -> list[list[Channel]]:
+    """An event node lists none, as it has no front end."""
+    by_name = {channel.name: channel for channel in node.channels}
+    listed = [[node.channels[index] for index in vector] for vector in node.vectors]
+    return listed or [[by_name[name] for name in names] for names in guess_vectors(tuple(by_name))]
 
 
 def _thinned(block: NDArray[np.floating[Any]]) -> NDArray[np.floating[Any]]:

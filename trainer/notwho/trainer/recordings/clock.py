@@ -21,9 +21,6 @@ _TIME_WORDS |= {"zeit", "zeitstempel", "temps", "tiempo", "tempo", "tijd", "czas
 # These may also name a channel, so they count only if their values keep rising.
 _SHORT_WORDS = {"t", "ts", "stamp", "ticks", "date", "unix", "utc"}
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second", "millisecond")
-_COUNTER = re.compile(
-    r"(packet|sample|frame)?(counter|index|number|no)|packet|sample|frame|seq|idx"
-)
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _SHEET_DAYS = "24 h"
 
@@ -55,17 +52,6 @@ def time_columns(table: Table) -> list[Column]:
         named.append(found[1])
     others = [column for column in table.columns if _tells_time(table, column)]
     return list(dict.fromkeys([*named, *_calendar(table.columns).values(), *others]))
-
-
-def counter_column(table: Table) -> Column | None:
-    """A column that numbers the rows."""
-    for index, column in enumerate(table.columns):
-        is_unnamed = index == 0 and table.has_names and column.name == "column_1"
-        if (is_unnamed or _COUNTER.fullmatch(key(column.name))) and column.is_numeric():
-            steps = np.diff(table.numbers(column))
-            if len(steps) and np.mean(steps == 1) > 0.8:
-                return column
-    return None
 
 
 def find_clock(table: Table, expected_hz: float | None) -> Clock | None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..settings.data import ReadingSettings
-from .clock import Clock, counter_column, find_clock, time_columns
+from .clock import Clock, find_clock, time_columns
+from .counters import counter_columns, row_names
 from .formats import read_tables
 from .resample import make_track, without_restarts
 from .table import Column, Table, full_name
@@ -31,19 +32,13 @@ def survey(path: Path, settings: ReadingSettings, expected_hz: float | None = No
     surveys = []
     for table in read_tables(path, settings):
         clock = find_clock(table, expected_hz)
-        taken = [counter_column(table), *([] if settings.time is False else time_columns(table))]
+        taken = [*counter_columns(table), *([] if settings.time is False else time_columns(table))]
         columns = [column for column in table.columns if column not in taken]
-        channels = [c for c in columns if c.is_numeric() and not _names_rows(table, c)]
+        names = row_names(table)
+        channels = [c for c in columns if c.is_numeric() and c not in names]
         texts = [column for column in columns if column not in channels]
         surveys.append(Survey(table, clock, channels, texts))
     return surveys
-
-
-def _names_rows(table: Table, column: Column) -> bool:
-    """R's row names and pandas' index have no heading, and skip numbers if rows were picked."""
-    unnamed = [other for other in table.columns if other.heading.startswith("column_")]
-    is_first_of_several = column is table.columns[0] and len(table.columns) > 1
-    return table.has_names and is_first_of_several and unnamed == [column]
 
 
 def describe(path: Path, settings: ReadingSettings, expected_hz: float | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from notwho.model.errors import NotwhoError
 from notwho.model.units import find_unit
@@ -12,6 +12,10 @@ _STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.MULTILINE)
 # ESP-IDF's `I (312) wifi: `, which may be in colour.
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LOG = re.compile(r"^(?:[\d:.]{12} -> )?[EWIDV] \([\d:.]+\) ([^:\n]+): ?(.*)", re.MULTILINE)
+_BREAK = re.compile(
+    r"^(?:[\d:.]{12} -> )?(?:E \([\d:.]+\) |[WID] \([\d:.]+\) (boot|cpu_start|heap_init):).*",
+    re.MULTILINE,
+)
 _TELEPLOT = re.compile(r">([^:,]+):([\d.]+:)?[^:]*")
 _BRACKETS = re.compile(r"^[(\[](.*)[)\]] *$", re.MULTILINE)
 _CLOSED = re.compile(r"^([^;,\n]*,[^;,\n]*,[^;\n]*);$", re.MULTILINE)  # `1,2,3;`
@@ -20,13 +24,16 @@ _NAMED = re.compile(rf"(?<=[:=]) *(?:{_NUMBER})(?![\d:.])")
 _NAME = re.compile(r"([^\W\d][\w.]*(?: ?[(\[][^()\[\]]*[)\]])?)\"? *[:=]$")
 _UNIT = re.compile(r"\s*[(\[]?([^\s,;|()\[\]]*)")
 _AXIS = re.compile(r"(?:[xyz]|\d+|roll|pitch|yaw)$", re.IGNORECASE)
+_LAST_LINES = 20
 
 
 def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[str]]:
     """A rewrite that keeps every line in its place, and the names that the rows carry, if any."""
     rules: list[tuple[re.Pattern[str], str]] = []
     head = "\n".join(lines)
-    tag = _tag_of_rows(_last(_COLOUR.sub("", head)))
+    logged = _COLOUR.sub("", head)
+    calm = _last(_BREAK.sub("", logged))  # so that a run of errors is not taken for the rows
+    tag = _tag_of_rows(calm if len(calm) == _LAST_LINES else _last(logged))
     lines = _last(_without_logs(head, tag))
     for pattern, plain in ((_STAMP, ""), (_BRACKETS, r"\1"), (_CLOSED, r"\1")):
         if 2 * sum(bool(pattern.match(line)) for line in lines) > len(lines):
@@ -53,6 +60,19 @@ def unwrapper(place: str, lines: list[str]) -> tuple[Callable[[str], str], list[
     return unwrap, names
 
 
+def find_breaks(text: str, line: int) -> Iterator[tuple[int, bool]]:
+    """The lines, counted from `line`, that log an error or, if true, a restart."""
+    if _may_log(text):
+        text, done = _COLOUR.sub("", text), 0
+        for found in _BREAK.finditer(text):
+            line, done = line + text.count("\n", done, found.start()), found.start()
+            yield line, bool(found[1])
+
+
+def _may_log(text: str) -> bool:
+    return "(" in text and ") " in text  # far faster than the patterns
+
+
 def _with_units(frame: tuple[str, ...], names: list[str]) -> list[str]:
     """Each name with the unit after its value, or after the last axis of its sensor."""
     headings, unit, stem = [], "", None
@@ -70,7 +90,7 @@ def _with_units(frame: tuple[str, ...], names: list[str]) -> list[str]:
 
 
 def _last(text: str) -> list[str]:
-    return [line for line in text.split("\n") if line.strip()][-20:]
+    return [line for line in text.split("\n") if line.strip()][-_LAST_LINES:]
 
 
 def _tag_of_rows(lines: list[str]) -> str | None:
@@ -83,7 +103,7 @@ def _tag_of_rows(lines: list[str]) -> str | None:
 
 
 def _without_logs(text: str, tag: str | None) -> str:
-    if "(" not in text or ") " not in text:  # far faster than the pattern
+    if not _may_log(text):
         return text
     return _LOG.sub(lambda found: found[2] if found[1] == tag else "", _COLOUR.sub("", text))
 

@@ -12,7 +12,8 @@ from notwho.model.units import conversion, find_unit
 
 from ..settings.data import ChannelSettings, ReadingSettings
 from . import limits
-from .clock import Clock, counter_column, find_clock
+from .clock import Clock, find_clock
+from .counters import row_numbers
 from .formats import read_tables
 from .pace import odd_pace
 from .resample import (
@@ -67,7 +68,13 @@ class Recording:
                 self.timings[table] = Timing(seconds, clock, restarts)
             else:
                 rate_hz = self.settings.rate_hz or table.stated_rate_hz or self.rate_hz
-                self.timings[table] = Timing(_row_numbers(table) / rate_hz, None)
+                self.timings[table] = Timing(row_numbers(table) / rate_hz, None)
+                if table.breaks:
+                    self.doubts.append(
+                        f"{table.place}: line {min(table.breaks)} logs an error or a restart, "
+                        f"where rows may be lost, so it is a gap ({len(table.breaks)} such lines). "
+                        "Print the time in each row, or delete the lines if none were lost."
+                    )
             self._check_join(table)
         return self.timings[table]
 
@@ -110,16 +117,6 @@ def read_recording(
     else:
         _join(recording, tracks)
     return recording
-
-
-def _row_numbers(table: Table) -> Seconds:
-    """Rows counted from 0, and skipping where a packet counter shows that some were lost."""
-    if (counter := counter_column(table)) is None:
-        return np.arange(len(table), dtype=np.float64)
-    counts = table.numbers(counter)
-    wraps = (counts[1:] == 0) & np.isin(counts[:-1], (255, 65535))
-    steps = np.where(wraps, 1, np.nan_to_num(np.diff(counts), nan=1))
-    return np.concatenate([[0], np.cumsum(np.where(steps < 0, 1e6, np.maximum(steps, 1)))])
 
 
 def _values(

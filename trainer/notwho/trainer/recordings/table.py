@@ -67,6 +67,8 @@ class Table:
     stated_rate_hz: float | None = None
     layout: dict[str, Any] = field(default_factory=dict)  # for `inspect` to show
     doubts: list[str] = field(default_factory=list)
+    # Lines among the rows that log an error or, if true, a restart.
+    breaks: dict[int, bool] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -18,7 +18,7 @@ from .cell_units import CellUnits
 from .cells import is_value
 from .header import find_header
 from .layout import Layout, find_layout, is_skipped, split, stated_rate, trimmed
-from .monitor import unwrapper
+from .monitor import find_breaks, unwrapper
 from .table import Column, NoRowsError, Table, name_columns
 
 _BLOCK_CHARACTERS = 1 << 21
@@ -52,6 +52,7 @@ def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -
     units.give_to(place, table.columns, layout.separator)
     reader = _Rows(table, layout, head[: layout.first_row])
     for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
+        reader.note_breaks(block)
         reader.add(units.removed(unwrap(block)))
     return reader.finish()
 
@@ -135,6 +136,10 @@ class _Rows:
         self._lines: list[NDArray[np.int32]] = []
         self._misfits: list[tuple[int, int]] = []  # a line's number, and its count of cells
         self._last_good_line = 0
+
+    def note_breaks(self, block: str) -> None:
+        """Call this before `add`, with the block as it was in the file."""
+        self._table.breaks.update(find_breaks(block, self._next_line))
 
     def add(self, block: str) -> None:
         raw = block.encode()
@@ -229,6 +234,10 @@ class _Rows:
         # A footer, or a row that was cut off when the recording stopped.
         surplus = int(np.count_nonzero(lines > self._last_good_line))
         table.lines = lines[: len(lines) - surplus]
+        if table.breaks:  # rows may themselves be logged as errors
+            noted = np.array(list(table.breaks))
+            between = noted[(noted < self._last_good_line) & ~np.isin(noted, lines)]
+            table.breaks = {line: table.breaks[line] for line in between.tolist()}
         if surplus:
             table.doubts.append(
                 f"{table.place}: line {lines[-surplus]} is no whole row, and was left out."
