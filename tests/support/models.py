@@ -68,7 +68,7 @@ def random_model(
             widths = [len(sensing.front_end.scaling.bias), *hidden, code.outputs]
             parts = {
                 "channels": [
-                    channel.replace(name=f"{name}_{axis}")
+                    channel.replace(name=f"{name}_{axis}", spread=1.15)  # of random_readings
                     for channel, axis in zip(sensing.channels, axes, strict=False)
                 ],
                 "vectors": vectors,
