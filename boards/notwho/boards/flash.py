@@ -2,12 +2,13 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from notwho.model import cost
 from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.model.site import load_site
 from notwho.node.replay import REPLAY_FILE
@@ -88,7 +89,7 @@ def bundle(
     return Bundle(name, files)
 
 
-def flash(node: Bundle, profile: Profile, port: str, progress: Callable[[str], None]) -> None:
+def flash(node: Bundle, profile: Profile, port: str, progress: Progress) -> None:
     with open_console(port, profile.line) as console:
         found = identify(console)
         check_interpreter(found, profile, port)

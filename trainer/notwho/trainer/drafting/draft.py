@@ -26,6 +26,7 @@ from .vocabulary import PERSON_COLUMNS, PRIVATE_COLUMNS, PUBLIC_COLUMNS
 
 _USUAL_RATE_HZ = 50
 _HIGHEST_RATE_HZ = 128
+_SLOWEST_GUESS = 1 / 8  # of the rate. A little below it, the reader refuses to guess a time unit
 _WINDOW_SECONDS = 2.56
 _NOT_CHANNELS = {*PUBLIC_COLUMNS, *PRIVATE_COLUMNS, "trial", "split", "id", "age"}
 
@@ -228,7 +229,9 @@ def _reading(settings: ReadingSettings, findings: _Findings, rate_hz: float) -> 
         findings.guesses.append(
             f"Time with no unit is in {' or '.join(units)}. Correct it with --set time_unit=UNIT."
         )
-        is_told_by_rate = rate_hz / 8 < min(rates) and max(rates) <= FASTEST_GUESS * rate_hz
+        is_told_by_rate = (
+            _SLOWEST_GUESS * rate_hz < min(rates) and max(rates) <= FASTEST_GUESS * rate_hz
+        )
         if len(units) == 1 and not is_told_by_rate:
             section["time_unit"] = units[0]
             findings.guesses[-1] += " As read.time_unit, it also holds for later recordings."

@@ -1,7 +1,6 @@
 """`notwho train --method nt`: a sparse code from each node, and a gallery at the host."""
 
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,6 +8,7 @@ from threadpoolctl import threadpool_limits
 from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.model.gallery import MAX_CODES
 from notwho.model.layers import ONE
+from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.trainer.project import Project
 from notwho.trainer.sensing import Sensing, assemble, fit_sensing, make_node
@@ -25,7 +25,7 @@ DISCLOSURE = (
 _WINDOWS = 12000  # a linear map gains nothing from more
 
 
-def build(project: Project, windows: Windows, seed: int, progress: Callable[[str], None]) -> Model:
+def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
     settings = project.nt
     classes, labels = np.unique(windows.public, return_inverse=True)
     if len(classes) * settings.codes_per_class > MAX_CODES:

@@ -8,6 +8,7 @@ from notwho.model.units import find_unit
 
 from .cells import shown
 from .layout import split
+from .monitor import last_lines
 from .table import Column
 
 _QUANTITY = re.compile(
@@ -21,7 +22,7 @@ class CellUnits:
     """The units of most of these lines. A row with others is left as it is, and so refused."""
 
     def __init__(self, lines: list[str]) -> None:
-        lines = [line for line in lines if line.strip()][-20:]
+        lines = last_lines(lines)
         self._units: tuple[str, ...] = ()
         self._example = ""
         found = [_units_in(line) for line in lines]

@@ -89,8 +89,13 @@ def _with_units(frame: tuple[str, ...], names: list[str]) -> list[str]:
     return headings[::-1]
 
 
+def last_lines(lines: list[str]) -> list[str]:
+    """Enough of the last lines with text to show what a row looks like."""
+    return [line for line in lines if line.strip()][-_LAST_LINES:]
+
+
 def _last(text: str) -> list[str]:
-    return [line for line in text.split("\n") if line.strip()][-_LAST_LINES:]
+    return last_lines(text.split("\n"))
 
 
 def _tag_of_rows(lines: list[str]) -> str | None:
