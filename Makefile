@@ -36,7 +36,7 @@ lock:
 	$(PYTHON) -m venv .venv
 	$(PIP) --requirement requirements.txt
 	$(PIP) --no-deps --editable .
-	-$(BIN)/python -m notwho.boards.micropython
+	-$(BIN)/python -m notwho.boards.virtual.micropython
 	@touch $@
 
 .venv/ready-dev: .venv/ready requirements-dev.txt

@@ -22,9 +22,7 @@ from notwho.cli.output import progress
 from notwho.host.storage.database import FILE_NAME
 
 NODES = 1000
-_TRAINER = re.compile(
-    r"\| +(pandas|sklearn|scipy|matplotlib|autograd|notwho\.trainer)$", re.MULTILINE
-)
+_TRAINER = re.compile(r"\| +(pandas|sklearn|scipy|matplotlib|notwho\.trainer)$", re.MULTILINE)
 _BAD_IN_A_BURST = 50
 
 

@@ -22,14 +22,14 @@ from report import Target, at_least, at_most, finish
 from notwho.cli.output import print_table, progress
 from notwho.model.file import load_model
 from notwho.model.schema import Model
+from notwho.trainer.audit.attacks.scoring import balanced_accuracy
+from notwho.trainer.audit.attacks.views import view_of_codes
+from notwho.trainer.audit.attacks.watching import leak_curve
 from notwho.trainer.audit.quick import seconds
-from notwho.trainer.audit.scoring import balanced_accuracy
-from notwho.trainer.audit.views import view_of_codes
-from notwho.trainer.audit.watching import leak_curve
 from notwho.trainer.choosing import with_nodes, with_settings
 from notwho.trainer.encoding import encode
-from notwho.trainer.mnpt.export import steadied
-from notwho.trainer.project import load_project
+from notwho.trainer.methods.mnpt.export import steadied
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 

@@ -22,20 +22,20 @@ from chips.cores import Rv32, Xtensa
 from numpy.typing import NDArray
 from report import at_least, at_most, finish
 
-from notwho.boards.links import Links, NodeLink
-from notwho.boards.micropython import find_micropython
-from notwho.boards.provision import provision
+from notwho.boards.provisioning.links import Links, NodeLink
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.virtual.micropython import find_micropython
 from notwho.cli.output import print_table, progress
 from notwho.model import twin
 from notwho.model.cost import estimate
 from notwho.model.file import load_model
 from notwho.model.program import compile_program
 from notwho.model.schema import Model
-from notwho.node.precoder import Precoder
+from notwho.node.precoder.pipeline import Precoder
 from notwho.node.wire import ccm
 from notwho.node.wire.format import HEADER_SIZE, MAX_FRAME
 from notwho.node.wire.layout import STAMP_SIZE
-from notwho.trainer.project import load_project
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 
@@ -57,7 +57,7 @@ def count_window(chip: Chip, model: Model, counts: NDArray[np.int16]) -> Counter
         precoder.compute()
         precoder.finish()
     names = "ccm_start", "ccm_block", "ccm_tag"
-    with patch.multiple(ccm, **{name: partial(chip.call, "viper_bytes", name) for name in names}):
+    with patch.multiple(ccm, **{name: partial(chip.call, "buffers", name) for name in names}):
         end = HEADER_SIZE + STAMP_SIZE + len(precoder.code) + 1
         ccm.Ccm(lambda *_: None, HEADER_SIZE).seal(bytearray(MAX_FRAME), end)  # AES is the chip's
     expected = twin.finish(node, twin.own_outputs(node, counts[None]))
@@ -75,7 +75,7 @@ def time_window(model: Model, counts: NDArray[np.int16], viper: bool) -> tuple[f
         provision(model, Path(site), Links(host=address, nodes={name: NodeLink(one_way=True)}))
         folder = Path(site, "nodes", name)
         (folder / "counts.bin").write_bytes(counts.astype("<i2").tobytes())
-        for module in () if viper else list(folder.rglob("viper_*.py")):
+        for module in () if viper else list(folder.rglob("viper/[!_]*.py")):
             module.unlink()
         script = Path(__file__).resolve().with_name("node_window.py")
         printed = subprocess.check_output([find_micropython(), script], cwd=folder, timeout=300)

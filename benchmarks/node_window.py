@@ -13,10 +13,10 @@ sys.path.insert(0, "")
 
 from notwho.node.configuration import load_config
 from notwho.node.links import open_links
+from notwho.node.platform.storage import Storage
+from notwho.node.platform.system import Readiness
 from notwho.node.runtime import Node
 from notwho.node.source import NOTHING, SAMPLE
-from notwho.node.storage import Storage
-from notwho.node.system import Readiness
 
 ROUNDS = 15
 WINDOWS = 20

@@ -12,7 +12,7 @@ import nt_images
 import nt_motion
 from report import Target, finish
 
-from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.common.errors import NotwhoError, NotwhoWarning
 
 PARTS = ("images", "speed", "motion", "enrolment")
 

@@ -16,16 +16,16 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from notwho.cli.output import print_table, progress
+from notwho.common.errors import NotwhoError
 from notwho.model.codes import Code
-from notwho.model.errors import NotwhoError
 from notwho.model.layers import ONE, apply_layers
 from notwho.trainer import NT
-from notwho.trainer.nt.codes import Groups, Penalties
-from notwho.trainer.nt.descent import Descent
-from notwho.trainer.nt.integer import quantise
-from notwho.trainer.nt.maps import MapProblem
-from notwho.trainer.nt.measures import Floats
-from notwho.trainer.nt.tuning import scaler
+from notwho.trainer.methods.nt.codes import Groups, Penalties
+from notwho.trainer.methods.nt.descent import Descent
+from notwho.trainer.methods.nt.integer import quantise
+from notwho.trainer.methods.nt.maps import MapProblem
+from notwho.trainer.methods.nt.measures import Floats
+from notwho.trainer.methods.nt.tuning import scaler
 
 SPLITS = 5
 PAPER_SIZE = 2100

@@ -12,16 +12,16 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from notwho.cli.output import print_table, progress
 from notwho.host.enrolment import editing, with_enrolled
-from notwho.model import detection
 from notwho.model.layers import ONE
 from notwho.model.schema import Model
+from notwho.model.senders.table import sender_of
 from notwho.trainer.audit.quick import quick_audit
 from notwho.trainer.encoding import encode
-from notwho.trainer.nt.build import build
-from notwho.trainer.nt.gallery import fill
-from notwho.trainer.nt.measures import Floats
-from notwho.trainer.nt.validation import balanced_mean, evenly
-from notwho.trainer.project import load_project
+from notwho.trainer.methods.nt.build import build
+from notwho.trainer.methods.nt.gallery import fill
+from notwho.trainer.methods.nt.measures import Floats
+from notwho.trainer.methods.nt.validation import balanced_mean, evenly
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.sensing import Sensing
 from notwho.trainer.windows import Windows
@@ -31,7 +31,7 @@ OURS = "NT, the host's gallery"
 
 
 def _labels(model: Model, values: Floats) -> np.ndarray:
-    return np.array([detection.label(model, index) for index in detection.decide(model, values)])
+    return np.array([model.label(index) for index in sender_of(model).decide(values)])
 
 
 def motionsense(path: Path) -> list[Target]:
@@ -57,7 +57,7 @@ def motionsense(path: Path) -> list[Target]:
 def _features(model: Model, windows: Windows) -> list[Floats]:
     return [
         Sensing(node.channels, node.vectors, node.front_end).features_of(windows).astype(float)
-        for node in model.senders
+        for node in model.reporters
     ]
 
 

@@ -11,7 +11,7 @@ from primal_tables import by_confidence, random_problems
 from report import Target, at_least, finish
 
 from notwho.cli.output import progress
-from notwho.model.errors import NotwhoWarning
+from notwho.common.errors import NotwhoWarning
 
 PARTS = ("paper", "tables", "motes", "confidence", "boards")
 _NEEDED = {

@@ -15,21 +15,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from notwho.boards.flash import bundle, flash
-from notwho.boards.links import Links, NodeLink
-from notwho.boards.profile import load_profile
-from notwho.boards.provision import provision
-from notwho.boards.replay import replay_bytes
-from notwho.boards.virtual import VirtualBoard
-from notwho.host.alarm_book import number_of
-from notwho.host.embedded import RunningHost
+from notwho.boards.flashing.flash import bundle, flash
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.links import Links, NodeLink
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.replay import replay_bytes
+from notwho.boards.virtual.board import VirtualBoard
+from notwho.common.progress import Progress
+from notwho.host.core.alarm_book import number_of
 from notwho.host.events import Alarm
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
-from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.node.configuration import CONFIG_FILE
 from notwho.node.replay import REPLAY_FILE
-from notwho.trainer.project import load_project
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 

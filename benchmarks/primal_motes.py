@@ -13,10 +13,10 @@ from sklearn.svm import OneClassSVM
 
 from notwho.cli.output import print_table, progress
 from notwho.model.schema import Model
-from notwho.node.primal.agent import Agent
+from notwho.node.events.agent import Agent
 from notwho.trainer.encoding import encode, stretches
-from notwho.trainer.primal.build import build
-from notwho.trainer.project import load_project
+from notwho.trainer.events.build import build
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.windows import Windows
 

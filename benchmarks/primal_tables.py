@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 from report import Target, at_least
 
 from notwho.cli.output import print_table, progress
-from notwho.model import messages
 from notwho.model.schema import Model
-from notwho.node.primal.learner import MASKS, Learner, best_mask
-from notwho.node.primal.message import ALL_FIELDS, EVENT, VALUE
+from notwho.model.senders.table import sender_of
+from notwho.node.fields.learner import MASKS, Learner, best_mask
+from notwho.node.fields.message import ALL_FIELDS, EVENT, VALUE
 from notwho.trainer.encoding import encode
-from notwho.trainer.nt.build import build
-from notwho.trainer.primal.attach import add_confidence, learn_tables, try_out
-from notwho.trainer.primal.tables import BONUS, Prices, q_table
-from notwho.trainer.primal.terms import read_terms
-from notwho.trainer.project import load_project
+from notwho.trainer.fields.attach import add_confidence, learn_tables, try_out
+from notwho.trainer.fields.tables import BONUS, Prices, q_table
+from notwho.trainer.fields.terms import read_terms
+from notwho.trainer.methods.nt.build import build
+from notwho.trainer.project.schema import load_project
+from notwho.trainer.project.sending import FieldSettings
 from notwho.trainer.recordings import carve, load_windows
-from notwho.trainer.settings.primal import FieldSettings
 from notwho.trainer.windows import Windows
 
 PROBLEMS = 1000
@@ -112,7 +112,7 @@ def by_confidence(data: Path, plots: Path) -> list[Target]:
 def _outcome(model: Model, test: Windows) -> NDArray[np.float64]:
     """For each window: whether the host was right, was sent the label, and was sent the code."""
     encoded = encode(model, test)
-    masks = encoded.values[:, messages.mask_at(model)].astype(int)
+    masks = encoded.values[:, sender_of(model).mask_at].astype(int)
     return np.array([encoded.labels == test.public, masks & EVENT != 0, masks & VALUE != 0], float)
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import OneClassSVM
 
-from notwho.node.primal.agent import Agent
-from notwho.node.primal.learner import Learner, best_mask
-from notwho.node.primal.message import ALL_FIELDS, LOCATION, NODE, SENSOR, TIME, VALUE
-from notwho.trainer.primal.tables import BONUS, Prices, accepted, q_table
+from notwho.node.events.agent import Agent
+from notwho.node.fields.learner import Learner, best_mask
+from notwho.node.fields.message import ALL_FIELDS, LOCATION, NODE, SENSOR, TIME, VALUE
+from notwho.trainer.fields.tables import BONUS, Prices, accepted, q_table
 
 STEPS = 200
 SEED_READINGS = 5

@@ -17,7 +17,7 @@ import pandas as pd
 from report import Target, at_most, finish
 
 from notwho.cli.output import print_table, progress
-from notwho.trainer.project import load_project
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 
 RATE_HZ = 100

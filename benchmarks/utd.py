@@ -24,10 +24,10 @@ from sklearn.svm import SVC
 
 from notwho.cli.output import print_table, progress
 from notwho.trainer import MNPT, RUCA
-from notwho.trainer.audit.attackers import EVERY, Attacker, guesses, kernel
-from notwho.trainer.audit.views import View
-from notwho.trainer.psd.fit import fit_precoders
-from notwho.trainer.settings.psd import PsdSettings
+from notwho.trainer.audit.attacks.attackers import EVERY, Attacker, guesses, kernel
+from notwho.trainer.audit.attacks.views import View
+from notwho.trainer.methods.psd.fit import fit_precoders
+from notwho.trainer.project.psd import PsdSettings
 
 Array = NDArray[np.float64]
 

@@ -10,13 +10,13 @@ from typing import Any
 from unittest.mock import patch
 
 import notwho.node
-from notwho.node import kernels
+from notwho.node.kernels import arithmetic as kernels
 
 from .cores import CODE, DATA, IDENTITY, Rv32, Xtensa
 from .mpy import machine_code
 
 CORES = Xtensa, Rv32
-KERNEL_SOURCES = sorted(Path(notwho.node.__file__).parent.rglob("viper_*.py"))
+KERNEL_SOURCES = sorted(Path(notwho.node.__file__).parent.rglob("viper/[!_]*.py"))
 
 # As much of the interpreter as a viper function touches on entry. Its two conversions between
 # objects and machine words do nothing here; any other call into it crashes.
@@ -81,6 +81,6 @@ class Chip:
         """Precoders made and used in this context run their kernels on the chip."""
         with ExitStack() as stack:
             for module, name in self.addresses:
-                if plain := getattr(kernels, module.removeprefix("viper_"), None):
+                if plain := getattr(kernels, module, None):
                     stack.enter_context(patch.object(plain, name, partial(self.call, module, name)))
             yield

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from notwho.model.program import blocks, pack_weights
-from notwho.trainer.quantise import quantise_layer
+from notwho.trainer.methods.quantise import quantise_layer
 
 from .chip import Chip
 from .cores import CODE, DATA, Rv32, Xtensa
@@ -31,7 +31,7 @@ def shipped(core: type[Xtensa | Rv32]) -> float:
     sums, inputs = array("i", [0] * ROWS), array("i", _INPUTS)
     with closing(Chip(core, counting=True)) as chip:
         weights = pack_weights(_LAYER)
-        chip.call("viper_layers", "multiply", weights, 0, 0, sums, inputs, ROWS, blocks(COLUMNS))
+        chip.call("layers", "multiply", weights, 0, 0, sums, inputs, ROWS, blocks(COLUMNS))
     return _per_multiply_add(chip.instructions.total(), sums)
 
 

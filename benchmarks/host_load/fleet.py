@@ -17,13 +17,13 @@ import numpy as np
 import psutil
 
 from notwho.model.codes import Code
-from notwho.model.detection import LayerDetector
+from notwho.model.detectors.layered import LayerDetector
 from notwho.model.schema import Model, Node
 from notwho.model.site import Site, SiteNode, save_site
 from notwho.node.wire.caller import Caller
 from notwho.node.wire.format import CODE, DELIVERED
 from notwho.node.wire.payloads import stamped
-from notwho.trainer.quantise import quantise_layer
+from notwho.trainer.methods.quantise import quantise_layer
 from notwho.trainer.sensing import fit_readings
 
 CLASSES = 19

@@ -1,6 +1,6 @@
 import pytest
 
-from notwho.boards.virtual import VirtualBoard
+from notwho.boards.virtual.board import VirtualBoard
 
 
 @pytest.fixture

@@ -5,15 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from notwho.boards import console, image, install
-from notwho.boards import flash as flashing
-from notwho.boards.flash import Bundle, bundle, flash
-from notwho.boards.mpy import Interpreter, check_interpreter, compile_files
-from notwho.boards.profile import Line, load_profile
-from notwho.boards.provision import provision
-from notwho.boards.virtual import VirtualBoard
-from notwho.model.errors import NotwhoError, NotwhoWarning
-from notwho.model.progress import quiet
+from notwho.boards.flashing import console, image, install
+from notwho.boards.flashing import flash as flashing
+from notwho.boards.flashing.flash import Bundle, bundle, flash
+from notwho.boards.flashing.mpy import Interpreter, check_interpreter, compile_files
+from notwho.boards.profiles.profile import Line, load_profile
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.virtual.board import VirtualBoard
+from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.common.progress import quiet
 from tests.support.boards import notwho
 from tests.support.models import random_model
 from tests.support.waiting import wait_until
@@ -28,8 +28,7 @@ def tiny_node(word, self_test="pass", build="pass"):
         "main.py": f"from notwho.half import rest\nprint('booted {word}' + rest)".encode(),
         "notwho/half.py": f"rest = '{word}'".encode(),
         "notwho/node/selftest.py": f"def run(): {self_test}".encode(),
-        "notwho/node/boot.py": f"def build(_): {build}".encode(),
-        "notwho/node/system.py": b"Readiness = list",
+        "notwho/node/boot.py": f"class system: Readiness = list\ndef build(_): {build}".encode(),
     }
     return Bundle("tiny", files)
 
@@ -150,7 +149,11 @@ def test_the_interpreter_is_checked_before_anything_is_copied(board):
 def test_the_firmware_compiles_for_each_chip(tmp_path, arch, number):
     files = compile_files(bundle(provisioned(tmp_path), ESP32, live=False).files, arch)
     assert [name for name in files if name.endswith(".py")] == ["main.py"]
-    kernels = {content[2] >> 2 for name, content in files.items() if "/viper_" in name}
+    kernels = {
+        content[2] >> 2
+        for name, content in files.items()
+        if "/viper/" in name and "__init__" not in name
+    }
     assert kernels == ({number} if arch else set())
 
 

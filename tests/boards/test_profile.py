@@ -1,7 +1,7 @@
 import pytest
 
-from notwho.boards.profile import built_in_profiles, load_profile
-from notwho.model.errors import NotwhoError
+from notwho.boards.profiles.profile import built_in_profiles, load_profile
+from notwho.common.errors import NotwhoError
 
 
 def test_the_built_in_profiles_name_each_chips_machine_code_and_offset():

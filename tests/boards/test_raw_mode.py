@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from notwho.boards.console import open_console
-from notwho.boards.mpy import compile_module
-from notwho.boards.profile import Line
-from notwho.boards.provision import provision
-from notwho.boards.raw import Readings
-from notwho.boards.virtual import VirtualBoard
-from notwho.host.embedded import RunningHost
+from notwho.boards.flashing.console import open_console
+from notwho.boards.flashing.mpy import compile_module
+from notwho.boards.flashing.raw import Readings
+from notwho.boards.profiles.profile import Line
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.virtual.board import VirtualBoard
+from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.host.events import Detection, NodeReport
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
-from notwho.model.errors import NotwhoError, NotwhoWarning
 from notwho.rig.record import merge
-from notwho.trainer.project import load_project
+from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import read_windows
 from tests.support.boards import notwho
 from tests.support.models import random_model

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import notwho.node
-from notwho.boards.micropython import find_micropython
+from notwho.boards.virtual.micropython import find_micropython
 from notwho.node.sensors.scale import Scale
 
 CASES = Path(__file__).parent / "on_board" / "sensor_cases.py"

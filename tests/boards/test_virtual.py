@@ -6,11 +6,12 @@ import sys
 import pytest
 import serial
 
-from notwho.boards import micropython, virtual
-from notwho.boards.console import open_console
-from notwho.boards.profile import Line
-from notwho.boards.virtual import VirtualBoard
-from notwho.model.errors import NotwhoError
+from notwho.boards.flashing.console import open_console
+from notwho.boards.profiles.profile import Line
+from notwho.boards.virtual import board as virtual
+from notwho.boards.virtual import micropython
+from notwho.boards.virtual.board import VirtualBoard
+from notwho.common.errors import NotwhoError
 from tests.support.boards import mpremote, notwho
 from tests.support.waiting import wait_until
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from notwho.boards.doctor import compare
-from notwho.boards.profile import load_profile
-from notwho.boards.wiring import Output, board_problems, find_output, plan_wiring
-from notwho.model.errors import NotwhoError
+from notwho.boards.flashing.doctor import compare
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.wiring import Output, board_problems, find_output, plan_wiring
+from notwho.common.errors import NotwhoError
 from notwho.model.schema import Channel
 from notwho.node.sensors.scale import Scale
 from tests.support.models import random_model

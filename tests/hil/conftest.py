@@ -14,7 +14,7 @@ def port(request, tmp_path):
         assert not hasattr(request.config, "workerinput"), "one board takes no parallel tests"
         yield real
         return
-    from notwho.boards.virtual import VirtualBoard
+    from notwho.boards.virtual.board import VirtualBoard
 
     with VirtualBoard(tmp_path / "flash.img") as board:
         yield board.port

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import serial
 
-from notwho.boards import install
-from notwho.boards.console import open_console
-from notwho.boards.flash import self_test
-from notwho.boards.profile import load_profile
-from notwho.boards.provision import provision
-from notwho.boards.replay import write_replay
-from notwho.host.embedded import RunningHost
+from notwho.boards.flashing import install
+from notwho.boards.flashing.console import open_console
+from notwho.boards.flashing.flash import self_test
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.replay import write_replay
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
 from notwho.model.codes import Code
 from notwho.rig.replays import counts_to_replay
@@ -28,7 +28,7 @@ WINDOWS = 24
 TIMED_WINDOW = """
 import micropython, time
 from array import array
-from notwho.node.precoder import Precoder
+from notwho.node.precoder.pipeline import Precoder
 def measure():
     with open('program.bin', 'rb') as stream:
         precoder = Precoder(stream)

@@ -8,8 +8,8 @@ import os
 import sys
 from pathlib import Path
 
-from notwho.host.embedded import RunningHost
 from notwho.host.events import Detection
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
 from notwho.host.storage import writer
 

@@ -9,13 +9,13 @@ from http.client import HTTPConnection
 
 import numpy as np
 
-from notwho.host.alarm_book import AlarmBook
-from notwho.host.core import Core
-from notwho.host.embedded import RunningHost
+from notwho.host.core.alarm_book import AlarmBook
+from notwho.host.core.host import Core
+from notwho.host.core.site import LiveSite
 from notwho.host.events import Detection
 from notwho.host.folder import read_folder
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
-from notwho.host.site import LiveSite
 from notwho.model.site import Site, SiteNode, load_site, save_site
 from notwho.node.wire import format as wire
 from notwho.node.wire import layout, payloads
@@ -154,8 +154,8 @@ class Bench:
         self.site = LiveSite(contents, Settings(**settings), self.output, alarms, {})
         self.core.add_site(self.site)
         self.replies = []
-        self.senders = [Sender(node, model) for node in self.nodes.values() if node.key]
-        for sender in self.senders:
+        self.reporters = [Sender(node, model) for node in self.nodes.values() if node.key]
+        for sender in self.reporters:
             self.give(*sender.hellos())
 
     def give(self, *frames):
@@ -166,7 +166,7 @@ class Bench:
         replies, self.output.replies = self.output.replies, []
         for _, _, frame in replies:
             self.replies.append(frame)
-            for sender in self.senders:
+            for sender in self.reporters:
                 if frame[1:6] == sender.end.link_id and (back := sender.hear(frame)):
                     self.give(*back)
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from notwho.model.codes import Code
-from notwho.model.detection import LayerDetector
+from notwho.model.detectors.gallery import Gallery
+from notwho.model.detectors.layered import LayerDetector
 from notwho.model.events import Events, Watch
 from notwho.model.fields import Fields, NodeFilter
-from notwho.model.gallery import Gallery
 from notwho.model.schema import Channel, Model, Node
-from notwho.trainer.quantise import quantise_layer
+from notwho.trainer.methods.quantise import quantise_layer
 from tests.support.models import random_model
 
 
@@ -19,7 +19,7 @@ def _detector(weights, bias):
 def voting_model(sends_to=None, classes=("sit", "walk", "run"), **options):
     """Each sender names a class, and the commonest wins. A window comes every 0.32 s."""
     model = random_model(sends_to, classes=classes, hidden=(), channels=3, **options)
-    votes = np.tile(np.eye(len(classes), len(classes) + 1), len(model.senders))
+    votes = np.tile(np.eye(len(classes), len(classes) + 1), len(model.reporters))
     return model.replace(detector=_detector(votes, [0] * len(classes)))
 
 

@@ -13,7 +13,7 @@ from tests.host.models import event_model, voting_model
 
 def test_each_bad_frame_is_counted_and_the_next_good_one_served(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     used = node.code(0, 0)
     bench.give(used)
     fresh = node.code(1000, 0)
@@ -40,7 +40,7 @@ def test_each_bad_frame_is_counted_and_the_next_good_one_served(tmp_path):
 
 def test_a_node_with_another_model_is_shown_as_such(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     node.use(voting_model(seed=1))
     bench.give(node.code(0, 1))
     assert (bench.state, bench.statuses) == ("unknown", {"wrist": "wrong model"})
@@ -48,7 +48,7 @@ def test_a_node_with_another_model_is_shown_as_such(tmp_path):
 
 def test_a_recorded_session_cannot_be_played_again(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    node = bench.senders[0] = Sender(bench.nodes["wrist"], voting_model())
+    node = bench.reporters[0] = Sender(bench.nodes["wrist"], voting_model())
     recorded = node.hellos()
     bench.give(*recorded)
     recorded += [node.code(window, 2) for window in range(10)]
@@ -63,7 +63,7 @@ def test_a_recorded_session_cannot_be_played_again(tmp_path):
 
 def test_mutated_frames_are_never_accepted(tmp_path):
     bench, rng = Bench(tmp_path, voting_model()), random.Random(0)
-    [node] = bench.senders
+    [node] = bench.reporters
     accepted = bench.counts["accepted"]
     for window in range(3000):
         good = node.code(window, 1)
@@ -79,7 +79,7 @@ def test_mutated_frames_are_never_accepted(tmp_path):
 )
 def test_no_authentic_payload_breaks_the_host(tmp_path, make):
     bench = Bench(tmp_path, make())
-    [node] = bench.senders
+    [node] = bench.reporters
 
     @given(st.lists(st.tuples(st.integers(1, 16), st.booleans(), st.binary(max_size=60))))
     def check(messages):
@@ -96,7 +96,7 @@ def test_no_authentic_payload_breaks_the_host(tmp_path, make):
 
 def test_serial_noise_costs_no_whole_frame(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     deframer = Deframer()
 
     @given(st.binary(max_size=600), st.integers(0, 28), st.integers(1, 64))

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 from notwho.model.file import save_model
 from tests.support.boards import notwho
 from tests.support.models import random_model

@@ -7,7 +7,7 @@ import socket
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from notwho.model import alarms
+from notwho.model.senders import alarms
 from notwho.model.site import audit_path
 from notwho.node.wire import format as wire
 from tests.host.kit import Served, make_site

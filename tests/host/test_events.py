@@ -3,8 +3,8 @@
 import pytest
 
 from notwho.host.events import Alarm
-from notwho.model import alarms
 from notwho.model.fields import Link
+from notwho.model.senders import alarms
 from notwho.node.wire import format as wire
 from tests.host.kit import Bench, of_type
 from tests.host.models import event_model
@@ -20,7 +20,7 @@ def store(bench):
 
 def test_an_alarm_is_acknowledged_only_once_stored_and_counted_once(tmp_path):
     bench = Bench(tmp_path, event_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     bench.give(node.alarm(3, 77), node.alarm(4, 77))
     assert len(bench.output.unstored) == 1 and not node.bodies(wire.ACKNOWLEDGEMENT)
     store(bench)
@@ -31,7 +31,7 @@ def test_an_alarm_is_acknowledged_only_once_stored_and_counted_once(tmp_path):
 
 def test_feedback_is_repeated_until_the_node_confirms(tmp_path):
     bench = Bench(tmp_path, event_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     bench.give(node.alarm(3, 77))
     alarm = store(bench)
     bench.site.judge(alarm, False)
@@ -45,7 +45,7 @@ def test_feedback_is_repeated_until_the_node_confirms(tmp_path):
 @pytest.mark.parametrize("link", [None, Link(interval_ms=1000, size=16)])
 def test_many_verdicts_all_arrive_a_few_at_a_time_and_beacons_go_on(tmp_path, link):
     bench = Bench(tmp_path, event_model(link=link))
-    [node] = bench.senders
+    [node] = bench.reporters
     node.end.pad(48 if link else 0)
     for number in range(100):
         bench.give(node.alarm(number, number))
@@ -69,7 +69,7 @@ def test_many_verdicts_all_arrive_a_few_at_a_time_and_beacons_go_on(tmp_path, li
 
 def test_a_silent_node_never_reads_as_no_event(tmp_path):
     bench = Bench(tmp_path, event_model(("hall", "bath")))
-    hall, bath = bench.senders
+    hall, bath = bench.reporters
 
     def after(seconds, *frames):
         bench.give(*frames)
@@ -89,7 +89,7 @@ def test_a_silent_node_never_reads_as_no_event(tmp_path):
 
 def test_an_alarm_that_was_held_back_does_not_pass_for_the_present(tmp_path):
     bench = Bench(tmp_path, event_model())
-    [node] = bench.senders
+    [node] = bench.reporters
 
     def alarm(window, number, age):
         body = b"\x88" + age.to_bytes(2, "little") + alarms.acknowledgement(number)
@@ -108,14 +108,14 @@ def test_an_alarm_that_was_held_back_does_not_pass_for_the_present(tmp_path):
 def test_a_probe_is_judged_by_the_needs(tmp_path):
     for needs, answers in (None, [b"\2\1", b"\4\0"]), (("value",), [b"\2\0", b"\4\1"]):
         bench = Bench(tmp_path, event_model(), needs=needs)
-        [node] = bench.senders
+        [node] = bench.reporters
         bench.give(node.stamped(wire.PROBE, 0, b"\2"), node.stamped(wire.PROBE, 0, b"\4"))
         assert node.bodies(wire.VERDICT) == answers
 
 
 def test_a_centralised_site_detects_at_the_host(tmp_path):
     bench = Bench(tmp_path, event_model(organisation="centralised"))
-    [node] = bench.senders
+    [node] = bench.reporters
     for window, count in enumerate([0] * 20 + [900, 0]):
         bench.give(node.stamped(wire.MESSAGE, window, b"\4" + count.to_bytes(2, "little")))
     assert [found.label for found in bench.detections] == ["normal"] * 20 + ["event", "normal"]
@@ -128,7 +128,7 @@ def test_a_centralised_site_detects_at_the_host(tmp_path):
 
 def replies_seen_by_a_listener(folder, link, with_alarm):
     bench = Bench(folder, event_model(link=link))
-    [node] = bench.senders
+    [node] = bench.reporters
     node.end.pad(48)
     sizes = []
     for beat in range(15):

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from notwho.boards.flash import bundle, flash
-from notwho.boards.links import Links, NodeLink
-from notwho.boards.profile import load_profile
-from notwho.boards.provision import provision
-from notwho.boards.replay import write_replay
-from notwho.boards.revocation import revoke
-from notwho.boards.virtual import VirtualBoard
+from notwho.boards.flashing.flash import bundle, flash
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.links import Links, NodeLink
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.replay import write_replay
+from notwho.boards.provisioning.revocation import revoke
+from notwho.boards.virtual.board import VirtualBoard
 from notwho.host.events import Detection
 from tests.host.kit import Served
 from tests.host.models import voting_model

@@ -9,11 +9,11 @@ import aiomqtt
 import jinja2
 import pytest
 
+from notwho.common.errors import NotwhoError
 from notwho.host.events import Alarm
 from notwho.host.mqtt import publisher
 from notwho.host.mqtt.broker import parse_broker
 from notwho.host.mqtt.discovery import topic_level
-from notwho.model.errors import NotwhoError
 from tests.host.kit import LOOPBACK, Served, change_site, make_site
 from tests.host.models import event_model, voting_model
 from tests.host.mosquitto import PASSWORD, Mosquitto, Subscriber, write_certificate

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import pytest
 
-from notwho.host.alarm_book import number_of
+from notwho.host.core.alarm_book import number_of
 from notwho.host.storage.database import Database
-from notwho.model import alarms
+from notwho.model.senders import alarms
 from notwho.node.wire import format as wire
 from tests.host.kit import UdpSender, clean_environment, make_site, request
 from tests.host.models import event_model, voting_model
@@ -58,7 +58,8 @@ BARE = """
 import sys, asyncio, filelock, serial, aiohttp.web, prometheus_client, typer
 for name in "pandas sklearn scipy matplotlib notwho.trainer fcntl termios pty resource".split():
     sys.modules[name] = None
-import notwho.host.embedded, notwho.host.storage.export, notwho.host.printer
+import notwho.host.service.embedded, notwho.host.storage.export
+import notwho.host.service.printer
 del sys.modules["resource"]
 from notwho.cli.app import main
 main()

@@ -9,15 +9,15 @@ import tty
 import numpy as np
 import pytest
 
-from notwho.host.embedded import RunningHost
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
+from notwho.host.core.recent import ask_recent
 from notwho.host.enrolment import editing
 from notwho.host.events import Alarm, Detection
 from notwho.host.folder import signature
-from notwho.host.recent import ask_recent
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
-from notwho.model import alarms
-from notwho.model.errors import NotwhoError
-from notwho.model.files import write_atomic
+from notwho.model.senders import alarms
 from notwho.model.site import Order
 from notwho.node.wire import format as wire
 from notwho.node.wire.framing import Deframer, framed

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from notwho.common.errors import NotwhoError
 from notwho.host.events import Alarm, Detection, NodeReport, StateChange
 from notwho.host.storage.database import FILE_NAME, Database
 from notwho.host.storage.export import export, export_to_file
 from notwho.host.storage.retention import DAY, CautiousClock
-from notwho.model.errors import NotwhoError
 from tests.host.kit import Served, make_site
 from tests.host.models import voting_model
 from tests.support.waiting import wait_until

@@ -5,12 +5,12 @@ import random
 import numpy as np
 import pytest
 
-from notwho.host.assembly import MOST_OPEN
+from notwho.common.files import write_atomic
+from notwho.host.core.assembly import MOST_OPEN
+from notwho.host.core.smoothing import Smoother
 from notwho.host.events import NodeReport
-from notwho.host.smoothing import Smoother
-from notwho.model import detection
 from notwho.model.codes import Code
-from notwho.model.files import write_atomic
+from notwho.model.senders.table import sender_of
 from notwho.model.site import audit_path
 from notwho.node.wire import format as wire
 from notwho.node.wire import layout
@@ -23,7 +23,7 @@ THREE = {"a": None, "b": None, "c": None}
 
 def test_a_window_is_decided_when_its_last_frame_arrives(tmp_path):
     bench = Bench(tmp_path, voting_model(THREE))
-    a, b, c = bench.senders
+    a, b, c = bench.reporters
     bench.give(a.code(7, 2), b.code(7, 1))
     assert not bench.detections
     bench.give(c.code(7, 1))
@@ -33,7 +33,7 @@ def test_a_window_is_decided_when_its_last_frame_arrives(tmp_path):
 
 def test_it_decides_with_the_nodes_that_it_has_and_a_straggler_is_late(tmp_path):
     bench = Bench(tmp_path, voting_model(THREE))
-    a, b, _ = bench.senders
+    a, b, _ = bench.reporters
     bench.give(a.code(7, 2), a.code(7, 0))
     bench.wait(0.4)
     assert not bench.detections
@@ -46,7 +46,7 @@ def test_it_decides_with_the_nodes_that_it_has_and_a_straggler_is_late(tmp_path)
 
 def test_a_sensor_fault_gives_unknown(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     bench.give(node.code(1, 1), node.stamped(wire.NO_CODE, 2, bytes([layout.SENSOR_FAULT])))
     bench.wait(0.1)
     assert [found.label for found in bench.detections] == ["walk", "unknown"]
@@ -60,13 +60,13 @@ def test_loss_duplicates_and_reordering_give_each_window_once(tmp_path, first):
     expected, arrivals = {}, []
     for at in range(300):
         window, row = (first + at) & layout.WINDOW_MASK, []
-        for sender in bench.senders:
+        for sender in bench.reporters:
             values = [rng.randrange(8) for _ in range(4)]
             frame, copies = sender.code(window, *values), rng.choice([0, 1, 1, 1, 2])
             arrivals += [(0.1 * at + rng.uniform(0, 0.45), frame) for _ in range(copies)]
             row += values if copies else [np.nan] * 4
         if not np.isnan(row).all():
-            expected[window] = detection.label(model, detection.decide(model, np.array([row]))[0])
+            expected[window] = model.label(sender_of(model).decide(np.array([row]))[0])
     start = bench.output.now
     for at, frame in sorted(arrivals):
         bench.wait(start + at - bench.output.now)
@@ -79,7 +79,7 @@ def test_loss_duplicates_and_reordering_give_each_window_once(tmp_path, first):
 
 def test_an_overtaken_window_does_not_move_the_state_but_new_numbers_do(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     bench.give(node.code(1001, 1), node.code(1000, 2))
     assert [(d.label, d.state) for d in bench.detections] == [("walk", "walk"), ("run", "walk")]
     bench.give(node.code(5, 0))
@@ -88,7 +88,7 @@ def test_an_overtaken_window_does_not_move_the_state_but_new_numbers_do(tmp_path
 
 def test_open_windows_are_bounded(tmp_path):
     bench = Bench(tmp_path, voting_model(THREE))
-    bench.give(*(bench.senders[0].code(window, 0) for window in range(MOST_OPEN + 10)))
+    bench.give(*(bench.reporters[0].code(window, 0) for window in range(MOST_OPEN + 10)))
     assert len(bench.detections) == 10
 
 
@@ -100,7 +100,7 @@ def test_smoothing_stops_flicker_and_follows_a_real_change():
 
 def test_silence_is_unknown_and_ends_the_vote(tmp_path):
     bench = Bench(tmp_path, voting_model(classes=("empty", "occupied")), smooth=9)
-    [node] = bench.senders
+    [node] = bench.reporters
     assert bench.state == "unknown"
     bench.give(*(node.code(window, 0) for window in range(9)), node.code(9, 1))
     bench.wait(4)
@@ -115,7 +115,7 @@ def test_silence_is_unknown_and_ends_the_vote(tmp_path):
 
 def test_a_node_that_lives_but_sends_no_code_leaves_the_site_unknown(tmp_path):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     bench.give(node.code(1, 1))
     for _ in range(3):
         bench.wait(2)
@@ -126,7 +126,7 @@ def test_a_node_that_lives_but_sends_no_code_leaves_the_site_unknown(tmp_path):
 @pytest.mark.parametrize("jump", [-1e9, 3600, 1e9])
 def test_a_wall_clock_that_jumps_changes_only_time_stamps(tmp_path, jump):
     bench = Bench(tmp_path, voting_model())
-    [node] = bench.senders
+    [node] = bench.reporters
     for window in range(64):
         bench.wait(0.32, wall=0.32 + jump * (window == 20))
         bench.give(node.code(window, 1))
@@ -141,7 +141,7 @@ def test_a_wall_clock_that_jumps_changes_only_time_stamps(tmp_path, jump):
 
 def test_senders_that_join_at_different_times_share_one_schedule(tmp_path):
     bench = Bench(tmp_path, voting_model(THREE))
-    a, b, _ = bench.senders
+    a, b, _ = bench.reporters
     bench.wait(0.8)
     b.reboot()
     bench.give(*b.hellos())
@@ -153,7 +153,7 @@ def test_senders_that_join_at_different_times_share_one_schedule(tmp_path):
 
 def test_members_are_known_by_their_heads_word(tmp_path):
     bench = Bench(tmp_path, voting_model({"head": None, "arm": "head", "leg": "head", "x": None}))
-    head, nodes = bench.senders[0], bench.nodes
+    head, nodes = bench.reporters[0], bench.nodes
     members = [(nodes["arm"], 0), (nodes["leg"], layout.SILENT), (nodes["x"], layout.SILENT)]
     bench.give(head.health(members=members))
     bench.wait(0.1)
@@ -164,7 +164,7 @@ def test_members_are_known_by_their_heads_word(tmp_path):
 
 def test_a_step_is_repeated_until_answered_and_never_times_out(tmp_path):
     bench = Bench(tmp_path, voting_model(THREE), stepped=True)
-    a, b, _ = bench.senders
+    a, b, _ = bench.reporters
     bench.site.announce(0, silent=["c"])
     bench.give(a.code(0, 1))
     bench.wait(1000)
@@ -176,7 +176,7 @@ def test_a_step_is_repeated_until_answered_and_never_times_out(tmp_path):
 
 def test_the_audit_does_not_speak_for_a_node_on_an_earlier_model(tmp_path):
     bench, new = Bench(tmp_path, voting_model()), voting_model(seed=1)
-    [node] = bench.senders
+    [node] = bench.reporters
     write_atomic(audit_path(tmp_path, new.identity.hex()), b'{"public": 0.9, "private": {}}')
     change_site(tmp_path, new)
     bench.reload()
@@ -189,7 +189,7 @@ def test_the_audit_does_not_speak_for_a_node_on_an_earlier_model(tmp_path):
 
 def test_a_window_that_waited_while_many_passed_is_not_taken_for_new_numbers(tmp_path):
     bench = Bench(tmp_path, voting_model({"a": None, "b": None}))
-    a, b = bench.senders
+    a, b = bench.reporters
     bench.give(a.code(0, 2))
     bench.give(*(node.code(window, 1) for window in range(1, 100) for node in (a, b)))
     bench.wait(1)
@@ -199,7 +199,7 @@ def test_a_window_that_waited_while_many_passed_is_not_taken_for_new_numbers(tmp
 
 def test_a_heads_reboot_says_nothing_of_its_members_for_a_while(tmp_path):
     bench = Bench(tmp_path, voting_model({"head": None, "arm": "head", "leg": "head"}))
-    [head], arm, leg = bench.senders, bench.nodes["arm"], bench.nodes["leg"]
+    [head], arm, leg = bench.reporters, bench.nodes["arm"], bench.nodes["leg"]
 
     def report(seconds, members=(), unheard=()):
         for _ in range(seconds):

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from notwho.common.errors import NotwhoError
 from notwho.model.codes import Code
-from notwho.model.errors import NotwhoError
-from notwho.model.frontend import describe
+from notwho.model.front_ends.base import describe
 from notwho.model.layers import ONE, VALUE_LIMIT, Layer, Scaling
-from notwho.trainer.quantise import quantise_layer
+from notwho.trainer.methods.quantise import quantise_layer
 from notwho.trainer.sensing import fit_readings
 
 CURVES = {

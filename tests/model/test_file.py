@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
 from notwho.model.file import load_model, save_model
-from notwho.model.files import write_atomic
 from notwho.model.schema import checksum
 from tests.support.models import random_model
 

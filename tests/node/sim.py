@@ -7,10 +7,10 @@ from binascii import unhexlify
 
 from notwho.node.configuration import exists, load_config
 from notwho.node.links.base import Link
+from notwho.node.platform.ticks import MASK, since
 from notwho.node.replay import REPLAY_FILE, Replay
 from notwho.node.runtime import Node
 from notwho.node.source import NOTHING, SAMPLE
-from notwho.node.ticks import MASK, since
 from notwho.node.wire import format as wire
 from notwho.node.wire import payloads
 from notwho.node.wire.listener import Listener

@@ -9,13 +9,14 @@ import micropython
 from tests.node.chip import Modules, Station
 
 # isort: split
-from notwho.node import boot, entropy, system
+from notwho.node import boot
 from notwho.node.configuration import load_config
 from notwho.node.links import open_links
 from notwho.node.links.wifi import Wifi
+from notwho.node.platform import entropy, system
+from notwho.node.platform.storage import Storage
+from notwho.node.platform.ticks import MASK
 from notwho.node.runtime import Node
-from notwho.node.storage import Storage
-from notwho.node.ticks import MASK
 from notwho.node.wire import format as wire
 from notwho.node.wire.framing import Deframer, framed
 from tests.node.sim import Memory, Sensor, World

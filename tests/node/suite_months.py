@@ -5,7 +5,7 @@ import os
 
 import vfs
 
-from notwho.node.storage import Storage
+from notwho.node.platform.storage import Storage
 from notwho.node.wire import format as wire
 from tests.node.sim import World
 from tests.node.tools import Dice

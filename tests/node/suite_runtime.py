@@ -2,7 +2,7 @@
 
 from binascii import unhexlify
 
-from notwho.node.precoder import Precoder
+from notwho.node.precoder.pipeline import Precoder
 from notwho.node.source import FAULT, NOTHING
 from notwho.node.wire import format as wire
 from notwho.node.wire import layout, payloads

@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from notwho.boards.links import Links, NodeLink
-from notwho.boards.micropython import find_micropython
-from notwho.boards.provision import provision
-from notwho.boards.replay import write_replay
-from notwho.boards.revocation import revoke
-from notwho.model import twin
+from notwho.boards.provisioning.links import Links, NodeLink
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.replay import write_replay
+from notwho.boards.provisioning.revocation import revoke
+from notwho.boards.virtual.micropython import find_micropython
 from notwho.model.codes import Code
 from notwho.model.fields import Link
+from notwho.model.senders.table import sender_of
 from tests.node.sim import World
 from tests.support.models import own_outputs, random_model
 
@@ -45,7 +45,7 @@ def add_replay(site, model, speed):
         write_replay(site / "nodes" / node.name, model, parts, speed)
         views = [sliding_window_view(part, model.window, 0)[:: model.hop] for part in parts[::2]]
         windows[node.name] = np.concatenate(views).transpose(0, 2, 1)
-    codes = twin.sent(model, own_outputs(model, windows))
+    codes = sender_of(model).sent(own_outputs(model, windows))
     (site / "expected.json").write_text(json.dumps(codes.astype(int).tolist()))
 
 

@@ -7,7 +7,7 @@ import urllib.request
 import numpy as np
 import pytest
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 from notwho.rig import wrist
 from tests.support.waiting import wait_until
 
@@ -21,7 +21,7 @@ wrist._PROJECT += "[mnpt]\\nsteps = 150\\n"
 wrist._PROJECT = wrist._PROJECT.replace("hop = 64", "hop = 128")
 demo._PAUSE_S = 0
 wrist.load_arrays = fewer_wrists
-assert 'notwho.boards.virtual' not in sys.modules, 'Windows could not get this far'
+assert 'notwho.boards.virtual.board' not in sys.modules, 'Windows could not get this far'
 main()
 """
 

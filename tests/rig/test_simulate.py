@@ -1,7 +1,7 @@
 import pytest
 
+from notwho.common.errors import NotwhoError
 from notwho.model.codes import Code
-from notwho.model.errors import NotwhoError
 from notwho.model.file import save_model
 from notwho.rig import bench
 from tests.support.boards import notwho, write_recording

@@ -4,9 +4,9 @@ import numpy as np
 
 from notwho.model import twin
 from notwho.model.codes import Code
-from notwho.model.detection import LayerDetector
+from notwho.model.detectors.layered import LayerDetector
 from notwho.model.schema import Model, Node
-from notwho.trainer.quantise import quantise_layer
+from notwho.trainer.methods.quantise import quantise_layer
 from notwho.trainer.sensing import fit_readings
 
 AXES = ("ax", "ay", "az", "gx", "gy", "gz")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from notwho.trainer.project.data import ChannelSettings, ReadingSettings
 from notwho.trainer.recordings.recording import read_recording
-from notwho.trainer.settings.data import ChannelSettings, ReadingSettings
 
 ROWS, RATE_HZ = 120, 50
 SIGNAL = np.random.default_rng(0).normal(0, 3, (ROWS, 3)).round(3)

@@ -3,13 +3,13 @@
 import gc
 import sys
 
-from . import system
 from .configuration import exists, load_config
-from .entropy import Entropy
 from .links import open_links
+from .platform import system
+from .platform.entropy import Entropy
+from .platform.storage import Storage
+from .platform.ticks import since
 from .runtime import Node
-from .storage import Storage
-from .ticks import since
 from .wire.layout import WATCHDOG_RESET
 
 _REPLAYS = ("replay.bin", "/sd/replay.bin")

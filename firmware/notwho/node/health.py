@@ -6,7 +6,7 @@ queries and votes that an event node counts as dropped or rejected.
 
 from binascii import unhexlify
 
-from .byte_kernels import copy, put, same
+from .kernels.buffers import copy, put, same
 from .wire import layout
 from .wire.format import LINK_ID_SIZE
 from .wire.layout import HEALTH_FLAGS, HEALTH_SIZE

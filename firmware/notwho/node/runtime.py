@@ -6,12 +6,12 @@ samples. In a stepped replay a window is cut when the parent asks for it; no liv
 
 from binascii import unhexlify
 
-from .byte_kernels import copy, get, put, same
-from .role import PARENT
+from .kernels.buffers import copy, get, put, same
+from .links.switchboard import Switchboard
+from .platform.ticks import HALF, MASK, after, since
+from .roles.base import PARENT
 from .schedule import Schedule
 from .source import FAULT, GAP, SAMPLE
-from .switchboard import Switchboard
-from .ticks import HALF, MASK, after, since
 from .upkeep import Upkeep
 from .wire import layout
 from .wire.format import BEACON, BEACON_INTERVAL_MS, DUMMY, HEALTH, LAST_TYPE, NO_CODE, ORDER
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from .kernels.plain.buffers import Buffer
     from .links.base import Link
-    from .plain_bytes import Buffer
+    from .links.switchboard import Peer
+    from .platform.storage import Storage
     from .replay import Replay
-    from .role import Role
+    from .roles.base import Role
     from .source import Source
-    from .storage import Storage
-    from .switchboard import Peer
 
 _TEND_MS = 50
 _WAIT_A_LEVEL_MS = 500  # how long a head waits for each level of members below it
@@ -279,11 +279,11 @@ def _role_module(config: "dict[str, Any]") -> "Any":
     """Only the role in use is loaded."""
     name = config["role"]["role"] if config["role"] else None
     if name == "events":
-        from .primal import events as module
-    elif name == "filtered":
-        from .primal import filtered as module
+        from .roles import events as module
+    elif name == "fields":
+        from .roles import fields as module
     elif name == "readings":
-        from .primal import readings as module
+        from .roles import readings as module
     else:
-        from . import precoding as module
+        from .roles import codes as module
     return module

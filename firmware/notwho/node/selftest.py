@@ -30,8 +30,8 @@ def run() -> None:
     """Test the install in the working folder, and raise if it is unsound."""
     check_wire()
     if load_config()["precodes"]:
-        from .precoder import Precoder
-        from .precoding import PROGRAM_FILE
+        from .precoder.pipeline import Precoder
+        from .roles.codes import PROGRAM_FILE
 
         with open(PROGRAM_FILE, "rb") as stream:
             if not Precoder(stream).self_test():

@@ -2,19 +2,19 @@
 
 from binascii import unhexlify
 
-from .byte_kernels import same
 from .health import Health
-from .role import PARENT
-from .ticks import after, since
+from .kernels.buffers import same
+from .platform.ticks import after, since
+from .roles.base import PARENT
 from .wire import layout
 from .wire.format import DUMMY, HEALTH, HEALTH_INTERVAL_MS, LINK_ID_SIZE, ORDER
 from .wire.orders import ORDER_SIZE, REVOKE, OrderReader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from .links.switchboard import Peer
+    from .platform.storage import Storage
     from .runtime import Node
-    from .storage import Storage
-    from .switchboard import Peer
 
 _KEEP_ALIVE_S = 3  # a neighbour that rebooted can ask nothing until its caller speaks
 _SAVE_GAP_S = 600  # 53,000 writes a year at most, which littlefs spreads over the flash

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.common.errors import NotwhoError, NotwhoWarning
 
 from .output import progress
 

@@ -2,8 +2,8 @@
 
 from notwho.model.cost import estimate
 from notwho.model.schema import Model
+from notwho.model.senders.table import sender_of
 from notwho.trainer.audit.quick import quick_audit
-from notwho.trainer.primal.summary import summarise
 from notwho.trainer.windows import Windows
 
 from .output import print_table, progress
@@ -18,12 +18,15 @@ def print_results(model: Model, held_out: Windows) -> None:
         summary = quick_audit(model, held_out)
         print_table(*summary.table())
         print(*summary.notes(), sep="\n")
-    if not model.events:
+    sender = sender_of(model)
+    if sender.precodes:
         header = ["Node", "Sends to", "Code bits", "Instructions", "RAM bytes", "Bytes a second"]
         print_table(header, [_node_row(model, node.name) for node in model.nodes])
         print("Instructions (for a window) and RAM (without the firmware) are estimates.")
-    for line in summarise(model):
+    for line in sender.explain():
         print(line)
+    if model.link:
+        print(f"Every link carries one frame of one size each {model.link.interval_ms} ms")
 
 
 def _node_row(model: Model, name: str) -> list[str]:

@@ -14,8 +14,8 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from notwho.model.errors import NotwhoError, first_problem
-from notwho.model.gallery import Gallery, condense
+from notwho.common.errors import NotwhoError, first_problem
+from notwho.model.detectors.gallery import Gallery, condense
 from notwho.model.parts import Int16Array
 from notwho.model.schema import Model
 from notwho.model.site import Record, read_record, write_record
@@ -174,7 +174,7 @@ class Editor:
 
     def _too_few(self, levels: NDArray[np.float64], whole: int) -> str:
         absent = np.isnan(levels[:, np.cumsum(self._gallery.sizes) - 1]).sum(axis=0)
-        names = [node.name for node, gap in zip(self._model.senders, absent, strict=True) if gap]
+        names = [node.name for node, gap in zip(self._model.reporters, absent, strict=True) if gap]
         problem = f"A class needs {LEAST_WINDOWS} windows or more, and these codes give {whole}"
         if not names:
             return f"{problem}. Give a longer example."

@@ -8,12 +8,12 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, FiniteFloat
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 from notwho.model.site import SITE_FILE, Site, audit_path, load_models, load_site
 
+from .core.fusion import Fuser
 from .enrolment import changes_path, with_enrolled
 from .events import Json
-from .fusion import Fuser
 
 NOT_AUDITED = "This model has not been audited."
 _MOST_AUDIT_BYTES = 4 << 20

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 _FILE_NAME = "serve.lock"
 _PATIENCE_SECONDS = 0.3  # `is_served` holds the lock for an instant

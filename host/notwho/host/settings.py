@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from socket import socket
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 from notwho.model.fields import mask_of
 
 from .mqtt.broker import Broker

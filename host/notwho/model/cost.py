@@ -7,9 +7,9 @@ from notwho.node.wire.layout import STAMP_SIZE
 
 from .fields import Link
 from .layers import Layer
-from .messages import longest
 from .program import BLOCK, blocks, compile_program
 from .schema import Model, Node
+from .senders.table import sender_of
 
 _SMALLEST_PADDED = 48  # holds a handshake's worth of bytes, and one node's health
 
@@ -47,7 +47,7 @@ def padded_frame_bytes(link: Link) -> int:
 def _bytes_per_second(model: Model, node: Node) -> float:
     if model.link:
         return padded_frame_bytes(model.link) * 1000 / model.link.interval_ms
-    return (OVERHEAD + STAMP_SIZE + longest(model, node)) * model.rate_hz / model.hop
+    return (OVERHEAD + STAMP_SIZE + sender_of(model).longest(node)) * model.rate_hz / model.hop
 
 
 def _layer_instructions(layer: Layer) -> float:

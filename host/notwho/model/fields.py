@@ -1,19 +1,16 @@
 """A model's field filter: each sender's Q-tables, and what the receivers need."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Annotated, Self
+from collections.abc import Iterable
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from notwho.node.primal.learner import MASKS, best_mask
-from notwho.node.primal.message import ALL_FIELDS
+from notwho.common.errors import NotwhoError
+from notwho.node.fields.learner import MASKS, best_mask
+from notwho.node.fields.message import ALL_FIELDS
 
-from .errors import NotwhoError
 from .parts import Int16Array, Integers, Part
-
-if TYPE_CHECKING:
-    from .schema import Model
 
 FIELDS = ("node", "location", "value", "time", "event", "sensor")  # in the order of their bits
 MAX_KINDS = 256  # event types and sensor types travel as one byte
@@ -72,8 +69,8 @@ class Fields(Part):
     neighbour_needs: Mask = 0
     learn: bool = False
 
-    def check(self, model: "Model") -> None:
-        if set(self.nodes) != {node.name for node in model.senders}:
+    def check(self, reporters: Iterable[str]) -> None:
+        if set(self.nodes) != set(reporters):
             raise ValueError("every node that sends to the host needs a field filter")
         for name, node in self.nodes.items():
             if node.location >= len(self.locations) or node.sensor >= len(self.sensor_types):
@@ -85,17 +82,3 @@ class Link(Part):
 
     interval_ms: int = Field(ge=1)
     size: int = Field(ge=1, le=4096)
-
-
-def fields_of(model: "Model") -> Fields:
-    if model.fields is None:
-        raise ValueError("the model has no field filter")
-    return model.fields
-
-
-def verdict(model: "Model", probe: bytes, needs: Sequence[str] | None = None) -> bytes | None:
-    """The host's answer to a node that asks whether a mask would do. None if that is no probe."""
-    if model.fields is None or len(probe) != 1 or probe[0] > ALL_FIELDS:
-        return None
-    needed = model.fields.host_needs if needs is None else mask_of(needs)
-    return bytes([probe[0], probe[0] & needed == needed])

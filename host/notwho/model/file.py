@@ -5,8 +5,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from .errors import NotwhoError, first_problem
-from .files import read_versioned, write_atomic
+from notwho.common.errors import NotwhoError, first_problem
+from notwho.common.files import read_versioned, write_atomic
+
 from .schema import Model, checksum
 
 VERSION = 1

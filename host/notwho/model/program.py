@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from notwho.node.precoder import PROGRAM_VERSION, digest, known_count
+from notwho.node.precoder.pipeline import PROGRAM_VERSION, digest, known_count
 
 from . import twin
 from .codes import Code, flag_missing

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from pydantic import Field, JsonValue, model_validator
 
 from .codes import Code
-from .detection import Detector
+from .detectors.gallery import UNKNOWN
+from .detectors.table import Detector
 from .events import Events
 from .fields import Fields, Link
-from .frontend import COUNT_LIMIT, MAX_WINDOW, FrontEnd, Vector, feature_count
+from .front_ends.base import COUNT_LIMIT, MAX_WINDOW, FrontEnd, Vector, feature_count
 from .layers import Layer, chained_width
 from .parts import Part
 
@@ -81,14 +82,16 @@ class Model(Part):
         if sorted(n.name for n in self.in_order()) != sorted({n.name for n in self.nodes}):
             raise ValueError("a node is named twice, or its codes never reach the host")
         if self.fields:
-            self.fields.check(self)
+            self.fields.check(node.name for node in self.reporters)
         if self.events:
-            self.events.check(self)
+            if self.fields is None or self.reporters != self.nodes:
+                raise ValueError("event nodes need a field filter, and no head")
+            self.events.check({node.name: len(node.channels) for node in self.nodes})
         else:
             for node in self.nodes:
                 self._check_front_end(node)
                 self._check_layers(node)
-        self.detector.check([node.code for node in self.senders], len(self.classes))
+        self.detector.check([node.code for node in self.reporters], len(self.classes))
         return self
 
     def _check_front_end(self, node: Node) -> None:
@@ -121,11 +124,14 @@ class Model(Part):
     def node(self, name: str) -> Node:
         return {node.name: node for node in self.nodes}[name]
 
+    def label(self, index: int) -> str:
+        return "unknown" if index == UNKNOWN else self.classes[index]
+
     def members(self, head: str | None) -> tuple[Node, ...]:
         return tuple(node for node in self.nodes if node.sends_to == head)
 
     @property
-    def senders(self) -> tuple[Node, ...]:
+    def reporters(self) -> tuple[Node, ...]:
         """The nodes that send to the host."""
         return self.members(None)
 
@@ -140,7 +146,7 @@ class Model(Part):
 
     def in_order(self) -> list[Node]:
         """The nodes, each after its members."""
-        reached = list(self.senders)
+        reached = list(self.reporters)
         for head in reached:
             if len(reached) <= len(self.nodes):  # a name used twice could close a loop
                 reached += self.members(head.name)

@@ -10,9 +10,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from .errors import NotwhoError, first_problem
+from notwho.common.errors import NotwhoError, first_problem
+from notwho.common.files import read_versioned, write_atomic
+
 from .file import load_model, save_model
-from .files import read_versioned, write_atomic
 from .schema import Model
 
 VERSION = 1

@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import events, messages
 from .codes import flag_missing
 from .layers import apply_layers
 from .parts import Integers
-from .payload import node_columns
 from .schema import Model, Node
 
 
@@ -64,32 +62,3 @@ def run(
             outputs = apply_layers(node.fusion, np.hstack(inputs))
         heard[node.name] = finish(node, outputs)
     return heard
-
-
-def sent(
-    model: Model, own: Mapping[str, Integers], silent: Collection[str] = ()
-) -> NDArray[np.float64]:
-    """Exactly what reaches the host in one stretch: windows by `payload.columns`, NaN if absent."""
-    if model.events:
-        heard = events.run(model, own, silent)
-    else:
-        outputs = run(model, own, silent)
-        heard = {
-            n.name: _sent(model, n, outputs[n.name]) for n in model.senders if n.name in outputs
-        }
-    windows = len(own[model.nodes[0].name])
-    return np.hstack(
-        [
-            heard.get(n.name, np.full((windows, len(node_columns(model, n))), np.nan))
-            for n in model.senders
-        ],
-        dtype=np.float64,
-    )
-
-
-def _sent(model: Model, node: Node, output: Output) -> NDArray[np.float64]:
-    if model.fields is None:
-        return output.code.astype(np.float64)
-    chosen = model.fields.nodes[node.name]
-    masks = chosen.host_masks()[chosen.state(output.margin)]
-    return messages.rows(model, node, masks, output.code, output.decision)

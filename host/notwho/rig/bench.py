@@ -11,18 +11,18 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from notwho.boards.cpython import CPythonBoard
-from notwho.boards.flash import bundle, flash, model_kb
-from notwho.boards.links import Links, NodeLink
-from notwho.boards.micropython import find_micropython
-from notwho.boards.profile import load_profile
-from notwho.boards.provision import provision
-from notwho.boards.replay import replay_bytes
-from notwho.host.embedded import RunningHost
+from notwho.boards.flashing.flash import bundle, flash, model_kb
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.links import Links, NodeLink
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.replay import replay_bytes
+from notwho.boards.virtual.cpython import CPythonBoard
+from notwho.boards.virtual.micropython import find_micropython
+from notwho.common.errors import NotwhoError
+from notwho.common.progress import Progress
 from notwho.host.events import Detection, Event
+from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Address, Settings
-from notwho.model.errors import NotwhoError
-from notwho.model.progress import Progress
 from notwho.model.schema import Model
 from notwho.node.replay import REPLAY_FILE
 from notwho.trainer.windows import Windows
@@ -94,7 +94,7 @@ def running_site(
     Nodes that send to the host take serial and UDP in turn; members use UDP.
     """
     virtual = has_micropython(progress)
-    on_serial = [node.name for node in model.senders[::2]] if virtual else []
+    on_serial = [node.name for node in model.reporters[::2]] if virtual else []
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="notwho-")))
         site = folder / "bench"
@@ -128,7 +128,7 @@ def _flashed(
     replay: bytes,
     progress: Progress,
 ) -> tuple[_Board, str]:
-    from notwho.boards.virtual import VirtualBoard  # needs POSIX
+    from notwho.boards.virtual.board import VirtualBoard
 
     card = home / "card"  # recordings can be far larger than a board's flash
     card.mkdir(parents=True)

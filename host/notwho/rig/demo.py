@@ -8,15 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
+from notwho.common.progress import Progress
 from notwho.host.settings import Address, show_address
-from notwho.model.errors import NotwhoError
-from notwho.model.files import write_atomic
-from notwho.model.progress import Progress
 from notwho.model.schema import Model
-from notwho.trainer.audit.document import document
 from notwho.trainer.audit.full import audit
+from notwho.trainer.audit.report.document import document
 from notwho.trainer.encoding import encode
-from notwho.trainer.project import Project, load_project
+from notwho.trainer.project.schema import Project, load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 from notwho.trainer.windows import Windows

@@ -13,17 +13,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.boards import raw
-from notwho.boards.console import open_console
-from notwho.boards.flash import missing_drivers
-from notwho.boards.mpy import check_interpreter, identify
-from notwho.boards.profile import Profile
-from notwho.boards.wiring import Output, board_problems, find_output
-from notwho.model.errors import NotwhoError, NotwhoWarning
-from notwho.model.files import write_atomic
-from notwho.model.progress import Progress
-from notwho.model.units import conversion
-from notwho.trainer.project import Project
+from notwho.boards.flashing import raw
+from notwho.boards.flashing.console import open_console
+from notwho.boards.flashing.flash import missing_drivers
+from notwho.boards.flashing.mpy import check_interpreter, identify
+from notwho.boards.profiles.profile import Profile
+from notwho.boards.provisioning.wiring import Output, board_problems, find_output
+from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.common.files import write_atomic
+from notwho.common.progress import Progress
+from notwho.common.units import conversion
+from notwho.trainer.project.schema import Project
 from notwho.trainer.recordings import add_recording
 
 FOLDER = "recorded"

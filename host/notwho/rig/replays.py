@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.boards.provision import node_of
-from notwho.boards.replay import replay_bytes
+from notwho.boards.provisioning.provision import node_of
+from notwho.boards.provisioning.replay import replay_bytes
 from notwho.model.schema import Node
 from notwho.trainer.encoding import stretches
 from notwho.trainer.recordings import read_windows

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from notwho.model import payload
-from notwho.model.progress import Progress
+from notwho.common.progress import Progress
 from notwho.model.schema import Model
+from notwho.model.senders.table import sender_of
 from notwho.trainer.encoding import Encoded
 from notwho.trainer.windows import Windows
 
@@ -35,6 +35,6 @@ def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) ->
     labels = np.array([detection.label for detection in detections], np.str_)
     ends = itertools.accumulate(map(len, recordings), initial=0)
     return [
-        Encoded(payload.columns(model), values[begin:end], labels[begin:end])
+        Encoded(sender_of(model).columns(), values[begin:end], labels[begin:end])
         for begin, end in itertools.pairwise(ends)
     ]

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from notwho.model.errors import NotwhoError
-from notwho.model.files import write_atomic
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
 
 HEAD, MEMBER = "accelerometer", "gyroscope"
 _EXERCISES = {

@@ -1,15 +1,19 @@
 """Recordings, training, quantisation and the audit. `MNPT`, `NT` and `RUCA` are its public API."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from .moved import MovedModules
+
 if TYPE_CHECKING:
-    from .mnpt.estimator import MNPT
-    from .nt.estimator import NT
-    from .ruca import RUCA
+    from .methods.mnpt.estimator import MNPT
+    from .methods.nt.estimator import NT
+    from .methods.ruca import RUCA
 
 __all__ = ["MNPT", "NT", "RUCA"]
-_HOMES = {"MNPT": ".mnpt.estimator", "NT": ".nt.estimator", "RUCA": ".ruca"}
+sys.meta_path.insert(0, MovedModules())
+_HOMES = {"MNPT": ".methods.mnpt.estimator", "NT": ".methods.nt.estimator", "RUCA": ".methods.ruca"}
 
 
 def __getattr__(name: str) -> Any:

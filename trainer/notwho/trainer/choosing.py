@@ -6,13 +6,13 @@ import numpy as np
 
 from notwho.model.schema import MAX_MEMBERS, Model
 
-from .audit.attackers import LINEAR, TABLE
+from .audit.attacks.attackers import LINEAR, TABLE
+from .audit.attacks.trial import trials, worse
+from .audit.attacks.views import view_of_codes
 from .audit.quick import cell, public_accuracy
-from .audit.trial import trials, worse
-from .audit.views import view_of_codes
 from .encoding import encode
-from .mnpt.learn import default_steps
-from .project import Project
+from .methods.mnpt.learn import default_steps
+from .project.schema import Project
 from .recordings import carve
 from .recordings.split import is_recorded_once
 from .training import train

@@ -9,9 +9,10 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.model import detection, payload, twin
+from notwho.model import twin
 from notwho.model.parts import Integers
 from notwho.model.schema import Model
+from notwho.model.senders.table import sender_of
 
 from .sensing import batches
 from .windows import Windows
@@ -45,15 +46,15 @@ def stretches(windows: Windows) -> list[slice]:
 
 def encode(model: Model, windows: Windows, silent: Collection[str] = ()) -> Encoded:
     """`silent` names nodes that send nothing."""
-    own = own_outputs(model, windows)
+    sender, own = sender_of(model), own_outputs(model, windows)
     values = np.concatenate(
         [
-            twin.sent(model, {name: outputs[run] for name, outputs in own.items()}, silent)
+            sender.sent({name: outputs[run] for name, outputs in own.items()}, silent)
             for run in stretches(windows)
         ]
     )
-    labels = [detection.label(model, index) for index in detection.decide(model, values)]
-    return Encoded(payload.columns(model), values, np.array(labels, np.str_))
+    labels = [model.label(index) for index in sender.decide(values)]
+    return Encoded(sender.columns(), values, np.array(labels, np.str_))
 
 
 def write_csv(
@@ -61,7 +62,7 @@ def write_csv(
 ) -> None:
     """The output of `encode` and `simulate`, from each file's name as it was given."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(["file", "start", "label", *payload.columns(model)])
+    writer.writerow(["file", "start", "label", *sender_of(model).columns()])
     for file, windows, encoded in results:
         for start, label, values in zip(windows.start, encoded.labels, encoded.values, strict=True):
             cells = ("" if np.isnan(value) else int(value) for value in values)

@@ -7,15 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from notwho.common.errors import NotwhoError
 from notwho.model.codes import Code
-from notwho.model.detection import Detector
-from notwho.model.errors import NotwhoError
-from notwho.model.frontend import COUNT_LIMIT, FrontEnd, Kind, Vector, describe, feature_count
+from notwho.model.detectors.table import Detector
+from notwho.model.front_ends.base import (
+    COUNT_LIMIT,
+    FrontEnd,
+    Kind,
+    Vector,
+    describe,
+    feature_count,
+)
 from notwho.model.layers import MAX_WIDTH, ONE, Layer
 from notwho.model.schema import Channel, Model, Node, to_counts
 
-from .project import Project
-from .quantise import fixed_scaling
+from .methods.quantise import fixed_scaling
+from .project.schema import Project
 from .windows import Windows
 
 LAGS = (1, 4, 12)

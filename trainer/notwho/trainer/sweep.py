@@ -10,12 +10,12 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from pydantic import ValidationError
 
-from notwho.model.errors import NotwhoError, first_problem
-from notwho.model.progress import Progress, quiet
+from notwho.common.errors import NotwhoError, first_problem
+from notwho.common.progress import Progress, quiet
 
 from .audit.quick import quick_audit
 from .choosing import validation_split, with_nodes, with_settings
-from .project import NodeSettings, Project
+from .project.schema import NodeSettings, Project
 from .training import train
 from .windows import Windows
 
@@ -111,7 +111,7 @@ def _try(variant: Variant, project: Project, fit: Windows, held: Windows, seed: 
     model = train(variant.apply(project), fit, seed=seed)
     summary = quick_audit(model, held, raw=False)
     runs = [one.run_leak for one in summary.private.values() if one.run_leak is not None]
-    bits = sum(node.code.size * node.code.value_bits for node in model.senders)
+    bits = sum(node.code.size * node.code.value_bits for node in model.reporters)
     return Result(variant, summary.public or 0.0, summary.leak, max(runs, default=None), bits)
 
 

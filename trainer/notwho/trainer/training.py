@@ -6,15 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from notwho.model.errors import NotwhoError
-from notwho.model.progress import Progress, quiet
+from notwho.common.errors import NotwhoError
+from notwho.common.progress import Progress, quiet
 from notwho.model.schema import Model
 
-from .project import Project, locate
+from .project.schema import Project, locate
 from .windows import Windows
 
 # Loaded on demand: each method brings its own libraries.
-METHODS = {"mnpt": ".mnpt.build", "mnpt-psd": ".psd.build", "nt": ".nt.build"}
+METHODS = {
+    "mnpt": ".methods.mnpt.build",
+    "mnpt-psd": ".methods.psd.build",
+    "nt": ".methods.nt.build",
+}
 
 Build = Callable[[Project, Windows, int, Progress], Model]
 
@@ -31,7 +35,7 @@ def train(
         raise NotwhoError(f"there is no method {method!r}. Choose from: {', '.join(METHODS)}.")
     windows = windows.select(~windows.test)
     if project.events:
-        from .primal.build import build as build_events
+        from .events.build import build as build_events
 
         return build_events(project, windows, seed, progress)
 
@@ -41,7 +45,7 @@ def train(
     if not (project.fields or project.link):
         return build(project, windows, seed, progress)
 
-    from .primal.attach import attach, check
+    from .fields.attach import attach, check
 
     check(project)
     model = build(project, windows, seed, progress)

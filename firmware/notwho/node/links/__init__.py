@@ -4,7 +4,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..system import Readiness
+    from ..platform.system import Readiness
     from .base import Link
 
 

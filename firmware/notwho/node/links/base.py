@@ -1,13 +1,13 @@
 """What the switchboard asks of a link. No method blocks for long, or raises if the link is down."""
 
-from ..byte_kernels import copy
+from ..kernels.buffers import copy
 from ..wire.format import MAX_FRAME, OVERHEAD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 _MADE_AHEAD = 24
 

@@ -16,8 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..plain_bytes import Buffer
-    from ..system import Readiness
+    from ..kernels.plain.buffers import Buffer
+    from ..platform.system import Readiness
     from .wifi import Wifi
 
 _BROADCAST = b"\xff" * 6

@@ -2,8 +2,8 @@
 
 import sys
 
-from ..byte_kernels import to_line
-from ..system import MICROPYTHON, Readiness
+from ..kernels.buffers import to_line
+from ..platform.system import MICROPYTHON, Readiness
 from ..wire.framing import MAX_LINE, Deframer
 from .base import Link
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 _BYTES_A_TURN = 1024  # so that noise on the line cannot stop the sampling
 _UART_BUFFER = 1024

@@ -8,9 +8,9 @@ and `recvfrom` is used for a few seconds after a handshake or a bad frame.
 import socket
 from binascii import unhexlify
 
-from ..byte_kernels import copy, next_frame
-from ..system import MICROPYTHON, Readiness
-from ..ticks import after, since
+from ..kernels.buffers import copy, next_frame
+from ..platform.system import MICROPYTHON, Readiness
+from ..platform.ticks import after, since
 from ..wire.format import MAX_FRAME
 from .base import Link, Slices
 
@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
     from .wifi import Wifi
 
 _CAREFUL_MS = 5000  # longer than the pause between two hellos

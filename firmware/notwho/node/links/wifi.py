@@ -1,6 +1,6 @@
 """Joining the Wi-Fi network, and joining again with growing pauses. It never waits."""
 
-from ..ticks import after, since
+from ..platform.ticks import after, since
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 import sys
 from array import array
 
+from ..platform.ticks import after, since
 from ..source import FAULT, GAP, NOTHING, SAMPLE
-from ..ticks import after, since
 from .scale import Scale
 
 _BUILT_IN = ("mpu6050", "adc", "digital")

@@ -5,8 +5,8 @@ The chip samples on its own clock into its FIFO, so a busy node loses nothing.
 
 from array import array
 
+from ..platform.ticks import since
 from ..source import GAP, NOTHING, SAMPLE
-from ..ticks import since
 from .bus import open_i2c
 
 OUTPUTS = ("ax", "ay", "az", "gx", "gy", "gz")

@@ -4,7 +4,7 @@ It says hello at boot, when asked to, when the other end has been silent, and wh
 counter is spent. Meanwhile it goes on sending under the keys that it has.
 """
 
-from ..ticks import after, since
+from ..platform.ticks import after, since
 from .end import End
 from .format import (
     BEACON_INTERVAL_MS,

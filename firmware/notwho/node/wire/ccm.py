@@ -4,13 +4,13 @@ Each AES call encrypts two blocks, one of the MAC and one of the key stream, so 
 block takes two calls.
 """
 
-from ..byte_kernels import ccm_block, ccm_start, ccm_tag, copy, same, zero
+from ..kernels.buffers import ccm_block, ccm_start, ccm_tag, copy, same, zero
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 # One scratch area serves every key: the firmware has one thread.
 _state = bytearray(64)

@@ -3,7 +3,7 @@
 An end keeps its previous session for a while, so a change of keys loses no frame in flight.
 """
 
-from ..byte_kernels import fill, last_nonzero, put, same, zero
+from ..kernels.buffers import fill, last_nonzero, put, same, zero
 from .format import (
     DELIVERED,
     FORGED,
@@ -33,7 +33,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
     Transmit = Callable[[Buffer, int], object]
 

@@ -1,6 +1,6 @@
 """Putting a long payload together again. One is collected at a time; a lost part loses it."""
 
-from ..byte_kernels import copy, get
+from ..kernels.buffers import copy, get
 from .format import DELIVERED, FRAGMENT_TRAILER, MALFORMED, MAX_PAYLOAD, PARTIAL
 
 _STRAGGLERS = 64  # a serial this little behind belongs to a payload already given up

@@ -5,12 +5,12 @@ messages fall between frames, and a frame that lost bytes costs only itself. Typ
 by mistake, a frame is a comment.
 """
 
-from ..byte_kernels import from_line, to_line
+from ..kernels.buffers import from_line, to_line
 from .format import MAX_FRAME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 MAX_LINE = (8 * MAX_FRAME + 6) // 7 + 2
 

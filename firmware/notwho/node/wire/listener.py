@@ -23,7 +23,7 @@ from .session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 
 class Listener(End):

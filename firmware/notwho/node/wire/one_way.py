@@ -10,7 +10,7 @@ from .session import Session
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 _MEMORY_VERSION = 1
 _REMEMBERED = 256  # sessions

@@ -7,13 +7,13 @@ The only order is REVOKE and a link id. Obeying it twice changes nothing, so a r
 
 import os
 
-from ..byte_kernels import copy
+from ..kernels.buffers import copy
 from .format import LINK_ID_SIZE, TAG_SIZE
 from .keys import cipher
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
 
 REVOKE = 1
 _NONCE_SIZE = 13

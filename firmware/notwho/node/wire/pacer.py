@@ -1,13 +1,13 @@
 """Sending at a fixed rate: one frame a beat, and a dummy when there is nothing to say."""
 
-from ..byte_kernels import copy, get, put
-from ..ticks import after, since
+from ..kernels.buffers import copy, get, put
+from ..platform.ticks import after, since
 from .format import BEACON, DUMMY
 from .layout import BEACON_ELAPSED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..plain_bytes import Buffer
+    from ..kernels.plain.buffers import Buffer
     from .end import End
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from ..output import print_table, progress
 
@@ -26,12 +26,12 @@ def command(
     ] = None,
 ) -> None:
     """Attack what reaches the host, on held-out recordings, and say whether the model leaks."""
+    from notwho.common.files import write_atomic
     from notwho.model.file import load_model
-    from notwho.model.files import write_atomic
-    from notwho.trainer.audit.budget import check_budget
-    from notwho.trainer.audit.document import document
     from notwho.trainer.audit.full import audit
-    from notwho.trainer.project import load_project
+    from notwho.trainer.audit.report.budget import check_budget
+    from notwho.trainer.audit.report.document import document
+    from notwho.trainer.project.schema import load_project
 
     if max_leak is not None and not 0 <= max_leak <= 1:
         raise NotwhoError(f"--max-leak is {max_leak:g}. Give a share from 0 to 1, such as 0.05.")
@@ -46,7 +46,7 @@ def command(
     else:
         _print_tables(report)
     if html:
-        from notwho.trainer.audit.page import render
+        from notwho.trainer.audit.report.page import render
 
         write_atomic(html, render(report).encode())
     if max_leak is not None and (failure := check_budget(report, max_leak, watch)):
@@ -55,7 +55,7 @@ def command(
 
 
 def _print_tables(report: dict[str, Any]) -> None:
-    from notwho.trainer.audit import tables
+    from notwho.trainer.audit.report import tables
 
     print(f"{report['windows']} windows of {report['recordings']} held-out recordings.")
     if report["public"] is not None:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from ..output import progress
 
@@ -23,10 +23,10 @@ def command(
     heap_kb: Annotated[int, typer.Option(min=32, max=65536, help="MicroPython's heap.")] = 128,
 ) -> None:
     """Run a virtual board until Ctrl-C, and print its serial port."""
-    from notwho.boards.micropython import find_micropython
+    from notwho.boards.virtual.micropython import find_micropython
 
     find_micropython()  # refuses on Windows, before the POSIX imports can fail
-    from notwho.boards.virtual import VirtualBoard
+    from notwho.boards.virtual.board import VirtualBoard
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):

@@ -22,10 +22,10 @@ def command(
     """Check the laptop and a board at rest, and name the remedy for each fault."""
     from collections.abc import Iterator
 
-    from notwho.boards.console import open_console
-    from notwho.boards.doctor import Finding, check_board, check_laptop
-    from notwho.boards.flash import read_drivers
-    from notwho.boards.profile import Line, load_profile
+    from notwho.boards.flashing.console import open_console
+    from notwho.boards.flashing.doctor import Finding, check_board, check_laptop
+    from notwho.boards.flashing.flash import read_drivers
+    from notwho.boards.profiles.profile import Line, load_profile
 
     if port is None and (board or node or driver):
         raise typer.BadParameter("name the board's port too", param_hint="--port")

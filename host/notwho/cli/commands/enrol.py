@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from notwho.cli.output import print_table, progress
-from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.model.senders.table import sender_of
 
 if TYPE_CHECKING:
-    from notwho.model.gallery import Floats
+    from notwho.model.detectors.gallery import Floats
     from notwho.model.schema import Model
 
 command = typer.Typer(
@@ -44,8 +45,7 @@ def _recorded(model: "Model", files: list[Path]) -> "Floats":
 
 
 def _live(folder: Path, model: "Model", seconds: float) -> "Floats":
-    from notwho.host.recent import ask_recent
-    from notwho.model import payload
+    from notwho.host.core.recent import ask_recent
 
     values = ask_recent(folder, seconds).get(model.identity)
     if values is None:
@@ -53,7 +53,7 @@ def _live(folder: Path, model: "Model", seconds: float) -> "Floats":
             f"{folder}: no code of the current model came in the last {seconds:g} s. "
             "Check that the nodes are online, and flashed with it."
         )
-    return payload.codes(model, values)
+    return sender_of(model).codes(values)
 
 
 @command.command()
@@ -76,7 +76,6 @@ def add(
     import numpy as np
 
     from notwho.host.enrolment import editing, with_enrolled
-    from notwho.model import detection
 
     if bool(files) == (last is not None):
         raise NotwhoError("Give either recordings of the class or --last SECONDS.")
@@ -86,7 +85,7 @@ def add(
     with editing(folder, model) as editor:
         added = editor.add(name, levels, replace=replace)
     whole = levels[~np.isnan(levels).any(axis=1)]
-    called = Counter(detection.label(before, index) for index in detection.decide(before, whole))
+    called = Counter(before.label(index) for index in sender_of(before).decide(whole))
     shares = ", ".join(f"{label} {n / len(whole):.0%}" for label, n in called.most_common(3))
     progress(f"Until now the host would have called these windows: {shares}")
     print(f"Enrolled {added.name}: {len(added.codes)} codes from {added.windows} windows.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 
 def command(

@@ -22,9 +22,9 @@ def command(
     ] = None,
 ) -> None:
     """Install a node on a board through mpremote, and self-test it there."""
-    from notwho.boards.flash import bundle, flash, read_drivers
-    from notwho.boards.image import write_image
-    from notwho.boards.profile import load_profile
+    from notwho.boards.flashing.flash import bundle, flash, read_drivers
+    from notwho.boards.flashing.image import write_image
+    from notwho.boards.profiles.profile import load_profile
     from notwho.node.replay import REPLAY_FILE
 
     profile = load_profile(board)

@@ -12,8 +12,8 @@ def command(
     port: Annotated[str, typer.Option(help="The board's serial port.")],
 ) -> None:
     """Erase a chip and write MicroPython to it, through esptool."""
-    from notwho.boards.image import write_image
-    from notwho.boards.profile import load_profile
+    from notwho.boards.flashing.image import write_image
+    from notwho.boards.profiles.profile import load_profile
 
     write_image(file, load_profile(board), port, progress)
     print(f"MicroPython is on {port}")

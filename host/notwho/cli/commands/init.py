@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Draft project.toml and recordings.csv from a folder of recordings."""
     from notwho.trainer.drafting import draft_project
-    from notwho.trainer.project import reading_from
+    from notwho.trainer.project.schema import reading_from
 
     project, guesses = draft_project(
         folder,

@@ -16,7 +16,7 @@ def command(
     ] = None,
 ) -> None:
     """Show what is understood of a recording."""
-    from notwho.trainer.project import load_project, reading_from
+    from notwho.trainer.project.schema import load_project, reading_from
     from notwho.trainer.recordings.describe import describe
 
     reading, expected_hz = reading_from(settings or []), None

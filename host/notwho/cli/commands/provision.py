@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 PASSWORD_VARIABLE = "NOTWHO_WIFI_PASSWORD"
 
@@ -38,11 +38,11 @@ def command(
     renew: Annotated[list[str] | None, _option("NODE", "Give it new keys.")] = None,
 ) -> None:
     """Make keys, and write a folder for the host and for each node. A site keeps its settings."""
-    from notwho.boards.links import check_links
-    from notwho.boards.provision import provision, stored_links
+    from notwho.boards.provisioning.links import check_links
+    from notwho.boards.provisioning.provision import provision, stored_links
     from notwho.cli.output import print_table
+    from notwho.common.files import read_toml
     from notwho.model.file import load_model
-    from notwho.model.files import read_toml
 
     loaded = load_model(model)
     stored = stored_links(output, loaded)
@@ -81,7 +81,7 @@ def command(
 
 
 def _password(file: Path | None) -> str:
-    from notwho.model.files import read_text
+    from notwho.common.files import read_text
 
     if file:
         return read_text(file).rstrip("\n")

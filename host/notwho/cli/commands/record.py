@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from ..output import progress
 
@@ -23,10 +23,10 @@ def command(
     ] = None,
 ) -> None:
     """Take a labelled recording from a board's sensors, and add it to the project."""
-    from notwho.boards.flash import read_drivers
-    from notwho.boards.profile import load_profile
+    from notwho.boards.flashing.flash import read_drivers
+    from notwho.boards.profiles.profile import load_profile
     from notwho.rig.record import record
-    from notwho.trainer.project import load_project
+    from notwho.trainer.project.schema import load_project
 
     loaded = load_project(project)
     nodes = [name for name, node in loaded.nodes.items() if node.channels]

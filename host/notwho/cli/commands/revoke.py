@@ -9,6 +9,6 @@ def command(
     node: Annotated[str, typer.Argument(help="The node that was lost.")],
 ) -> None:
     """Shut a node out. A running host takes this up without a restart."""
-    from notwho.boards.revocation import revoke
+    from notwho.boards.provisioning.revocation import revoke
 
     print(*revoke(site, node), sep="\n")

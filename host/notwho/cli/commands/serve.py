@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from ..output import progress
 
@@ -64,10 +64,10 @@ def command(
     quiet: Annotated[bool, Option("--quiet", help="Print alarms only.")] = False,
 ) -> None:
     """Run the fusion centre, and print what it detects as JSON lines."""
-    from notwho.host.embedded import RunningHost
     from notwho.host.events import Alarm, Event
     from notwho.host.mqtt.broker import parse_broker
-    from notwho.host.printer import Printer, json_line
+    from notwho.host.service.embedded import RunningHost
+    from notwho.host.service.printer import Printer, json_line
     from notwho.host.settings import Settings, parse_address, show_address
 
     password = _secret(mqtt_password_file, "NOTWHO_MQTT_PASSWORD")

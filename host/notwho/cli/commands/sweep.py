@@ -26,12 +26,12 @@ def command(
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")] = 0,
 ) -> None:
     """Try settings on validation data, and pick the most accurate within a leak budget."""
-    from notwho.model.errors import NotwhoError
+    from notwho.common.errors import NotwhoError
+    from notwho.common.files import write_atomic
     from notwho.model.file import save_model
-    from notwho.model.files import write_atomic
     from notwho.trainer import sweep
     from notwho.trainer.audit.quick import cell
-    from notwho.trainer.project import load_project
+    from notwho.trainer.project.schema import load_project
     from notwho.trainer.recordings import load_windows
     from notwho.trainer.training import check_output, train
 

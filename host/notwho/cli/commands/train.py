@@ -22,7 +22,7 @@ def command(
     """Learn a model from a project's training recordings, and try it on the held-out ones."""
     from notwho.model.file import save_model
     from notwho.trainer.choosing import head_gain
-    from notwho.trainer.project import load_project
+    from notwho.trainer.project.schema import load_project
     from notwho.trainer.recordings import load_windows
     from notwho.trainer.training import check_output, train
 

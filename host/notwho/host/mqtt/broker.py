@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _FORM = "Write it as mqtt://[USER@]HOST[:PORT][/PREFIX], or mqtts:// for TLS."

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from ..events import UNKNOWN, Alarm, Detection, Json, NodeReport, StateChange
 

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TextIO
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from .database import FILE_NAME, connect, is_empty, unusable
 

@@ -14,7 +14,7 @@ from .guard import add_headers, guard, refusal
 from .metrics import registry
 
 if TYPE_CHECKING:
-    from ..service import Host
+    from ..service.loop import Host
 
 _STATIC = Path(__file__).parent / "static"
 # Named here, since on Windows the registry may call a script plain text.

@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from ..events import UNKNOWN
 
 if TYPE_CHECKING:
-    from ..service import Host
+    from ..service.loop import Host
 
 
 class _HostCollector(Collector):

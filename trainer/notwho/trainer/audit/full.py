@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from notwho.model.progress import Progress, quiet
+from notwho.common.progress import Progress, quiet
 from notwho.model.schema import Model
 
 from ..encoding import encode
-from ..project import Project
+from ..project.schema import Project
 from ..recordings import load_windows
 from ..windows import Windows
-from .alternatives import Alternative, alternatives
-from .attackers import EVERY, LINEAR, TREES
+from .attacks.alternatives import Alternative, alternatives
+from .attacks.attackers import EVERY, LINEAR, TREES
+from .attacks.posterior import Bound, information_privacy
+from .attacks.reconstruction import Reconstruction, reconstruction
+from .attacks.trial import RUN, Attack, trials, worse
+from .attacks.undoing import undo
+from .attacks.views import View, view_of_codes
+from .attacks.watching import long_attacks
 from .heldout import check_project, held_out, raised_floors
-from .posterior import Bound, information_privacy
 from .quick import public_accuracy
-from .reconstruction import Reconstruction, reconstruction
-from .trial import RUN, Attack, trials, worse
-from .undoing import undo
 from .verdict import Verdict, judge
-from .views import View, view_of_codes
-from .watching import long_attacks
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats.contingency import crosstab
 
-from notwho.model.errors import NotwhoError, NotwhoWarning
+from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.model.schema import Model
 
-from ..project import Project
+from ..project.schema import Project
 from ..windows import Windows
 
 _MOST_RAISED = 0.1  # by which the choice of test recordings may raise a floor unremarked

@@ -9,12 +9,12 @@ from notwho.model.schema import Model
 
 from ..encoding import Encoded, encode
 from ..windows import Windows
-from .attackers import LINEAR, QUICK, TREES
-from .raw import raw_features
-from .scoring import balanced_accuracy
-from .trial import RUN, trials, worse
+from .attacks.attackers import LINEAR, QUICK, TREES
+from .attacks.raw import raw_features
+from .attacks.scoring import balanced_accuracy
+from .attacks.trial import RUN, trials, worse
+from .attacks.views import View, view_of_codes, view_of_numbers
 from .verdict import Outcome, doubt, duration, judge
-from .views import View, view_of_codes, view_of_numbers
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from .trial import Attack, worse
+from .attacks.trial import Attack, worse
 
 Outcome = Literal["leaks", "no leak found", "cannot tell"]
 

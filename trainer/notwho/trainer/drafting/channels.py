@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from notwho.model.units import find_unit
+from notwho.common.units import find_unit
 
-from ..project import MAX_CHANNELS, MAX_MEMBERS
+from ..project.schema import MAX_CHANNELS, MAX_MEMBERS
 from ..recordings.cells import key, words
 from ..recordings.describe import Survey
 from ..recordings.table import Column, full_name

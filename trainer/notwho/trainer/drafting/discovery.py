@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from ..recordings import limits
 from ..recordings.cells import words
-from ..recordings.labels import interval_labels
+from ..recordings.labels.assign import interval_labels
 from ..recordings.sources import holds_table, is_aside, stem_of
 from .vocabulary import OTHER_SENSORS, PLACES, SENSORS, SIDES, UNWANTED
 

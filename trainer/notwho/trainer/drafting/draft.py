@@ -8,17 +8,17 @@ from typing import Any
 
 import tomlkit
 
-from notwho.model.errors import NotwhoError
-from notwho.model.files import write_atomic
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
 
-from ..project import hint, load_project
+from ..project.data import ReadingSettings
+from ..project.schema import hint, load_project
 from ..recordings.cells import key
-from ..recordings.clock import stated_unit
 from ..recordings.describe import survey
 from ..recordings.listing import FILE, format_rows, read_listing
 from ..recordings.recording import FASTEST_GUESS
 from ..recordings.table import NoRowsError
-from ..settings.data import ReadingSettings
+from ..recordings.timing.clock import stated_unit
 from .channels import Found, choose_head, columns_of, find_strays, place_channels, shared_channels
 from .discovery import find_intervals, find_recordings
 from .path_labels import label_paths

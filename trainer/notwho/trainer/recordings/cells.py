@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 
-from notwho.model.units import find_unit
+from notwho.common.units import find_unit
 
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"})
 # `1,234` may be a thousand or so, or one and a bit. `0,234` and `1,23` leave no doubt.

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from notwho.common.units import GRAVITY, find_unit
 from notwho.model.schema import Channel, Model, Node
-from notwho.model.units import GRAVITY, find_unit
 
-from ..project import Project, guess_vectors
+from ..project.schema import Project, guess_vectors
 from ..windows import Windows
 
 Blocks = list[NDArray[np.floating[Any]]]

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..settings.data import ReadingSettings
-from .clock import Clock, find_clock, time_columns
-from .counters import counter_columns, row_names
-from .formats import read_tables
-from .resample import make_track, without_restarts
+from ..project.data import ReadingSettings
+from .formats.readers import read_tables
 from .table import Column, Table, full_name
+from .timing.clock import Clock, find_clock, time_columns
+from .timing.counters import counter_columns, row_names
+from .timing.resample import make_track, without_restarts
 
 
 @dataclass(frozen=True)

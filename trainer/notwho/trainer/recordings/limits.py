@@ -1,6 +1,6 @@
 """How much is read before a file is refused. A day of six channels at 100 Hz is 0.5 GB."""
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 FILE_BYTES = 4 << 30  # as text, after unpacking
 BOOK_BYTES = 1 << 30  # a workbook or an archive of arrays, which is unpacked all at once

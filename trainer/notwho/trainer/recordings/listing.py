@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from notwho.model.errors import NotwhoError
-from notwho.model.files import write_atomic
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
 
-from ..project import Project, locate
+from ..project.schema import Project, locate
 from . import limits
-from .books import read_sheets
 from .cells import key, shown, tidy
-from .layout import is_skipped, trimmed
+from .formats.books import read_sheets
+from .formats.layout import is_skipped, trimmed
 from .sources import BOOKS, Source, suffix_of
 
 FILE = ("file", "filename", "path", "recording")

@@ -11,20 +11,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from notwho.model.errors import NotwhoError, NotwhoWarning, first_problem
+from notwho.common.errors import NotwhoError, NotwhoWarning, first_problem
+from notwho.common.units import find_unit
 from notwho.model.schema import Model
-from notwho.model.units import find_unit
 
-from ..project import Project
-from ..settings.data import ChannelSettings, ReadingSettings, Section
+from ..project.data import ChannelSettings, ReadingSettings, Section
+from ..project.schema import Project
 from ..windows import Windows
 from . import checks, limits
-from .classes import check_classes, settle_rare
-from .labels import Labeller
+from .labels.assign import Labeller
+from .labels.classes import check_classes, settle_rare
 from .listing import Entry, read_listing
-from .moments import DAY
 from .recording import Recording, read_recording
 from .split import default_split, hold_out
+from .timing.moments import DAY
 
 _MOST_WARNINGS = 3  # of one kind
 

@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from notwho.model.errors import NotwhoError
-from notwho.model.units import conversion, find_unit
+from notwho.common.errors import NotwhoError
+from notwho.common.units import conversion, find_unit
 
-from ..settings.data import ChannelSettings, ReadingSettings
+from ..project.data import ChannelSettings, ReadingSettings
 from . import limits
-from .clock import Clock, find_clock
-from .counters import row_numbers
-from .formats import read_tables
-from .pace import odd_pace
-from .resample import (
+from .formats.readers import read_tables
+from .table import Column, Table, find_column, no_column
+from .timing.clock import Clock, find_clock
+from .timing.counters import row_numbers
+from .timing.pace import odd_pace
+from .timing.resample import (
     RATE_TOLERANCE,
     Track,
     make_track,
@@ -24,8 +25,7 @@ from .resample import (
     shared_stretches,
     without_restarts,
 )
-from .steps import Seconds
-from .table import Column, Table, find_column, no_column
+from .timing.steps import Seconds
 
 FASTEST_GUESS = 1.2  # times the rate. A guessed time unit that gives more must be confirmed
 _MOST_UPSAMPLING = 50

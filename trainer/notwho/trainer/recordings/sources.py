@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
 from . import limits
 

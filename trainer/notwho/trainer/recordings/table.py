@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from notwho.model.errors import NotwhoError
+from notwho.common.errors import NotwhoError
 
-from ..project import hint
-from ..settings.data import ReadingSettings
+from ..project.data import ReadingSettings
+from ..project.schema import hint
 from .cells import as_text, is_number, key, parse_number, shown, split_unit
 
 _LARGEST = 1e30  # leaves room in 32-bit floats for a change of unit

@@ -1,0 +1,1 @@
+"""Working on a board over its cable."""

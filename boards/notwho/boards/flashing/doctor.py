@@ -1,0 +1,229 @@
+"""Checks the laptop, a board and its sensors. Every fault comes with its remedy."""
+
+import hashlib
+import importlib.metadata
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from serial.tools import list_ports
+
+from notwho.common.errors import NotwhoError
+from notwho.model.front_ends.base import COUNT_LIMIT
+from notwho.model.schema import Model, Node
+from notwho.node.configuration import CONFIG_FILE
+
+from ..profiles.profile import Profile, load_profile
+from ..provisioning.provision import node_of
+from ..provisioning.wiring import Output, board_problems, plan_wiring
+from ..virtual.micropython import find_micropython
+from . import install, raw
+from .console import BoardError, Console
+from .flash import missing_drivers, self_test
+from .mpy import Interpreter, check_interpreter, compile_module, identify
+
+_MOTION_AXES = ("ax", "ay", "az", "gx", "gy", "gz")
+_MOTION_ADDRESSES = (0x68, 0x69)
+_SHOWN_LINES = 4
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "fault"]
+    text: str
+
+
+def check_laptop() -> Iterator[Finding]:
+    tools = (f"{n} {importlib.metadata.version(n)}" for n in ("mpremote", "mpy-cross", "esptool"))
+    yield Finding("ok", ", ".join(tools))
+    try:
+        compile_module(b"", "probe.py", "xtensawin")
+    except (OSError, NotwhoError) as error:
+        yield Finding("fault", f"mpy-cross does not run here ({error}). Reinstall that package.")
+    try:
+        yield Finding("ok", f"virtual boards run {find_micropython()}")
+    except NotwhoError as error:
+        yield Finding("note", str(error))
+    ports = [port for port in sorted(list_ports.comports()) if port.vid is not None]
+    for port in ports:
+        yield Finding("ok", f"port {port.device}: {port.description}")
+    if not ports:
+        yield Finding(
+            "note", "no USB serial port. Use a data cable, and install the USB bridge's driver."
+        )
+
+
+def guess_profile(found: Interpreter) -> Profile:
+    if found.platform in ("linux", "darwin"):
+        return load_profile("virtual")
+    chip = found.machine.rpartition(" with ")[2].replace("-", "").upper()
+    names = {"ESP32": "esp32", "ESP32S3": "esp32-s3", "ESP32C3": "esp32-c3"}
+    if chip not in names:
+        raise NotwhoError(f"{found.machine} has no built-in profile. Name yours in --board.")
+    return load_profile(names[chip])
+
+
+def check_board(
+    console: Console,
+    profile: Profile | None,
+    folder: Path | None,
+    drivers: dict[str, bytes],
+    seconds: float,
+    show: Callable[[str], None],
+) -> Iterator[Finding]:
+    """`folder` is the node to compare the board with; `show` gets the live readings."""
+    trained = node_of(folder) if folder else None
+    try:
+        found = identify(console)
+        profile = profile or guess_profile(found)
+        check_interpreter(found, profile, console.port)
+        yield Finding("ok", f"MicroPython {found.release}, {found.arch}, profile {profile.name}")
+        yield from _check_install(console, folder)
+        with raw.sensor_drivers(console, drivers):
+            yield from _check_sensors(console, profile, trained, drivers, seconds, show)
+    except NotwhoError as error:
+        yield Finding("fault", str(error))
+
+
+def _check_install(console: Console, folder: Path | None) -> Iterator[Finding]:
+    slot = install.active_slot(console)
+    if slot is None and install.has_plain_copy(console):
+        slot = "/"
+    if slot is None:
+        yield Finding("note", "no node is installed. Run `notwho flash`.")
+        return
+    if failure := self_test(console, slot):
+        yield Finding("fault", f"{failure} Then flash again.")
+        return
+    name, model, digest = console.value(  # the keys stay on the board
+        "(c['node'],c['model'],hashlib.sha256(t).digest())",
+        f"import hashlib,json\nt=open('{slot.rstrip('/')}/{CONFIG_FILE}','rb').read()\n"
+        "c=json.loads(t)",
+    )
+    yield Finding("ok", f"the installed node, {name} of model {model}, passes its self-test")
+    if folder and digest != hashlib.sha256((folder / CONFIG_FILE).read_bytes()).digest():
+        yield Finding(
+            "fault",
+            f"the board's name, model, keys or links are not those of {folder}. "
+            "Check the port, or flash it.",
+        )
+
+
+def _check_sensors(
+    console: Console,
+    profile: Profile,
+    trained: tuple[Model, str] | None,
+    drivers: dict[str, bytes],
+    seconds: float,
+    show: Callable[[str], None],
+) -> Iterator[Finding]:
+    node, rate_hz = None, 50.0
+    channels = [Output("mpu6050", axis).widest(axis) for axis in _MOTION_AXES]
+    if trained:
+        node, rate_hz = trained[0].node(trained[1]), trained[0].rate_hz
+        wiring = plan_wiring(node)
+        channels = wiring.channels
+        problems = wiring.problems + board_problems(channels, rate_hz, profile)
+        problems += missing_drivers({channel.get("driver") for channel in channels}, drivers)
+        yield from (Finding("note", f"{doubt}.") for doubt in wiring.doubts)
+        yield from (Finding("fault", f"{problem}.") for problem in problems)
+        if problems or not channels:
+            return
+    if any(channel["driver"] == "mpu6050" for channel in channels):
+        yield (bus := _scan(console, profile))
+        if bus.level != "ok":
+            return
+
+    readings = raw.Readings(rate_hz)
+    samples, shown = max(2, round(seconds * rate_hz)), 0
+
+    def show_some() -> None:
+        nonlocal shown
+        if len(readings.rows) > shown:
+            shown += max(1, samples // _SHOWN_LINES)
+            pairs = zip(channels, readings.rows[-1], strict=True)
+            show("  ".join(f"{c['name']} {value:.3f}{_unit(c)}" for c, value in pairs))
+
+    raw.stream(console, profile, channels, samples, readings, show_some)
+    for fault in dict.fromkeys(readings.faults):
+        yield Finding("fault", f"{fault}. Look for a loose wire or a weak supply.")
+    yield from compare(channels, np.array(readings.rows), node)
+
+
+def _unit(channel: dict[str, Any]) -> str:
+    unit = Output(channel["driver"], channel["output"]).unit
+    return f" {unit}" if unit else ""
+
+
+def _scan(console: Console, profile: Profile) -> Finding:
+    if profile.chip == "virtual" and not console.value("hasattr(machine,'I2C')", "import machine"):
+        return Finding("note", "a virtual board has no sensors. Flash it with --replay.")
+    pins = f"SCL to pin {profile.i2c.scl}, SDA to pin {profile.i2c.sda}, VCC to 3V3 and GND to GND"
+    setup = f"from notwho.node.sensors.bus import open_i2c\nbus=open_i2c({profile.for_firmware()})"
+    try:
+        addresses = console.value("bus.scan()", setup)
+    except BoardError as error:
+        return Finding("fault", f"I2C does not start ({error.cause}). Correct the profile's pins.")
+    listed = ", ".join(map(hex, addresses)) or "nothing"
+    for address in set(addresses) & set(_MOTION_ADDRESSES):
+        identity, chip = console.value(
+            "(i,CHIPS.get(i))",
+            "from notwho.node.sensors.mpu6050 import CHIPS,WHO_AM_I\n"
+            f"i=bus.readfrom_mem({address},WHO_AM_I,1)[0]",
+        )
+        if chip:
+            return Finding("ok", f"I2C has {listed}; {address:#x} is an {chip}")
+        listed += f" ({address:#x} calls itself {identity:#x}, which is no chip that we know)"
+    return Finding("fault", f"I2C has {listed}. Connect an MPU-6050: {pins}.")
+
+
+def compare(
+    channels: list[dict[str, Any]], rows: NDArray[np.float64], node: Node | None
+) -> Iterator[Finding]:
+    """Judge the readings of a board at rest, in the drivers' units, against the training data."""
+    live = rows.mean(axis=0)
+    axes = [at for at, channel in enumerate(channels) if _unit(channel) == " g"]
+    if len(axes) == 3:
+        gravity = float(np.linalg.norm(rows[:, axes], axis=1).mean())
+        if 0.8 <= gravity <= 1.25:
+            yield Finding("ok", f"gravity reads {gravity:.2f} g")
+        else:
+            remedy = "Hold the board still; if it stays so, replace the sensor."
+            yield Finding("fault", f"gravity reads {gravity:.2f} g. {remedy}")
+    if node is None:
+        return
+    # Counts are the common ground, whatever the units on either side.
+    steps, offsets = (np.array([c[key] for c in channels]) for key in ("step", "offset"))
+    counts = (live - offsets) / steps
+    trained = np.array([(c.mean - c.offset) / c.step for c in node.channels])
+    findings = [
+        Finding(
+            "fault",
+            f"{channel['name']} reads {value:.3f}{_unit(channel)}, far outside the training "
+            "data. Check its `unit` and `sensor` in the project.",
+        )
+        for channel, value, count in zip(channels, live, counts, strict=True)
+        if abs(count) > COUNT_LIMIT
+    ]
+    if len(axes) == 3:
+        findings += _compare_gravity(live[axes], (trained * steps + offsets)[axes])
+    yield from findings or [Finding("ok", "the readings agree with the training data")]
+
+
+def _compare_gravity(live: NDArray[np.float64], trained: NDArray[np.float64]) -> list[Finding]:
+    strength = float(np.linalg.norm(trained))
+    if strength > 2:
+        cause = f"gravity in the training data comes to {strength:.1f} g"
+        return [Finding("fault", f"{cause}. Correct the accelerometer's `unit` in the project.")]
+    if strength < 0.5 or not live.any():  # worn every way up, so no direction is wrong
+        return []
+    cosine = float(live @ trained / (np.linalg.norm(live) * strength))
+    angle = math.degrees(math.acos(np.clip(cosine, -1, 1)))
+    if angle < 60:
+        return []
+    remedy = 'Hold the board as it is worn, or turn axes round with sensor = "-mpu6050.ax"'
+    return [
+        Finding("note", f"gravity points {angle:.0f} degrees off its way in training. {remedy}.")
+    ]

@@ -1,0 +1,160 @@
+"""Installs a provisioned node on a board, and proves it there before it takes over."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.common.progress import Progress
+from notwho.model import cost
+from notwho.model.schema import Model
+from notwho.model.senders.table import sender_of
+from notwho.model.site import load_site
+from notwho.node.replay import REPLAY_FILE
+
+from ..profiles.profile import Profile
+from ..provisioning.provision import node_of
+from ..provisioning.wiring import BUILT_IN, board_problems, plan_wiring
+from . import install
+from .console import BoardError, Console, open_console
+from .mpy import check_interpreter, compile_files, identify
+
+_MAX_FILE_BYTES = 16 << 20  # the largest flash of any ESP32 module that we profile
+
+_KNOWN_ANSWERS = "from notwho.node import selftest\nselftest.run()"
+# It collects while loading, as main.py does, and leaves room for the keys of its links.
+_LOAD_NODE = """import gc
+gc.threshold(2048)
+from notwho.node import boot
+node=boot.build(boot.system.Readiness())
+spare=[bytearray(256) for _ in range(8)]"""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A node's files, checked against a profile as far as can be without the board."""
+
+    name: str
+    files: dict[str, bytes]
+
+
+def read_drivers(paths: Iterable[Path]) -> dict[str, bytes]:
+    drivers = {}
+    for path in paths:
+        if not re.fullmatch(r"sensor_[a-z][a-z0-9_]*\.py", path.name):
+            raise NotwhoError(f"{path}: is not named as a driver. Name it sensor_NAME.py.")
+        drivers[path.name] = _read(path)
+    return drivers
+
+
+def missing_drivers(names: Iterable[str | None], files: dict[str, bytes]) -> list[str]:
+    return [
+        f"there is no driver {name!r}. Use {', '.join(BUILT_IN)}, or --driver sensor_{name}.py"
+        for name in names
+        if name and name not in BUILT_IN and f"sensor_{name}.py" not in files
+    ]
+
+
+def model_kb(model: Model, name: str) -> int:
+    """The RAM that a node's precoder needs. A node that watches for events has none."""
+    return cost.estimate(model, name).ram_bytes // 1024 + 1 if sender_of(model).precodes else 0
+
+
+def bundle(
+    folder: Path, profile: Profile, extra: dict[str, bytes] | None = None, *, live: bool = True
+) -> Bundle:
+    """`extra` adds drivers or a replay. Only a live node needs its sensors wired."""
+    model, name = node_of(folder)
+    site = load_site(folder.resolve().parents[1] / "host")
+    if any(node.revoked and node.name == name for node in site.nodes):
+        raise NotwhoError(
+            f"{folder}: {name} is revoked, so nobody would hear it. "
+            f"First run `notwho provision` with --renew {name}."
+        )
+    files = {
+        path.relative_to(folder).as_posix(): _read(path)
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and _belongs_on_board(path.relative_to(folder))
+    }
+    files |= {"board.json": profile.board_json(), **(extra or {})}
+    needed_kb = model_kb(model, name)
+    if needed_kb > profile.model_kb:
+        raise NotwhoError(
+            f"{folder}: the model needs {needed_kb} KB of RAM, and {profile.name} has "
+            f"{profile.model_kb} KB for it. Train smaller layers or a shorter window."
+        )
+    if live and REPLAY_FILE not in files:
+        _check_sensors(folder, model, name, profile, files)
+    return Bundle(name, files)
+
+
+def flash(node: Bundle, profile: Profile, port: str, progress: Progress) -> None:
+    with open_console(port, profile.line) as console:
+        found = identify(console)
+        check_interpreter(found, profile, port)
+        files = compile_files(node.files, found.arch)
+        size_kb = sum(map(len, files.values())) // 1024
+        progress(
+            f"{node.name}: copying {size_kb} KB for {found.arch or 'bytecode'} "
+            f"to MicroPython {found.release} on {port}"
+        )
+        slot = install.spare_slot(console)
+        install.fill(console, slot, files)
+        if failure := self_test(console, slot):
+            install.clear(console, slot)
+            raise NotwhoError(f"{port}: {failure} The board keeps what it had.")
+        install.switch(console, slot)
+
+
+def self_test(console: Console, slot: str) -> str | None:
+    """Run the known answers on the board, then load the whole node without starting it.
+
+    Returns the failure and its remedy, if any.
+    """
+    try:
+        for stage in (_KNOWN_ANSWERS, _LOAD_NODE):
+            install.enter(console, slot)
+            console.run(stage)
+    except BoardError as error:
+        if "MemoryError" in error.cause:
+            return (
+                "the node does not fit in the board's RAM. Train a smaller model, or give a "
+                "virtual board more with --heap-kb."
+            )
+        return f"the self-test failed ({error.cause}). Try the current MicroPython release."
+    finally:
+        console.soft_reset()
+    return None
+
+
+def _belongs_on_board(path: Path) -> bool:
+    return not any(part.startswith(".") or part == "__pycache__" for part in path.parts)
+
+
+def _read(path: Path) -> bytes:
+    if path.stat().st_size > _MAX_FILE_BYTES:
+        raise NotwhoError(f"{path}: is larger than a board's flash. Move it out of the folder.")
+    return path.read_bytes()
+
+
+def _check_sensors(
+    folder: Path, model: Model, name: str, profile: Profile, files: dict[str, bytes]
+) -> None:
+    wiring = plan_wiring(model.node(name))
+    problems = [f"{problem}; then train and provision again" for problem in wiring.problems]
+    problems += board_problems(wiring.channels, model.rate_hz, profile)
+    problems += missing_drivers((channel.get("driver") for channel in wiring.channels), files)
+    if profile.chip == "virtual":
+        if wiring.channels:
+            warnings.warn(
+                "a virtual board has no sensors, so the node reports a fault. Add --replay FILE",
+                NotwhoWarning,
+                stacklevel=2,
+            )
+        return
+    if problems:
+        raise NotwhoError(f"{folder}: {problems[0]}.")
+    for doubt in wiring.doubts:
+        warnings.warn(doubt, NotwhoWarning, stacklevel=2)

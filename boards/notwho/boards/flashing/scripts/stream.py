@@ -1,0 +1,41 @@
+"""Raw mode: prints a board's readings. It runs on the board, typed into its raw REPL.
+
+It is no part of the firmware, so nothing but the console can start it. Its lines are `R` (the
+time and each channel's resolution, at the start and after a gap), `S` (readings), `F` (a fault)
+and `.` (still alive).
+"""
+
+# mypy: disable-error-code="attr-defined,type-arg"
+
+import time
+
+from notwho.node.platform.ticks import MASK, since
+from notwho.node.sensors import open_source
+from notwho.node.source import FAULT, GAP, SAMPLE
+
+
+def stream(config: dict, samples: int, patience_ms: int) -> None:
+    source = open_source(config)
+    began = last = spoke = time.ticks_ms() & MASK
+    problem = ""
+    broken = True
+    while samples:
+        now = time.ticks_ms() & MASK
+        state = source.poll(now)
+        if state == SAMPLE:
+            if broken:
+                print("R", since(now, began), *source.resolution)
+            print("S", *source.readings)
+            samples -= 1
+            last, problem, broken = now, "", False
+            continue
+        broken = broken or state in (GAP, FAULT)
+        if source.problem != problem:
+            problem = source.problem
+            print("F", problem)
+        if since(now, last) > patience_ms:
+            return
+        if since(now, spoke) > 1000:
+            spoke = now
+            print(".")
+        time.sleep_ms(1)

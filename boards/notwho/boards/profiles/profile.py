@@ -1,0 +1,106 @@
+"""What differs from one kind of board to another. Profiles are TOML files."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from notwho.common.errors import NotwhoError, first_problem
+from notwho.common.files import read_toml
+
+VERSION = 1
+_BUILT_IN = Path(__file__).parent
+
+Pin = Annotated[int, Field(ge=0, le=63)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class I2c(_Section):
+    id: int = Field(default=0, ge=0, le=1)
+    scl: Pin
+    sda: Pin
+    freq: int = Field(default=400_000, ge=10_000, le=1_000_000)
+
+
+class Uart(_Section):
+    id: int = Field(default=1, ge=1, le=2)
+    tx: Pin
+    rx: Pin
+    baud: int = Field(default=115_200, ge=300)
+
+
+class Line(_Section):
+    """The console's settings. DTR and RTS drive the reset circuit of most boards."""
+
+    baud: int = Field(default=115_200, ge=300)
+    dtr: bool = True
+    rts: bool = True
+
+
+class Profile(_Section):
+    version: Literal[1] = 1
+    name: str
+    chip: str = Field(pattern=r"^[a-z0-9]+$")
+    arch: Literal["xtensawin", "rv32imc"] | None = None  # None: whatever the board reports
+    image_offset: int = Field(default=0, ge=0)
+    model_kb: int = Field(ge=16)
+    adc_pins: tuple[Pin, ...] = ()
+    console: Literal["uart", "usb"] = "uart"
+    i2c: I2c
+    uart: Uart
+    line: Line = Line()
+
+    @model_validator(mode="after")
+    def _pins_differ(self) -> Self:
+        if len(set(self.bus_pins)) < len(self.bus_pins):
+            raise ValueError("i2c and uart use one pin twice. Give four different pins")
+        return self
+
+    @property
+    def bus_pins(self) -> tuple[int, ...]:
+        return self.i2c.scl, self.i2c.sda, self.uart.tx, self.uart.rx
+
+    def for_firmware(self) -> dict[str, Any]:
+        return self.model_dump(include={"name", "i2c", "uart"})
+
+    def board_json(self) -> bytes:
+        return json.dumps(self.for_firmware()).encode()
+
+
+def built_in_profiles() -> list[str]:
+    return sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
+
+
+def load_profile(name: str) -> Profile:
+    """A built-in profile by its name, or a user's by its path."""
+    settings = _read(name)
+    if "extends" in settings:
+        base = settings.pop("extends")
+        if base not in built_in_profiles():
+            raise NotwhoError(f"{name}: extends: use one of {', '.join(built_in_profiles())}.")
+        for key, value in _read(base).items():
+            own = settings.setdefault(key, value)
+            if isinstance(own, dict) and isinstance(value, dict):
+                settings[key] = value | own
+    try:
+        return Profile.model_validate({"name": Path(name).stem} | settings)
+    except ValidationError as error:
+        raise NotwhoError(f"{name}: {first_problem(error)}. See docs/boards.md.") from None
+
+
+def _read(name: str) -> dict[str, Any]:
+    known = built_in_profiles()
+    path = _BUILT_IN / f"{name.lower()}.toml" if name.lower() in known else Path(name)
+    if not path.is_file():
+        raise NotwhoError(
+            f"{name}: is not a board profile. Use {', '.join(known)} or a profile's TOML file."
+        )
+    settings = read_toml(path, "Name a profile's TOML file.")
+    version = settings.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise NotwhoError(f"{name}: is a version {version} profile. Upgrade notwho to read it.")
+    return settings

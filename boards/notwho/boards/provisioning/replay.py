@@ -1,0 +1,55 @@
+"""Writes recordings in the form in which a node plays them in place of its sensor."""
+
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
+from notwho.model.schema import Model
+from notwho.node.replay import HEADER, MAGIC, REPLAY_FILE
+from notwho.node.wire.layout import WINDOW_MASK
+
+_MAX_BYTES = (1 << 30) - 1  # offsets must be small integers on the chip
+_SPEEDS = (0.001, 1000)
+
+
+def replay_bytes(
+    model: Model,
+    recordings: Sequence[NDArray[np.int16]],
+    speed: float | None = None,
+    wait_ms: int = 0,
+) -> bytes:
+    """One node's counts, samples by channels for each recording, as a replay file.
+
+    Without a `speed` the replay is stepped; a head then waits `wait_ms` for each level of members
+    below it, or with 0 for ever. A head that has no sensor takes arrays of no columns.
+    """
+    if speed is not None and not _SPEEDS[0] <= speed <= _SPEEDS[1]:
+        raise NotwhoError(f"a replay's speed lies between {_SPEEDS[0]} and {_SPEEDS[1]}.")
+    usable = [counts for counts in recordings if len(counts) >= model.window]
+    if not usable:
+        raise NotwhoError(f"nothing to replay: a recording needs {model.window} samples.")
+    lengths = np.array([len(counts) for counts in usable])
+    windows = (lengths - model.window) // model.hop + 1
+    samples = np.concatenate(usable).astype("<i2")
+    if windows.sum() > WINDOW_MASK or samples.nbytes > _MAX_BYTES:
+        raise NotwhoError("a replay holds at most 1 GB and 16 million windows. Replay fewer files.")
+    pace = round(1000 * (speed or 0))
+    sizes = samples.shape[1], model.window, model.hop, pace, wait_ms, len(usable)
+    table = np.column_stack([np.cumsum(lengths) - lengths, windows]).astype("<u4")
+    return struct.pack(HEADER, MAGIC, model.identity, *sizes) + table.tobytes() + samples.tobytes()
+
+
+def write_replay(
+    node_folder: Path,
+    model: Model,
+    recordings: Sequence[NDArray[np.int16]],
+    speed: float | None = None,
+    wait_ms: int = 0,
+) -> None:
+    content = replay_bytes(model, recordings, speed, wait_ms)
+    write_atomic(node_folder / REPLAY_FILE, content, private=True)

@@ -1,0 +1,182 @@
+"""Which sensor output feeds each channel, and the channel's scale in that sensor's unit."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from notwho.common.errors import NotwhoError
+from notwho.common.units import GRAVITY, conversion
+from notwho.model.front_ends.base import COUNT_LIMIT
+from notwho.model.schema import Channel, Node
+
+from ..profiles.profile import Profile
+
+BUILT_IN = {
+    "mpu6050": r"[ag][xyz]",
+    "adc": r"\d{1,2}(\.raw)?",
+    "digital": r"\d{1,2}(\.up|\.down)?",
+}
+MAX_RATE_HZ = 500
+_SENSOR = re.compile(r"(-?)([a-z][a-z0-9_]*)\.([\w.]+)")
+_MOTION = re.compile(
+    r"(?:^|[^a-z])(?:(a|acc|accel|accelerometer|acceleration)|g|gyr|gyro|gyroscope|rotation_?rate)"
+    r"[ _.-]?([xyz])(?: ?[(\[].*)?$"
+)
+_ONE_G = {"g": 1.0, "m/s2": GRAVITY, "mg": 1000.0}
+_FULL_SCALE_RAD_S = 35
+
+
+@dataclass(frozen=True)
+class Output:
+    """One output of one driver."""
+
+    driver: str
+    output: str
+    sign: int = 1
+
+    @property
+    def unit(self) -> str | None:
+        """What the driver reads in. None where it reads in the channel's own unit."""
+        if self.driver == "mpu6050":
+            return "g" if self.output[0] == "a" else "deg/s"
+        return "mV" if self.driver == "adc" and not self.output.endswith(".raw") else None
+
+    def entry(self, name: str, step: float, offset: float, *, never_zero: bool) -> dict[str, Any]:
+        """The channel as the firmware takes it. `step` and `offset` are in the driver's unit."""
+        return {
+            "name": name,
+            "driver": self.driver,
+            "output": self.output,
+            "step": step * self.sign,
+            "offset": offset * self.sign,
+            "limit": abs(offset) + step * COUNT_LIMIT,
+            "never_zero": never_zero,
+        }
+
+    def widest(self, name: str) -> dict[str, Any]:
+        """The entry for reading it with no model, over its whole range."""
+        return self.entry(name, 1.0, 0.0, never_zero=False)
+
+
+@dataclass
+class Wiring:
+    channels: list[dict[str, Any]] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+
+def find_output(name: str, sensor: str | None) -> Output:
+    """The output that `sensor` names or, without one, that the channel's name suggests."""
+    if sensor is None:
+        if guess := _MOTION.search(name.lower()):
+            return Output("mpu6050", ("a" if guess[1] else "g") + guess[2])
+        raise NotwhoError(
+            f'channel {name} has no sensor. Under [channels.{name}] add, say, sensor = "adc.34"'
+        )
+    parts = _SENSOR.fullmatch(sensor)
+    if not parts or not re.fullmatch(BUILT_IN.get(parts[2], ".*"), parts[3]):
+        raise NotwhoError(
+            f"channel {name}: {sensor!r} is no sensor output. Write mpu6050.ax, adc.34, "
+            "digital.4 or YOUR_DRIVER.OUTPUT"
+        )
+    return Output(parts[2], parts[3], -1 if parts[1] else 1)
+
+
+def wire(node: Node) -> list[dict[str, Any]]:
+    """The `channels` of a node's config. One that cannot be wired makes the node report a fault."""
+    return plan_wiring(node).channels
+
+
+def plan_wiring(node: Node) -> Wiring:
+    wiring = Wiring()
+    outputs = {}
+    for channel in node.channels:
+        try:
+            outputs[channel.name] = find_output(channel.name, channel.sensor)
+        except NotwhoError as error:
+            wiring.problems.append(str(error))
+    for channel in node.channels:
+        entry = {"name": channel.name}
+        if output := outputs.get(channel.name):
+            alike = [
+                c for c in node.channels if c.name in outputs and _alike(outputs[c.name], output)
+            ]
+            try:
+                if not channel.sensor and list(outputs.values()).count(output) > 1:
+                    raise NotwhoError("its name suggests another channel's sensor. Give its own")
+                entry = _entry(channel, output, alike, wiring.doubts)
+            except NotwhoError as error:
+                wiring.problems.append(f"channel {channel.name}: {str(error).rstrip('.')}")
+        wiring.channels.append(entry)
+    wiring.doubts = list(dict.fromkeys(wiring.doubts))
+    return wiring
+
+
+def _alike(one: Output, other: Output) -> bool:
+    return (one.driver, one.unit) == (other.driver, other.unit)
+
+
+def _entry(
+    channel: Channel, output: Output, alike: Sequence[Channel], doubts: list[str]
+) -> dict[str, Any]:
+    scale, shift = 1.0, 0.0
+    if output.unit:
+        unit = channel.unit or _guess_unit(output.unit, alike)
+        if not channel.unit:
+            names = ", ".join(c.name for c in alike if not c.unit)
+            doubts.append(f"{names}: no unit given; taking {unit}. Set `unit` in the project")
+        scale, shift = conversion(unit, output.unit)
+        if output.unit == "g" and len(alike) == 3 and magnitude(alike) * scale < 0.8:
+            raise NotwhoError(
+                f"the training data average {magnitude(alike) * scale:.2f} g, but an "
+                "accelerometer includes gravity. Correct the unit, or train on data with gravity"
+            )
+    never_zero = output.driver == "adc" and output.sign * channel.mean > 6 * channel.spread > 0
+    return output.entry(
+        channel.name, channel.step * scale, channel.offset * scale + shift, never_zero=never_zero
+    )
+
+
+def magnitude(channels: Sequence[Channel]) -> float:
+    """The root mean square length, in training, of the vector that the channels form."""
+    return math.sqrt(sum(c.mean**2 + c.spread**2 for c in channels))
+
+
+def _guess_unit(native: str, alike: Sequence[Channel]) -> str:
+    if native == "g":
+        for unit, one_g in _ONE_G.items():
+            if len(alike) == 3 and 0.8 <= magnitude(alike) / one_g <= 3:
+                return unit
+        raise NotwhoError(
+            "its unit is not given, and the training data show no gravity to tell it by. "
+            "Set `unit`, and train on data that include gravity"
+        )
+    if native == "deg/s":
+        # Counts reach about twice as far as the training readings.
+        largest = max(c.step for c in alike) * COUNT_LIMIT / 2
+        return "rad/s" if largest <= _FULL_SCALE_RAD_S else "deg/s"
+    raise NotwhoError("its unit is not given. Set `unit` to V or mV, or read adc.PIN.raw")
+
+
+def board_problems(
+    channels: Sequence[dict[str, Any]], rate_hz: float, profile: Profile
+) -> list[str]:
+    """Why wired channels cannot be read on this kind of board."""
+    problems = []
+    if channels and rate_hz > MAX_RATE_HZ:
+        problems.append(f"a node samples at up to {MAX_RATE_HZ} Hz. Lower rate_hz")
+    drivers = {channel.get("driver") for channel in channels}
+    taken = (profile.i2c.scl, profile.i2c.sda) if "mpu6050" in drivers else ()
+    for channel in channels:
+        if channel.get("driver") in ("adc", "digital"):
+            pin = int(channel["output"].split(".")[0])
+            if channel["driver"] == "adc" and pin not in profile.adc_pins:
+                problems.append(
+                    f"channel {channel['name']}: pin {pin} of {profile.name} is no analogue input "
+                    f"that works beside Wi-Fi. Use one of {list(profile.adc_pins)}"
+                )
+            elif pin in taken:
+                problems.append(f"channel {channel['name']}: I2C has pin {pin}. Use another")
+    return problems

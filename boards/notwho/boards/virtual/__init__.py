@@ -1,0 +1,1 @@
+"""Boards that are processes on this computer."""

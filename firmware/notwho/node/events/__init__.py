@@ -1,0 +1,1 @@
+"""PriMaL's cooperative event detection."""

@@ -1,0 +1,116 @@
+"""An event node's link with the host: alarms, quiet messages, acknowledgements and feedback."""
+
+from array import array
+
+from ..fields.message import RAISED, get_reading
+from ..kernels.buffers import copy
+from ..platform.ticks import after, since
+from ..roles.base import PARENT
+from ..wire.format import ACKNOWLEDGEMENT, ALARM, MESSAGE
+from .alarms import ID_BYTES, KIND, MASK, READING, Alarms
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..fields.message import Writer
+    from ..kernels.plain.buffers import Buffer
+    from ..runtime import Node
+    from .agent import Agent
+
+_FIRST_RETRY_MS = 100
+_SLOWEST_RETRY_MS = 3_200
+
+
+class Reporter:
+    def __init__(
+        self, node: "Node", settings: "dict[str, Any]", writer: "Writer", storage: bytearray
+    ) -> None:
+        self._node = node
+        self._writer = writer
+        self._storage = storage
+        self._quiet_every = 1 if node.stepped else settings["quiet_every"]
+        self._turns = 3 * settings["interval_ms"]  # a padded link's round trip
+        self._message = bytearray(writer.longest + ID_BYTES)
+        self._reading = array("h", [0] * len(settings["band"]))
+        self._retry = _FIRST_RETRY_MS
+        self._due = 0
+        self._unanswered = False
+        self._was_quiet = False
+        self._rest = 0  # windows until the node may repeat that it is quiet
+        self.alarms = Alarms(storage, len(self._reading), node.random(3))
+        self.window = -1  # the current one, once there is one
+
+    def begin(self, window: int) -> None:
+        self.window = window
+        self.alarms.count_window()
+        if self._rest:
+            self._rest -= 1
+
+    def report(self, agent: "Agent", mask: int) -> None:
+        """Tell the host of the current window, if there is anything to tell."""
+        if agent.is_event():
+            self._was_quiet = False
+            idle = not self.alarms.waiting()
+            self._unanswered = self.alarms.add(mask, agent.kind, agent.reading)
+            if not self._unanswered:
+                self._node.switchboard.count_drop()
+            elif idle:
+                self._send_oldest(_FIRST_RETRY_MS)
+        elif self.window % self._quiet_every == 0 and not self._rest:
+            # The host numbers the windows, and each delay would tell it if neighbours were asked.
+            self._rest = (self._quiet_every + 1) // 2
+            self._say_quiet()
+        elif not self._was_quiet:
+            self._say_quiet()
+
+    def tick(self, now: int) -> None:
+        if self.window < 0 or not self.alarms.waiting():
+            self._due = now
+        elif since(now, self._due) >= 0:
+            self._send_oldest(min(2 * self._retry, _SLOWEST_RETRY_MS))
+
+    def is_overdue(self) -> bool:
+        """Whether alarms wait for a host that seems to be away."""
+        return self._retry == _SLOWEST_RETRY_MS and self.alarms.waiting() > 0
+
+    def acknowledged(self, body: "Buffer", start: int, length: int) -> None:
+        if length == ID_BYTES and self.alarms.acknowledge(body, start):
+            self._retry = _FIRST_RETRY_MS
+            if self.alarms.waiting() and self.window >= 0:
+                self._send_oldest(_FIRST_RETRY_MS)
+
+    def feedback(
+        self, agent: "Agent", window: int, body: "Buffer", start: int, length: int
+    ) -> None:
+        if length != ID_BYTES + 1:
+            return
+        at = self.alarms.judge(body, start)
+        if at and not body[start + ID_BYTES]:
+            get_reading(self._storage, at + READING, self._reading)
+            agent.detector.excuse(self._reading)
+        copy(self._message, 0, body, start, ID_BYTES)
+        self._node.send(PARENT, ACKNOWLEDGEMENT, window, self._message, ID_BYTES)
+
+    def _say_quiet(self) -> None:
+        self._was_quiet = True
+        self._message[0] = 0
+        self._node.answer(MESSAGE, self.window, self._message, 1)
+
+    def _send_oldest(self, retry: int) -> None:
+        node, message, storage = self._node, self._message, self._storage
+        at = self.alarms.oldest()
+        window, age = self.window, self.alarms.age(at)
+        answers = self._unanswered and age == 0
+        if node.stepped:  # a repeat must not pass for the answer to a later window
+            window, age = window - age, 0
+        mask = storage[at + MASK] | RAISED
+        length = self._writer.write(message, mask, storage, at + READING, storage[at + KIND], age)
+        copy(message, length, storage, at, ID_BYTES)
+        if answers:
+            self._unanswered = False
+            node.answer(ALARM, window, message, length + ID_BYTES)
+        else:
+            node.send(PARENT, ALARM, window, message, length + ID_BYTES)
+        self._retry = retry
+        self._due = after(node.now, retry + self._turns)

@@ -1,0 +1,102 @@
+"""An event node's links with its neighbours: it asks for their votes, and gives its own."""
+
+from array import array
+
+from ..fields.learner import Filter
+from ..fields.message import ALL_FIELDS, FRESH, SENSOR, VALUE, get_reading, offset, put_reading
+from ..platform.ticks import after, since
+from ..wire.format import QUERY, VERDICT, VOTE
+from .agent import UNKNOWN
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..fields.message import Writer
+    from ..kernels.plain.buffers import Buffer
+    from ..runtime import Node
+    from .agent import Agent
+
+# A vote is one of these, and then a confidence of 0 to 127.
+SAYS_UNKNOWN = 0
+SAYS_NORMAL = 1
+SAYS_EVENT = 2
+_TRIES = 4
+
+
+class Voting:
+    def __init__(
+        self, node: "Node", settings: "dict[str, Any]", writer: "Writer", agent: "Agent"
+    ) -> None:
+        self._node = node
+        self._writer = writer
+        self._agent = agent
+        self._needs = settings["needs"]
+        # A stepped replay is exact, so there a node may wait for ever, which is written as 0.
+        self._patience = (
+            node.replay.wait_ms if node.replay and node.stepped else settings["vote_ms"]
+        )
+        self._retry = max(settings["vote_ms"] // _TRIES, 3 * settings["interval_ms"], 1)
+        self._query = bytearray(writer.longest)
+        self._value = bytearray(writer.value_bytes)
+        self._reply = bytearray(2)
+        self._reading = array("h", agent.reading)
+        self._length = self._window = self._deadline = self._due = 0
+        self.filter = Filter(settings, "neighbours", VALUE)
+        self.peers = [node.neighbours[index] for index in settings["asks"]]
+        self.awaited = 0  # a bit for each peer that is still to vote
+
+    def ask(self, window: int) -> None:
+        agent = self._agent
+        put_reading(self._value, 0, agent.reading)
+        mask = self.filter.mask(0)
+        self._length = self._writer.write(self._query, mask, self._value, 0, agent.kind, 0)
+        self._window = window
+        self._deadline = after(self._node.now, self._patience)
+        for peer in self.peers:
+            if not self._patience or self._node.up(peer):
+                self.awaited |= 1 << peer
+        self._send_queries()
+
+    def tick(self, now: int) -> None:
+        if self._patience and since(now, self._deadline) >= 0:
+            self.awaited = 0
+        elif since(now, self._due) >= 0:
+            self._send_queries()
+
+    def hear(self, peer: int, window: int, body: "Buffer", start: int, length: int) -> None:
+        if length != 2 or window != self._window or not self.awaited >> peer & 1:
+            return
+        self.awaited ^= 1 << peer
+        confidence = body[start + 1] & 127
+        if body[start] == SAYS_EVENT:
+            self._agent.hear(confidence)
+        elif body[start] == SAYS_NORMAL:
+            self._agent.hear(-confidence)
+
+    def answer(self, peer: int, window: int, body: "Buffer", start: int, length: int) -> None:
+        vote = self._opinion(body, start, length)
+        self._reply[0] = SAYS_EVENT if vote > 0 else SAYS_NORMAL if vote < 0 else SAYS_UNKNOWN
+        self._reply[1] = abs(vote)
+        self._node.send(peer, VOTE, window, self._reply, 2)
+
+    def answer_probe(self, peer: int, body: "Buffer", start: int, length: int) -> None:
+        if length == 1 and body[start] <= ALL_FIELDS:
+            self._reply[0] = body[start]
+            self._reply[1] = 1 if body[start] & self._needs == self._needs else 0
+            self._node.send(peer, VERDICT, 0, self._reply, 2)
+
+    def _opinion(self, body: "Buffer", start: int, length: int) -> int:
+        mask, size = body[start] if length else 0, self._writer.value_bytes
+        if mask & self._needs != self._needs or length != offset(mask, FRESH, size):
+            return UNKNOWN
+        if mask & SENSOR and body[start + offset(mask, SENSOR, size)] != self._writer.sensor:
+            return UNKNOWN
+        get_reading(body, start + offset(mask, VALUE, size), self._reading)
+        return self._agent.vote(self._reading)
+
+    def _send_queries(self) -> None:
+        for peer in self.peers:
+            if self.awaited >> peer & 1:
+                self._node.send(peer, QUERY, self._window, self._query, self._length)
+        self._due = after(self._node.now, self._retry)

@@ -1,0 +1,1 @@
+"""PriMaL's field filter: messages, and the choice of what goes into them."""

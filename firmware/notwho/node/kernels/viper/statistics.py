@@ -1,0 +1,171 @@
+"""Each signal's statistics in viper. `plain.statistics` says what each kernel does."""
+
+import micropython
+
+
+@micropython.viper
+def levels(at: ptr16, mean: int, high: int, features: ptr32, ring: ptr16, layout: ptr32):
+    signals = layout[1]
+    window = layout[2]
+    for signal in range(signals):
+        first = (signal * window * 2 + layout[3]) * 2 + int(ring)
+        end = (window >> 3) * 16 + first
+        at = ptr16(first)
+        total = 0
+        while int(at) != end:
+            total = at[0] + at[1] + at[2] + at[3] + at[4] + at[5] + at[6] + at[7] + total
+            at = ptr16(int(at) + 16)
+        for index in range(window & 7):
+            total += at[index]
+        # Long division, since viper's own would call into the interpreter.
+        mean = 0
+        high = 32768
+        while high:
+            if (mean + high) * window <= total:
+                mean += high
+            high >>= 1
+        at = ptr16(first)
+        low = mean
+        high = mean
+        above = 0
+        upper = 0
+        while int(at) != end:
+            if at[0] > mean:
+                above += 1
+                upper = at[0] + upper
+                if at[0] > high:
+                    high = at[0]
+            elif at[0] < low:
+                low = at[0]
+            if at[1] > mean:
+                above += 1
+                upper = at[1] + upper
+                if at[1] > high:
+                    high = at[1]
+            elif at[1] < low:
+                low = at[1]
+            if at[2] > mean:
+                above += 1
+                upper = at[2] + upper
+                if at[2] > high:
+                    high = at[2]
+            elif at[2] < low:
+                low = at[2]
+            if at[3] > mean:
+                above += 1
+                upper = at[3] + upper
+                if at[3] > high:
+                    high = at[3]
+            elif at[3] < low:
+                low = at[3]
+            if at[4] > mean:
+                above += 1
+                upper = at[4] + upper
+                if at[4] > high:
+                    high = at[4]
+            elif at[4] < low:
+                low = at[4]
+            if at[5] > mean:
+                above += 1
+                upper = at[5] + upper
+                if at[5] > high:
+                    high = at[5]
+            elif at[5] < low:
+                low = at[5]
+            if at[6] > mean:
+                above += 1
+                upper = at[6] + upper
+                if at[6] > high:
+                    high = at[6]
+            elif at[6] < low:
+                low = at[6]
+            if at[7] > mean:
+                above += 1
+                upper = at[7] + upper
+                if at[7] > high:
+                    high = at[7]
+            elif at[7] < low:
+                low = at[7]
+            at = ptr16(int(at) + 16)
+        for index in range(window & 7):
+            if at[index] > mean:
+                above += 1
+                upper += at[index]
+                if at[index] > high:
+                    high = at[index]
+            elif at[index] < low:
+                low = at[index]
+        features[signal] = mean
+        features[signals + signal] = low
+        features[signals * 2 + signal] = high
+        features[signals * 3 + signal] = above
+        # The distances sum to twice those above the mean, less their signed sum.
+        features[signals * 4 + signal] = (upper - above * mean) * 2 - (total - window * mean)
+
+
+@micropython.viper
+def steps(
+    early: ptr16,
+    late: ptr16,
+    rises: int,
+    features: ptr32,
+    ring: ptr16,
+    layout: ptr32,
+    row: int,
+    lag: int,
+):
+    signals = layout[1]
+    window = layout[2]
+    for signal in range(signals):
+        first = (signal * window * 2 + layout[3]) * 2 + int(ring)
+        end = ((window - lag) >> 3) * 16 + first
+        early = ptr16(first)
+        late = ptr16(lag * 2 + first)
+        rises = 0
+        while int(early) != end:
+            if late[0] > early[0]:
+                rises = late[0] - early[0] + rises
+            if late[1] > early[1]:
+                rises = late[1] - early[1] + rises
+            if late[2] > early[2]:
+                rises = late[2] - early[2] + rises
+            if late[3] > early[3]:
+                rises = late[3] - early[3] + rises
+            if late[4] > early[4]:
+                rises = late[4] - early[4] + rises
+            if late[5] > early[5]:
+                rises = late[5] - early[5] + rises
+            if late[6] > early[6]:
+                rises = late[6] - early[6] + rises
+            if late[7] > early[7]:
+                rises = late[7] - early[7] + rises
+            early = ptr16(int(early) + 16)
+            late = ptr16(int(late) + 16)
+        end = window * 2 + first
+        while int(late) != end:
+            if late[0] > early[0]:
+                rises = late[0] - early[0] + rises
+            early = ptr16(int(early) + 2)
+            late = ptr16(int(late) + 2)
+        # Twice the rises, less the signed sum of steps, in which all but the two ends cancel.
+        rises += rises
+        late = ptr16(first)
+        while int(early) != end:
+            rises = late[0] - early[0] + rises
+            early = ptr16(int(early) + 2)
+            late = ptr16(int(late) + 2)
+        features[signals * row + signal] = rises
+
+
+@micropython.viper
+def logarithms(value: int, power: int, features: ptr32, first: int, end: int, floor: int):
+    for index in range(first, end):
+        value = features[index] + floor
+        power = 8
+        while value > 511:
+            value >>= 1
+            power += 1
+        while value < 256:
+            value <<= 1
+            power -= 1
+        features[index] = (power << 8) + value - 256

@@ -1,0 +1,135 @@
+"""From samples, and a head's members' codes, to this node's code. Nothing here allocates."""
+
+import json
+from array import array
+
+from ..kernels.arithmetic import codes, window
+from .stages import FrontEnd, apply_layers, padded, read_layers, words
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROGRAM_VERSION = 1
+_ONE = 1024
+_UNSMOOTHED = 256
+
+
+def known_count(index: int) -> int:
+    """The self-test's signal. It is made up, so that no recording lies on a board."""
+    return (index % 4099 * (index % 251) * 53 + index) % 8191 - 4095
+
+
+def digest(total: int, values: "Any", count: int) -> int:
+    for index in range(count):
+        total = (total * 31 + values[index]) % 16777213
+    return total
+
+
+class Precoder:
+    """Push samples; then, for each window, `compute` and `finish`, and send `code`."""
+
+    def __init__(self, stream: "Any") -> None:
+        spec = json.loads(stream.readline())
+        if spec["version"] != PROGRAM_VERSION:
+            raise ValueError("the program is for another firmware")
+        front_end = spec["front_end"]
+        self._front_end = FrontEnd(front_end, stream) if front_end else None
+        self.window = front_end["window"] if front_end else 0
+        self.channels = front_end["channels"] if front_end else 0
+        tables = {}
+        self._layers = read_layers(spec["layers"], stream, tables)
+        self._fusion = read_layers(spec["fusion"], stream, tables)
+        self._decider = read_layers(spec["decider"], stream, tables)
+        self._own_width, self._members = spec["own_width"], spec["members"]
+        self.member_bytes = [member[2] for member in self._members]
+        self._own = self._inputs = padded(spec["fusion_width"])
+        self._outputs, self._scores = spec["outputs"], spec["scores"]
+        self._bits, self._groups = spec["bits"], spec["groups"]
+        self._smoothing, self._hold = spec["smoothing"], spec["hold"]
+        self._smooth = padded(self._outputs if self._smoothing != _UNSMOOTHED else 0)
+        self._verdict = words(2)
+        self._known_answer = spec["known_answer"]
+        self.code = bytearray(spec["code_bytes"])
+        self.decision = self.margin = 0
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget the samples and the earlier windows: at a gap, or a new recording."""
+        self._wanted = self.window
+        self.full = not self._wanted
+        self._first = True
+
+    def push(self, counts: array) -> None:
+        """Take one count for each channel."""
+        front_end = self._front_end
+        if front_end:
+            window.push(0, 0, 0, front_end.ring, counts, front_end.layout)
+        if self._wanted:
+            self._wanted -= 1
+            self.full = not self._wanted
+
+    def compute(self) -> None:
+        """The node's own layers on the latest samples. Sampling may go on before `finish`."""
+        if self._front_end:
+            self._own = apply_layers(self._layers, self._front_end.apply())
+
+    def finish(self, present: int = 1, member_codes: "Any" = ()) -> None:
+        """Set `code`, `decision` and `margin`.
+
+        Bit 0 of `present` says that the node's own window is good, bit i + 1 that member i's is.
+        """
+        values, code, verdict = self._own, self.code, self._verdict
+        if self._fusion:
+            self._gather(present, member_codes)
+            values = apply_layers(self._fusion, self._inputs)
+        if self._smoothing != _UNSMOOTHED:
+            weight = _UNSMOOTHED if self._first else self._smoothing
+            codes.smooth(self._smooth, values, self._outputs, weight)
+            values = self._smooth
+        scores = apply_layers(self._decider, values)
+        codes.judge(verdict, scores, self._scores, 0 if self._first else self._hold)
+        self._first = False
+        self.decision, self.margin = verdict[0], verdict[1]
+        if self._bits:
+            codes.pack_levels(code, values, self._outputs, self._bits)
+        else:
+            symbol = self._groups[self.decision] if self._groups else self.decision
+            code[-1] = symbol >> 8
+            code[0] = symbol & 255
+
+    def _gather(self, present: int, member_codes: "Any") -> None:
+        inputs, at = self._inputs, 0
+        codes.place(inputs, 0, inputs, len(inputs), 0)
+        if self._front_end:
+            at = self._own_width
+            if present & 1:
+                codes.place(inputs, 0, self._own, at, 1)
+            else:
+                inputs[at] = _ONE
+            at += 1
+        for index in range(len(self._members)):
+            width, bits, size = self._members[index]
+            if not present >> index & 2:
+                inputs[at + width] = _ONE
+            elif bits:
+                codes.unpack_levels(inputs, at, member_codes[index], width, bits)
+            else:
+                symbol = member_codes[index][0] | (member_codes[index][1] << 8 if size > 1 else 0)
+                if symbol < width:
+                    inputs[at + symbol] = _ONE
+            at += width + 1
+
+    def self_test(self) -> bool:
+        """Whether a made-up window gives the trainer's answer. It allocates, and it clears."""
+        self.clear()
+        sample = array("h", bytes(2 * self.channels))
+        for row in range(self.window):
+            for channel in range(self.channels):
+                sample[channel] = known_count(row * self.channels + channel)
+            self.push(sample)
+        self.compute()
+        self.finish(-1, [bytearray(size) for size in self.member_bytes])
+        self.clear()
+        answer = digest(digest(0, self._own, self._own_width), self._verdict, 2)
+        return digest(answer, self.code, len(self.code)) == self._known_answer

@@ -1,1 +1,0 @@
-"""PriMaL on the node: the field filter and cooperative event detection."""

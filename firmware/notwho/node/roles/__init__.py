@@ -1,0 +1,1 @@
+"""What a node does with its samples: one role for each sender."""

@@ -1,0 +1,1 @@
+"""What every desktop part shares: errors, atomic files, progress and units."""

@@ -1,0 +1,1 @@
+"""The host without I/O: bytes and a time in, events out."""

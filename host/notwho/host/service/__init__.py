@@ -1,0 +1,1 @@
+"""The host's I/O: ports, clocks and folders, around the core."""

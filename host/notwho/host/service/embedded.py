@@ -1,0 +1,112 @@
+"""A host on a thread of its own, for programs that use no asyncio."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Collection, Coroutine, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from ..events import Alarm, Detection, Event, Json
+from ..settings import Address, Settings
+from .loop import Host
+
+Result = TypeVar("Result")
+
+
+class RunningHost:
+    """A context manager. `on_event` is called on the host's thread, so it must be quick.
+
+    Where a method takes `site`, that is a site's id, and the default is the first site.
+    """
+
+    def __init__(
+        self,
+        folders: Sequence[Path],
+        settings: Settings,
+        on_event: Callable[[Event], object] = lambda event: None,
+    ) -> None:
+        self._host = Host(folders, settings, on_event)
+        self._started: Future[None] = Future()
+        self._ended: Future[None] = Future()
+        self._stop = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="notwho-host", daemon=True)
+
+    def _run(self) -> None:
+        try:
+            # Windows' default loop cannot watch a socket, which UDP and MQTT both need.
+            with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+                runner.run(self._serve())
+        except BaseException as error:
+            (self._ended if self._started.done() else self._started).set_exception(error)
+        else:
+            self._ended.set_result(None)
+
+    async def _serve(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        async with self._host.running():
+            self._started.set_result(None)
+            await self._stop.wait()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        self._started.result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self.wait()
+
+    def stop(self) -> None:
+        with suppress(RuntimeError):  # the loop has closed already
+            self._loop.call_soon_threadsafe(self._stop.set)
+
+    def wait(self) -> None:
+        """Return once the host has been stopped, or raise whatever ended it."""
+        while self._thread.is_alive():
+            self._thread.join(0.5)  # Windows takes no Ctrl-C in an endless wait
+        self._ended.result()
+
+    def _call(self, work: Coroutine[Any, Any, Result]) -> Result:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+    def _site(self, site: str | None) -> str:
+        return site or next(iter(self._host.sites))
+
+    @property
+    def udp_addresses(self) -> list[Address]:
+        return [port.address for port in self._host.udp_ports]
+
+    @property
+    def http_address(self) -> Address | None:
+        return self._host.http_address
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Frames so far, by outcome."""
+        return dict(self._host.counts)
+
+    def site_name(self, site: str) -> str:
+        return self._host.sites[site].name
+
+    def describe(self, site: str | None = None) -> Json:
+        """A site as `GET /api/sites/ID` gives it."""
+
+        async def describe() -> Json:
+            return self._host.describe(self._site(site))
+
+        return self._call(describe())
+
+    def step(
+        self,
+        window: int,
+        timeout: float = 60,
+        silent: Collection[str] = (),
+        site: str | None = None,
+    ) -> Detection:
+        """With `Settings(stepped=True)`: announce a window until its senders have answered."""
+        return self._call(self._host.step(self._site(site), window, timeout, silent))
+
+    def give_feedback(self, alarm: Alarm, verdict: bool) -> None:
+        self._call(self._host.give_feedback(alarm.site, alarm.id, verdict))

@@ -1,0 +1,1 @@
+"""How the host decides on a class from codes."""

@@ -1,0 +1,1 @@
+"""Front ends: from a window of counts to features."""

@@ -1,0 +1,94 @@
+"""What the rest of the product may ask of a sender."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..detectors.gallery import UNKNOWN
+from ..parts import Integers
+from ..schema import Model, Node
+from .alarms import Alarm
+
+Values = NDArray[np.float64]  # windows by columns, NaN where nothing was sent
+
+
+class Sender(ABC):
+    """One model's way of telling the host."""
+
+    name: ClassVar[str]  # of the role on the node, and of the reader on the host
+    packages: ClassVar[tuple[str, ...]] = ()  # of the firmware, that not every node needs
+    precodes: ClassVar[bool] = True
+    runs_alone: ClassVar[bool] = False  # it cuts windows before it has heard its parent
+    raises_alarms: bool = False
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    @abstractmethod
+    def value_names(self, node: Node) -> list[str]:
+        """A name for each value that a reporter sends for a window."""
+
+    @abstractmethod
+    def rows(self, own: Mapping[str, Integers], silent: Collection[str]) -> dict[str, Values]:
+        """What each reporter that is heard sends in one stretch, from `twin.own_outputs`."""
+
+    @abstractmethod
+    def read(self, node: Node, body: bytes) -> Values | None:
+        """The row of what follows a frame's stamp, or None if that is malformed."""
+
+    @abstractmethod
+    def longest(self, node: Node) -> int:
+        """Bytes in the longest body that the node can send."""
+
+    def codes(self, values: Values) -> Values:
+        """The columns that the detector reads."""
+        return values
+
+    def decide(self, values: Values) -> Integers:
+        """For each window of a stretch, the index of its class, or UNKNOWN."""
+        return self.detect(self.codes(values))
+
+    def role_config(self, name: str) -> dict[str, Any] | None:
+        """What the node's role reads in its configuration. None for one that sends plain codes."""
+        return None
+
+    def read_alarm(self, node: Node, body: bytes) -> Alarm | None:
+        """None if the body is malformed."""
+        return None
+
+    def answer_probe(self, probe: bytes, needs: Sequence[str] | None = None) -> bytes | None:
+        """The host's answer to a node that asks whether a mask would do. None if malformed."""
+        return None
+
+    def padded_size(self) -> int:
+        """Bytes of body that a padded link needs room for, in either direction."""
+        return max(self.longest(node) for node in self.model.nodes)
+
+    def explain(self) -> list[str]:
+        """What training decided about sending, in lines for the user."""
+        return []
+
+    def detect(self, codes: Values) -> Integers:
+        classes = self.model.detector.decide([node.code for node in self.model.reporters], codes)
+        return np.where(np.isnan(codes).all(axis=1), UNKNOWN, classes)
+
+    def node_columns(self, node: Node) -> list[str]:
+        return [f"code_{node.name}_{name}" for name in self.value_names(node)]
+
+    def columns(self) -> list[str]:
+        """The reporters' columns, side by side."""
+        return [name for node in self.model.reporters for name in self.node_columns(node)]
+
+    def sent(self, own: Mapping[str, Integers], silent: Collection[str] = ()) -> Values:
+        """Exactly what reaches the host in one stretch."""
+        heard, windows = self.rows(own, silent), len(own[self.model.nodes[0].name])
+        return np.hstack(
+            [
+                heard.get(node.name, np.full((windows, len(self.value_names(node))), np.nan))
+                for node in self.model.reporters
+            ],
+            dtype=np.float64,
+        )

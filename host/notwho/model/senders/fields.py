@@ -1,0 +1,60 @@
+"""The sender that chooses, by its confidence, which fields of a window to send."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import twin
+from ..detectors.gallery import UNKNOWN
+from ..parts import Integers
+from ..schema import Node
+from .base import Values
+from .messages import EVENT_AT, MessageSender
+
+
+class FieldSender(MessageSender):
+    name = "fields"
+
+    def value_size(self, node: Node) -> int:
+        return node.code.size
+
+    def value_bytes(self, node: Node) -> int:
+        return node.code.byte_count
+
+    def unpack_value(self, node: Node, packed: bytes) -> Integers | None:
+        return node.code.unpack(packed)
+
+    def event_types(self, node: Node) -> Sequence[str]:
+        return self.model.classes
+
+    def rows(self, own: Mapping[str, Integers], silent: Collection[str]) -> dict[str, Values]:
+        rows = {}
+        for name, output in twin.run(self.model, own, silent).items():
+            if chosen := self.fields.nodes.get(name):
+                masks = chosen.host_masks()[chosen.state(output.margin)]
+                node = self.model.node(name)
+                rows[name] = self.messages(node, masks, output.code, output.decision)
+        return rows
+
+    def codes(self, values: Values) -> Values:
+        return np.concatenate([part[..., self.value_at] for part in self.split(values)], axis=-1)
+
+    def decide(self, values: Values) -> Integers:
+        parts = self.split(values)
+        sent_code = np.column_stack([~np.isnan(part[:, self.value_at.start]) for part in parts])
+        decisions = np.column_stack([part[:, EVENT_AT] for part in parts])
+        detected = np.full(len(values), UNKNOWN)
+        if (some := sent_code.any(axis=1)).any():
+            detected[some] = self.detect(self.codes(values)[some])
+        return combine(detected, sent_code, np.nan_to_num(decisions, nan=UNKNOWN).astype(np.int64))
+
+
+def combine(detected: Integers, sent_code: NDArray[np.bool_], decisions: Integers) -> Integers:
+    """A vote, on windows by reporters. A node that sent its code votes for what the host detected
+    from the codes, and any other for its own decision. A tie goes to the host.
+    """
+    votes = np.where(sent_code, detected[:, None], decisions)
+    support = 2 * (votes[:, :, None] == votes[:, None, :]).sum(axis=2) + sent_code
+    winner = np.where(votes == UNKNOWN, 0, support).argmax(axis=1)
+    return np.asarray(votes[np.arange(len(votes)), winner])

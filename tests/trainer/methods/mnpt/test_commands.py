@@ -1,0 +1,82 @@
+import tomllib
+
+import numpy as np
+import pytest
+
+from notwho.cli.commands.sweep import command as sweep_command
+from notwho.cli.commands.train import command as train_command
+from notwho.common.errors import NotwhoError
+from notwho.model.file import load_model
+from notwho.trainer import sweep
+from notwho.trainer.choosing import head_gain, validation_split, with_head
+from notwho.trainer.project.schema import load_project
+from notwho.trainer.recordings import load_windows
+from notwho.trainer.training import check_output
+from tests.support.projects import write_project
+
+QUICK = "[mnpt]\nsteps = 100"
+
+
+def test_train_writes_a_model_and_says_what_it_is_worth(tmp_path, capsys):
+    train_command(write_project(tmp_path, "star", extra=QUICK), tmp_path / "m")
+    printed, progress = capsys.readouterr()
+    assert load_model(tmp_path / "m").classes == ("rest", "run", "walk")
+    rows = {line.split()[0]: line.split() for line in printed.splitlines() if line.strip()}
+    raw, codes, floor = map(float, rows["person"][2:5])
+    assert raw > 0.9 and codes < floor + 0.1
+    assert rows["arm"][:3] == ["arm", "host", "2"]
+    assert "a head changed activity accuracy" in printed
+    assert "privacy constraint" in progress
+
+
+def test_the_model_may_not_replace_the_project(tmp_path):
+    project = load_project(write_project(tmp_path))
+    windows = load_windows(project)
+    for name in "project.toml", "recordings.csv", "walk/../run/p0_t0.csv", "walk":
+        with pytest.raises(NotwhoError, match="Name a"):
+            check_output(project, windows, tmp_path / name)
+    check_output(project, windows, tmp_path / "model.notwho")
+
+
+def test_sweep_trains_the_best_variant_and_plots_them_all(tmp_path, capsys):
+    project = write_project(tmp_path, people=2, trials=4, rows=900, extra=QUICK)
+    grid = {"zeta": [0.99], "code": ["2x1"], "depth": [1, 3]}
+    sweep_command(project, tmp_path / "m", plot=tmp_path / "p.png", jobs=1, **grid)
+    printed = capsys.readouterr().out
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
+    (node,) = load_model(tmp_path / "m").nodes
+    assert (node.code.size, node.code.bits) == (2, 1)
+    advice = tomllib.loads(printed[printed.index("[mnpt]") : printed.index("# In")])
+    assert advice["mnpt"]["layers"] == [layer.outputs for layer in node.layers[:-1]]
+
+
+def test_the_best_is_the_most_accurate_that_is_known_to_be_within_the_budget():
+    variant = sweep.Variant(0.99, "decision", (8,))
+    leaky, unknown, good, dull = (
+        sweep.Result(variant, public, leak, None, 2)
+        for public, leak in ((0.99, 0.2), (0.98, None), (0.95, 0.04), (0.9, 0.0))
+    )
+    assert sweep.best([leaky, unknown, good, dull], 0.05) is good
+    assert sweep.best([leaky, unknown], 0.05) is None
+
+
+@pytest.mark.parametrize(("zeta", "code"), [(2, "2x2"), (0.9, "2"), (0.9, "2x11"), (0.9, "0x1")])
+def test_a_bad_variant_is_refused_before_any_training(tmp_path, zeta, code):
+    with pytest.raises(NotwhoError):
+        sweep.variants(load_project(write_project(tmp_path)), [zeta], [code], [1])
+
+
+@pytest.mark.parametrize(("trials", "same_people"), [(2, False), (4, True)])
+def test_validation_leaves_the_attacker_every_class_of_a_person(tmp_path, trials, same_people):
+    project = load_project(write_project(tmp_path, trials=trials))
+    windows = load_windows(project)
+    fit, validation = validation_split(project, windows)
+    unseen = np.concatenate([fit.recording, windows.recording[windows.test]])
+    assert not np.isin(validation.recording, unseen).any()
+    assert np.isin(validation.private["person"], fit.private["person"]).any() == same_people
+
+
+def test_only_a_star_is_told_about_a_head(tmp_path):
+    project = with_head(load_project(write_project(tmp_path, "star")))
+    assert project.members("torso") == ["arm", "leg"]
+    assert head_gain(project, load_windows(project)) == []

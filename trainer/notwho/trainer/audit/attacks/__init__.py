@@ -1,0 +1,1 @@
+"""The attackers, what they are shown, and how they are scored."""

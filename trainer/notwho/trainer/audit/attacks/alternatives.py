@@ -1,0 +1,60 @@
+"""What else the nodes could have sent, each fitted with linear classifiers on training windows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.model.schema import Model
+
+from ...methods.ruca import RUCA
+from ...windows import Windows
+from .attackers import LINEAR, Scores, guesses
+from .raw import raw_features
+from .scoring import balanced_accuracy
+from .views import Matrix, View, one_hot, view_of_numbers
+
+RAW = "raw data"
+_MOST_WINDOWS = 5000
+_RUCA_WEIGHT = 100.0
+_LEAST_PROBABILITY = 1e-12
+
+
+class Alternative(NamedTuple):
+    name: str
+    public: float | None  # its balanced accuracy
+    view: View
+
+
+def alternatives(model: Model, training: Windows, held: Windows) -> list[Alternative]:
+    tested = list(raw_features(model, held).values())
+    if len(np.unique(training.public)) < 2:
+        return [Alternative(RAW, None, view_of_numbers(np.hstack(tested)))]
+    chosen = np.random.default_rng(0).permutation(len(training))[:_MOST_WINDOWS]
+    training = training.select(np.sort(chosen))
+    taught = list(raw_features(model, training).values())
+    classes, public = np.unique(training.public, return_inverse=True)
+    count = len(training)
+
+    def classify(rows: Matrix) -> Scores:
+        """Learn from the training rows, which come first, and score all."""
+        learn, every = view_of_numbers(rows[:count]), view_of_numbers(rows)
+        return guesses([LINEAR], learn, public, every)[LINEAR.name]
+
+    def sending(name: str, rows: NDArray[np.floating], scores: Scores | None = None) -> Alternative:
+        scores = classify(rows.astype(np.float32)) if scores is None else scores
+        accuracy = balanced_accuracy(held.public, classes[scores[count:].argmax(axis=1)])
+        return Alternative(name, accuracy, view_of_numbers(rows[count:]))
+
+    nodes = [np.vstack(pair) for pair in zip(taught, tested, strict=True)]
+    raw = np.hstack(nodes)
+    secrets = np.column_stack(list(training.private.values())) if training.private else None
+    ruca = RUCA(privacy_weight=_RUCA_WEIGHT).fit(raw[:count], public, private=secrets)
+    scores = [np.log(classify(rows) + _LEAST_PROBABILITY) for rows in nodes]
+    decisions = np.hstack([one_hot(node.argmax(axis=1)) for node in scores])
+    return [
+        sending(RAW, raw),
+        sending("RUCA", ruca.transform(raw)),
+        sending("each node's scores", np.hstack(scores), np.sum(scores, axis=0)),
+        sending("each node's decision", decisions),
+    ]

@@ -1,0 +1,23 @@
+"""What the sensors hold before any precoder: the front end's statistics, in full."""
+
+import numpy as np
+
+from notwho.model.front_ends.base import describe
+from notwho.model.schema import Model, Node
+
+from ...sensing import LAGS, batches
+from ...windows import Windows
+from .views import Matrix
+
+
+def raw_features(model: Model, windows: Windows) -> dict[str, Matrix]:
+    """For each node that has a sensor, whichever front end the model itself uses."""
+    return {node.name: _statistics(node, windows) for node in model.nodes if node.channels}
+
+
+def _statistics(node: Node, windows: Windows) -> Matrix:
+    names = [channel.name for channel in node.channels]
+    lags = [lag for lag in LAGS if lag < windows.length]
+    counts = (node.counts(part.cut(names)) for part in batches(windows))
+    parts = [describe(part, "statistics", node.vectors, lags) for part in counts]
+    return np.concatenate(parts, dtype=np.float32)

@@ -1,0 +1,1 @@
+"""An audit as JSON, as tables and as a page."""

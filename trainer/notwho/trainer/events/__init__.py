@@ -1,0 +1,1 @@
+"""PriMaL's event detectors, fitted to normal recordings."""

@@ -1,0 +1,1 @@
+"""PriMaL's Q-tables over message fields, and padding."""

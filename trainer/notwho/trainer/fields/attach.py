@@ -1,0 +1,196 @@
+"""Gives a trained precoder its field filter and its padding.
+
+A node's state is its confidence: the lead of its best class score, cut at quantiles. A mask earns
+the reward if the host accepts it and then decides rightly. A model is too sure of the windows that
+it was trained on, so those rewards come from a second model, on windows held out from it.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from notwho.common.progress import Progress
+from notwho.model import twin
+from notwho.model.fields import MAX_KINDS, Fields
+from notwho.model.layers import ONE, VALUE_LIMIT, Layer
+from notwho.model.parts import Integers
+from notwho.model.schema import Model
+from notwho.model.senders.fields import combine
+from notwho.model.senders.table import sender_of
+from notwho.node.fields.learner import best_mask
+from notwho.node.fields.message import EVENT, VALUE
+
+from ..encoding import own_outputs, stretches
+from ..methods.quantise import quantise_layer
+from ..project.schema import Project
+from ..recordings import carve
+from ..windows import Windows
+from .padding import interval_ms, pad
+from .tables import ALL_MASKS, q_table
+from .terms import Terms, read_terms, refuse
+
+_ROUNDS = 3  # of each sender answering the others' choices
+_PRIOR_WINDOWS = 10  # a state with few windows leans on the node's mean
+
+
+class Trial(NamedTuple):
+    """What a model's senders would have to say on labelled windows."""
+
+    model: Model
+    outputs: dict[str, twin.Output]
+    states: dict[str, Integers]
+    truth: Integers
+
+
+def check(project: Project) -> None:
+    """Refuse what is wrong with `[fields]` or `[link]`, before any long training."""
+    if project.fields:
+        read_terms(project)
+    interval_ms(project)
+
+
+def attach(
+    model: Model,
+    project: Project,
+    windows: Windows,
+    seed: int,
+    progress: Progress,
+    fit: Callable[[Windows], Model] | None = None,
+) -> Model:
+    """`fit` trains the same kind of model on other windows. Without it, rewards are optimistic."""
+    if project.fields:
+        progress("Learning the Q-tables")
+        terms = read_terms(project)
+        model, edges = add_confidence(model, windows, terms.settings.confidence)
+        part, held = carve(windows, seed=seed)
+        if fit and len(held) and set(part.public) == set(windows.public):
+            with warnings.catch_warnings(action="ignore"):  # the first model gave them already
+                second = fit(part)
+            trial = try_out(*add_confidence(second, part, terms.settings.confidence), held)
+        else:
+            trial = try_out(model, edges, windows)
+        model = model.replace(fields=learn_tables(project, terms, trial, edges))
+    return pad(model, project)
+
+
+def add_confidence(
+    model: Model, windows: Windows, quantiles: tuple[float, ...]
+) -> tuple[Model, dict[str, list[int]]]:
+    """The model with class scores on every sender, and the margins at which their states begin."""
+    lacking = [n.name for n in model.reporters if n.code.kind == "levels" and not n.decider]
+    if lacking:
+        outputs = _outputs(model, windows)
+        deciders = {
+            name: _decider(outputs[name].outputs, _truth(model, windows)) for name in lacking
+        }
+        nodes = [
+            n.replace(decider=(deciders[n.name],)) if n.name in lacking else n for n in model.nodes
+        ]
+        model = model.replace(nodes=tuple(nodes))
+    return model, {
+        name: np.quantile(output.margin, sorted(quantiles), method="higher").astype(int).tolist()
+        for name, output in _outputs(model, windows).items()
+    }
+
+
+def try_out(model: Model, edges: dict[str, list[int]], windows: Windows) -> Trial:
+    outputs = _outputs(model, windows)
+    states = {name: np.searchsorted(edges[name], o.margin, "right") for name, o in outputs.items()}
+    return Trial(model, outputs, states, _truth(model, windows))
+
+
+def learn_tables(
+    project: Project, terms: Terms, trial: Trial, edges: dict[str, list[int]]
+) -> Fields:
+    """Each sender in turn takes its best masks, given what the others send."""
+    terms = _without_meaningless_events(project, terms, trial.model)
+    names, tables = list(trial.outputs), {}
+    masks = np.array([[(VALUE | EVENT) & ~terms.prices[n].never for n in names]] * len(trial.truth))
+    _, members, counts = np.unique(trial.truth, return_inverse=True, return_counts=True)
+    weights = counts.mean() / counts[members]  # a rare class counts as much as a common one
+    for _ in range(_ROUNDS if len(names) > 1 else 1):
+        for at, name in enumerate(names):
+            states, state_count = trial.states[name], len(edges[name]) + 1
+            seen = np.bincount(states, weights, state_count) + _PRIOR_WINDOWS
+            success = np.zeros((state_count, len(ALL_MASKS)))
+            # Only the value and the event type bear on the host's decision, and the value wins.
+            # A message with neither earns nothing, or each node would rely on the others to speak.
+            for content in (EVENT, VALUE):
+                masks[:, at] = content
+                right = weights * (_decide(trial, masks) == trial.truth)
+                hits = np.bincount(states, right, state_count) + _PRIOR_WINDOWS * right.mean()
+                success[:, ALL_MASKS & content == content] = (hits / seen)[:, None]
+            # A rejection is fined, so that the needs are met however poor the accuracy.
+            accepts = terms.host_accepts(state_count)
+            tables[name] = q_table(terms.prices[name], np.where(accepts, success, -1))
+            chosen = [best_mask(row, terms.prices[name].never) for row in tables[name].tolist()]
+            masks[:, at] = np.array(chosen)[states]
+    if not (masks & (VALUE | EVENT)).any():
+        refuse(
+            project,
+            "fields: no node would ever send its value or its event, so the host would learn "
+            "nothing. Lower their prices, take one out of `never`, or raise fields.reward.",
+        )
+    return terms.fields(tables, edges)
+
+
+def _without_meaningless_events(project: Project, terms: Terms, model: Model) -> Terms:
+    """A decision is not sent where it names no class, or would undo a merging of classes."""
+    prices = dict(terms.prices)
+    for node in model.reporters:
+        scores = node.decider[-1].outputs if node.decider else node.code.outputs
+        if node.code.groups or not scores == len(model.classes) <= MAX_KINDS:
+            if terms.host_when_unsure & EVENT:
+                refuse(
+                    project,
+                    f"fields.needs: the host needs event, but node {node.name} merges classes or "
+                    f"has over {MAX_KINDS}. Ask for its value instead.",
+                )
+            prices[node.name] = replace(prices[node.name], never=prices[node.name].never | EVENT)
+    return replace(terms, prices=prices)
+
+
+def _decide(trial: Trial, masks: Integers) -> Integers:
+    """The host's classes, if the senders used these masks (windows by senders)."""
+    outputs, sent_code = trial.outputs.values(), masks & VALUE != 0
+    codes = [np.where(sent_code[:, [at]], o.code, np.nan) for at, o in enumerate(outputs)]
+    decisions = np.where(masks & EVENT, np.column_stack([o.decision for o in outputs]), -1)
+    return combine(sender_of(trial.model).decide(np.hstack(codes)), sent_code, decisions)
+
+
+def _outputs(model: Model, windows: Windows) -> dict[str, twin.Output]:
+    own = own_outputs(model, windows)
+    runs = [twin.run(model, {n: o[run] for n, o in own.items()}) for run in stretches(windows)]
+    return {
+        node.name: twin.Output(
+            *(np.concatenate(part) for part in zip(*(run[node.name] for run in runs), strict=True))
+        )
+        for node in model.reporters
+    }
+
+
+def _truth(model: Model, windows: Windows) -> Integers:
+    index = {name: at for at, name in enumerate(model.classes)}
+    return np.array([index[name] for name in windows.public], np.int64)
+
+
+def _decider(outputs: Integers, truth: Integers) -> Layer:
+    """Scores for the nearest class mean, scaled down if need be so that none saturates.
+
+    Distances allow for the spread within classes. On held-out recordings this does better than a
+    logistic regression, which fits the training people too closely.
+    """
+    inputs = outputs / ONE
+    means = np.array([inputs[truth == label].mean(axis=0) for label in range(truth.max() + 1)])
+    with threadpool_limits(1):
+        within = np.atleast_2d(np.cov(inputs - means[truth], rowvar=False))
+        ridge = max(float(within.diagonal().mean()), ONE**-2) * np.eye(len(within))
+        centre = means.mean(axis=0)
+        weights = np.linalg.solve(within + ridge, (means - centre).T).T
+    bias = -(weights * (means + centre)).sum(axis=1) / 2
+    shrink = max(1.0, np.abs(inputs @ weights.T + bias).max() / (VALUE_LIMIT / ONE / 2))
+    return quantise_layer(weights / shrink, bias / shrink)

@@ -1,0 +1,216 @@
+"""What a project says of fields and neighbours, with defaults filled in and conflicts refused."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.common.errors import NotwhoError
+from notwho.model.events import MAX_NEIGHBOURS, Organisation
+from notwho.model.fields import FIELDS, Fields, NodeFilter, mask_of, names_of
+from notwho.node.fields.message import LOCATION, SENSOR, TIME, VALUE
+
+from ..project.schema import Project, hint
+from ..project.sending import EventSettings, FieldSettings, NodeFields
+from .tables import BONUS, Prices, accepted, q_table
+
+DEFAULT_COST = 1.0
+DEFAULT_PRIVACY = {"node": 1.0, "location": 1.0, "value": 1.0}
+
+
+@dataclass(frozen=True)
+class Terms:
+    settings: FieldSettings
+    organisation: Organisation | None  # none for nodes that precode
+    asks: dict[str, tuple[str, ...]]
+    host: int  # the fields that each receiver needs
+    host_when_unsure: int
+    neighbours: int
+    prices: dict[str, Prices]  # the rest are for each node
+    locations: dict[str, str]
+    sensor_types: dict[str, str]
+
+    def host_accepts(self, states: int) -> NDArray[np.bool_]:
+        """States by masks. The first state is the least sure."""
+        return np.array([accepted(self.host_when_unsure), *[accepted(self.host)] * (states - 1)])
+
+    def fields(
+        self, tables: Mapping[str, NDArray[np.int16]], edges: Mapping[str, Sequence[int]]
+    ) -> Fields:
+        """The model's filter, given each sender's table for the host."""
+        locations = list(dict.fromkeys(self.locations.values()))
+        sensor_types = list(dict.fromkeys(self.sensor_types.values()))
+        success = accepted(self.neighbours)[None].astype(np.float64)
+        return Fields(
+            nodes={
+                name: NodeFilter(
+                    number=list(self.prices).index(name),
+                    location=locations.index(self.locations[name]),
+                    sensor=sensor_types.index(self.sensor_types[name]),
+                    never=self.prices[name].never,
+                    costs=self.prices[name].points,
+                    bonus=BONUS,
+                    edges=tuple(edges[name]),
+                    host=table,
+                    neighbours=q_table(self.prices[name], success),
+                )
+                for name, table in tables.items()
+            },
+            locations=tuple(locations),
+            sensor_types=tuple(sensor_types),
+            host_needs=self.host,
+            neighbour_needs=self.neighbours,
+            learn=self.settings.learn,
+        )
+
+
+def refuse(project: Project, problem: str) -> NoReturn:
+    raise NotwhoError(f"{project.path}: {problem}")
+
+
+def read_terms(project: Project) -> Terms:
+    settings = project.fields or FieldSettings()
+    for name in settings.nodes:
+        _check_node(project, f"fields.nodes.{name}", name)
+    organisation = _organisation(project, project.events) if project.events else None
+    needs = settings.needs
+    host = mask_of(needs.host or ())
+    if organisation and needs.host is None:
+        host = LOCATION | TIME | SENSOR
+    if organisation == "centralised":
+        host |= VALUE
+    neighbours = mask_of(needs.neighbours or ()) | VALUE
+    if organisation and needs.neighbours is None:
+        neighbours |= SENSOR
+    if not organisation and neighbours != VALUE:
+        refuse(
+            project,
+            "fields.needs.neighbours: a head reads only its members' value. Remove the rest.",
+        )
+    if organisation == "centralised" and needs.host_when_unsure:
+        refuse(
+            project,
+            "fields.needs.host_when_unsure: the nodes of a centralised site judge nothing, so "
+            "they are never unsure. Remove it.",
+        )
+    own = {name: settings.nodes.get(name, NodeFields()) for name in project.nodes}
+    asked = project.events.neighbours if project.events else {}
+    terms = Terms(
+        settings,
+        organisation,
+        asks={name: tuple(dict.fromkeys(asked.get(name, ()))) for name in own},
+        host=host,
+        host_when_unsure=host | mask_of(needs.host_when_unsure),
+        neighbours=neighbours,
+        prices={name: _prices(settings, node) for name, node in own.items()},
+        locations={name: node.location or name for name, node in own.items()},
+        sensor_types={
+            name: n.sensor_type or _sensor_type(project, name) for name, n in own.items()
+        },
+    )
+    for name, node in project.nodes.items():
+        if node.sends_to is None:
+            _check_needs(project, terms, name, "host", terms.host_when_unsure)
+        if node.sends_to or terms.asks[name]:
+            _check_needs(project, terms, name, "neighbours", neighbours)
+    if organisation:
+        _check_sensor_types(project, terms)
+    return terms
+
+
+def _prices(settings: FieldSettings, node: NodeFields) -> Prices:
+    cost = settings.cost | node.cost
+    privacy = DEFAULT_PRIVACY | settings.privacy | node.privacy
+    fields = tuple(cost.get(name, DEFAULT_COST) + privacy.get(name, 0) for name in FIELDS)
+    return Prices(fields, settings.reward, mask_of(settings.never + node.never))
+
+
+def _sensor_type(project: Project, name: str) -> str:
+    """Nodes whose channels have the same units, in the same order, are of one type."""
+    units = [project.channels[channel].unit or "number" for channel in project.nodes[name].channels]
+    return ", ".join(units) or "none"
+
+
+def _check_node(project: Project, place: str, name: str) -> None:
+    if name not in project.nodes:
+        refuse(project, f"{place}: there is no node {name!r}.{hint(name, tuple(project.nodes))}")
+
+
+def _check_needs(project: Project, terms: Terms, name: str, receiver: str, needs: int) -> None:
+    prices, place = terms.prices[name], f"fields.needs.{receiver}"
+    if clash := needs & prices.never:
+        inherent = receiver == "neighbours" or terms.organisation == "centralised"
+        remedy = "Take it out of `never`" + (
+            ": a head, a neighbour or a central detector cannot work without the value."
+            if inherent and clash & VALUE
+            else f", or state {place} without it."
+        )
+        refuse(
+            project,
+            f"{place}: the receiver needs {' and '.join(names_of(clash))}, which node {name} "
+            f"must never send. {remedy}",
+        )
+    if (price := prices.of_masks[needs]) >= prices.reward:
+        refuse(
+            project,
+            f"fields.reward: the fields in {place} cost node {name} {price:g}, and a message earns "
+            f"only {prices.reward:g}, so it would learn to send nothing. Raise the reward.",
+        )
+
+
+def _organisation(project: Project, events: EventSettings) -> Organisation:
+    for name, node in project.nodes.items():
+        if node.sends_to:
+            refuse(
+                project,
+                f"nodes.{name}.sends_to: event nodes have no heads. Remove it, and name the nodes "
+                "to consult in [events.neighbours].",
+            )
+    links: dict[str, set[str]] = {name: set() for name in project.nodes}
+    for name, asked in events.neighbours.items():
+        place = f"events.neighbours.{name}"
+        for other in (name, *asked):
+            _check_node(project, place, other)
+        if name in asked:
+            refuse(project, f"{place}: a node is not its own neighbour. Remove it from the list.")
+        for other in asked:
+            links[name].add(other)
+            links[other].add(name)
+    for name, others in links.items():
+        if len(others) > MAX_NEIGHBOURS:
+            refuse(
+                project,
+                f"events.neighbours: node {name} asks or is asked by {len(others)} nodes, and a "
+                f"board has room for {MAX_NEIGHBOURS}. Make the neighbourhoods smaller.",
+            )
+    linked = any(links.values())
+    organisation = events.organisation or ("distributed" if linked else "decentralised")
+    if linked != (organisation == "distributed"):
+        refuse(
+            project,
+            f"events.organisation: a {organisation} site has {'no ' * linked}neighbours. "
+            f"{'Remove' if linked else 'Add'} [events.neighbours], or change the organisation.",
+        )
+    return organisation
+
+
+def _check_sensor_types(project: Project, terms: Terms) -> None:
+    first_of: dict[str, str] = {}
+    for name, kind in terms.sensor_types.items():
+        first = first_of.setdefault(kind, name)
+        if _sensor_type(project, name) != _sensor_type(project, first):
+            refuse(
+                project,
+                f"fields.nodes.{name}.sensor_type: {first} is of type {kind!r} too, but its "
+                "channels differ in number or unit. Name another type.",
+            )
+        for other in terms.asks[name]:
+            if terms.sensor_types[other] != kind:
+                refuse(
+                    project,
+                    f"events.neighbours.{name}: {other} has sensors of type "
+                    f"{terms.sensor_types[other]!r}, so it cannot judge those of type {kind!r}. "
+                    "Choose neighbours that measure the same.",
+                )

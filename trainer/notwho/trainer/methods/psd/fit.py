@@ -1,0 +1,224 @@
+"""The two phases: find θ*, then lower the public risk while the attacker's stays above ζθ*.
+
+Algorithms 1 and 3 are the outer loops. Their line searches are Algorithms 5 and 4, which are
+ordinary backtracking when the precoders are unconstrained.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from notwho.common.errors import NotwhoError
+from notwho.common.progress import Progress, quiet
+
+from ...project.psd import PsdSettings
+from .dual import Array, Risk
+from .geometry import Precoder, Semidefinite, Unconstrained
+from .network import backward, code_gradient, forward, gaussian, squared_distances
+
+# Steps are measured by how far they move a precoder in its mirror space.
+_LONGEST_STEP = 4.0
+_SHORTEST_STEP = 1e-2
+_BACKTRACK = 0.5
+
+
+@dataclass(frozen=True)
+class Precoders:
+    """The fitted G_1 … G_M of each block, and how the fit went."""
+
+    matrices: list[list[Array]]
+    activation: str
+    highest_risks: list[float]  # θ*, for each private label
+    private_risks: list[float]  # at the end; at least ζθ*
+    hiding: list[float]  # the attackers' mean risk after each round of the first phase
+    learning: list[float]  # the public risk after each round of the second
+
+    def transform(self, blocks: Sequence[NDArray[Any]]) -> Array:
+        return np.hstack(
+            [
+                forward(_as_block(block), matrices, self.activation)[-1].reshape(len(block), -1)
+                for block, matrices in zip(blocks, self.matrices, strict=True)
+            ]
+        )
+
+
+class _Cluster(NamedTuple):
+    precoders: list[Precoder]
+    outputs: list[Array]
+    distances: Array
+
+
+def _as_block(values: NDArray[Any]) -> Array:
+    return np.asarray(values, dtype=np.float64).reshape(len(values), -1, values.shape[-1])
+
+
+class Search:
+    """The precoders so far, and line searches on one of them at a time."""
+
+    def __init__(self, blocks: Sequence[NDArray[Any]], settings: PsdSettings, seed: int) -> None:
+        self.blocks = [_as_block(block) for block in blocks]
+        self.activation = settings.activation
+        self.geometry = (
+            Semidefinite(settings.trace) if settings.constraint == "psd" else Unconstrained()
+        )
+        random = np.random.default_rng(seed)
+        self.clusters = [
+            self._run(block, [self.geometry.start(block.shape[2], random) for _ in layers], [])
+            for block in self.blocks
+            for layers in [range(settings.depth)]
+        ]
+        self.places = list(product(range(len(blocks)), reversed(range(settings.depth))))
+        self.steps = dict.fromkeys(self.places, _LONGEST_STEP)
+
+    def _run(self, block: Array, precoders: list[Precoder], known: list[Array]) -> _Cluster:
+        outputs = forward(block, [p.matrix for p in precoders], self.activation, known)
+        return _Cluster(precoders, outputs, squared_distances(outputs[-1].reshape(len(block), -1)))
+
+    def distances(self, without: int | None = None) -> Array:
+        parts = (part.distances for index, part in enumerate(self.clusters) if index != without)
+        return sum(parts, np.zeros_like(self.clusters[0].distances))
+
+    def gradient(self, index: int, layer: int, kernel_gradient: Array) -> Array:
+        block, (precoders, outputs, _) = self.blocks[index], self.clusters[index]
+        codes = outputs[-1].reshape(len(block), -1)
+        on_codes = code_gradient(codes, self.distances(), kernel_gradient)
+        matrices = [precoder.matrix for precoder in precoders]
+        return backward(block, matrices, self.activation, outputs, on_codes, layer)
+
+    def moves(
+        self, place: tuple[int, int], risks: Sequence[Risk], duals: Sequence[Array], sign: int
+    ) -> Iterator[tuple[_Cluster, Array]]:
+        """Ever shorter steps, up (+1) or down (-1), that stay within the mirror descent's bound.
+
+        Gives each step's cluster and kernel. The duals are held fixed.
+        """
+        index, layer = place
+        pairs = list(zip(risks, duals, strict=True))
+
+        def height(kernel: Array) -> float:
+            return sign * sum(risk.bound(kernel, dual) for risk, dual in pairs)
+
+        on_kernel = np.sum([risk.kernel_gradient(dual) for risk, dual in pairs], axis=0)
+        ascent = sign * self.gradient(index, layer, on_kernel)
+        size = float(np.linalg.norm(ascent))
+        cluster, others = self.clusters[index], self.distances(without=index)
+        old, before = cluster.precoders[layer], height(gaussian(others + cluster.distances))
+        step = min(self.steps[place] / _BACKTRACK, _LONGEST_STEP)
+        while size > 0 and step >= _SHORTEST_STEP:
+            self.steps[place] = step
+            new = self.geometry.step(old, ascent * (step / size))
+            precoders = [*cluster.precoders[:layer], new, *cluster.precoders[layer + 1 :]]
+            moved = self._run(self.blocks[index], precoders, cluster.outputs[:layer])
+            kernel = gaussian(others + moved.distances)
+            promised = np.vdot(ascent, new.matrix - old.matrix)
+            promised -= self.geometry.distance(new, old) * size / step
+            if height(kernel) >= before + max(promised, 0):
+                yield moved, kernel
+            step *= _BACKTRACK
+
+
+def _solve(
+    risks: Sequence[Risk], kernel: Array, duals: Sequence[Array | None]
+) -> tuple[Array, list[Array]]:
+    solved = [risk.solve(kernel, dual) for risk, dual in zip(risks, duals, strict=True)]
+    return np.array([value for value, _ in solved]), [dual for _, dual in solved]
+
+
+def _settled(history: Sequence[float], settings: PsdSettings) -> bool:
+    if len(history) > settings.iterations:
+        return True
+    return len(history) > 1 and abs(history[-1] - history[-2]) <= settings.tolerance * history[-2]
+
+
+def _hide(search: Search, attackers: Sequence[Risk], settings: PsdSettings) -> list[float]:
+    """Algorithm 1: raise the attackers' risk as far as it goes."""
+    values, duals = _solve(attackers, gaussian(search.distances()), [None] * len(attackers))
+    history = [float(values.mean())]
+    while not _settled(history, settings):
+        for place in search.places:
+            if move := next(search.moves(place, attackers, duals, +1), None):
+                search.clusters[place[0]], kernel = move
+                values, duals = _solve(attackers, kernel, duals)
+        history.append(float(values.mean()))
+    return history
+
+
+def fit_precoders(
+    blocks: Sequence[NDArray[Any]],
+    public: NDArray[Any],
+    private: Sequence[NDArray[Any]],
+    settings: PsdSettings,
+    seed: int = 0,
+    progress: Progress = quiet,
+) -> Precoders:
+    """Each block is examples by width, or examples by columns by width.
+
+    Beyond `settings.max_windows` examples it learns from a sample, with the same share of each
+    public class. Each private label has its own θ*, and its own constraint.
+    """
+    chosen = balanced_sample(public, settings.max_windows, seed)
+    if len(np.unique(public)) < 2:
+        raise NotwhoError("the public label has one class only. Give examples of at least two.")
+    detector = Risk.of(public[chosen], settings.public_penalty, settings.loss, balanced=False)
+    attackers = [
+        Risk.of(labels[chosen], settings.private_penalty, settings.loss, balanced=True)
+        for labels in private
+        if len(np.unique(labels[chosen])) > 1
+    ]
+    with threadpool_limits(1):  # sums in one order, so one seed gives one model
+        search = Search([block[chosen] for block in blocks], settings, seed)
+        progress(f"raising the attacker's risk on {len(chosen)} windows")
+        hiding = _hide(search, attackers, settings) if attackers else []
+        progress("lowering the public risk under the privacy constraint")
+        return _learn(search, detector, attackers, settings, hiding)
+
+
+def _learn(
+    search: Search,
+    detector: Risk,
+    attackers: Sequence[Risk],
+    settings: PsdSettings,
+    hiding: list[float],
+) -> Precoders:
+    """Algorithm 3: a step stands only if the public risk falls and every constraint holds."""
+    kernel = gaussian(search.distances())
+    highest, private_duals = _solve(attackers, kernel, [None] * len(attackers))
+    risks = highest
+    value, dual = detector.solve(kernel)
+    history = [value]
+    search.steps = dict.fromkeys(search.places, _LONGEST_STEP)
+    while not _settled(history, settings):
+        for place in search.places:
+            for cluster, kernel in search.moves(place, [detector], [dual], -1):
+                new_value, new_dual = detector.solve(kernel, dual)
+                if new_value >= value:
+                    continue
+                new_risks, new_duals = _solve(attackers, kernel, private_duals)
+                if np.all(new_risks >= settings.zeta * highest):
+                    search.clusters[place[0]] = cluster
+                    value, dual, risks, private_duals = new_value, new_dual, new_risks, new_duals
+                    break
+        history.append(value)
+    matrices = [[p.matrix for p in cluster.precoders] for cluster in search.clusters]
+    return Precoders(
+        matrices,
+        settings.activation,
+        list(map(float, highest)),
+        list(map(float, risks)),
+        hiding,
+        history,
+    )
+
+
+def balanced_sample(public: NDArray[Any], limit: int, seed: int) -> NDArray[np.intp]:
+    order = np.random.default_rng(seed).permutation(len(public))
+    turn = np.empty(len(order))
+    for kind in np.unique(public):
+        among = public[order] == kind
+        turn[among] = np.arange(among.sum())
+    return np.sort(order[np.argsort(turn, kind="stable")[:limit]])

@@ -1,0 +1,135 @@
+"""The sections of a project file that say what the recordings hold and how to read them."""
+
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
+
+from notwho.common.units import conversion
+from notwho.model.front_ends.base import MAX_WINDOW
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _not_a_switch(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_listed)]
+Whole = Annotated[int, BeforeValidator(_not_a_switch)]
+Number = Annotated[float, BeforeValidator(_not_a_switch), Field(allow_inf_nan=False)]
+Rate = Annotated[Number, Field(ge=1e-5, le=100_000)]
+Location = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\x00]+$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class DataSettings(Section):
+    recordings: Location
+    rate_hz: Rate
+    window: Whole = Field(ge=1, le=MAX_WINDOW)
+    hop: Whole = Field(ge=1, le=1_000_000)
+    public: str = ""  # empty only in a project of events
+    private: Texts = ()
+    hold_out: Text | None = None
+    test_share: Number = Field(default=0.3, gt=0, lt=1)
+    ignore: Texts = ()
+    min_windows: Whole = Field(default=5, ge=1)
+    rare: Literal["keep", "drop", "merge"] = "keep"
+
+    @field_validator("public")
+    @classmethod
+    def _stripped(cls, name: str) -> str:
+        return name.strip()
+
+    @model_validator(mode="after")
+    def _labels_differ(self) -> Self:
+        if self.public in self.private:
+            raise ValueError(f"{self.public!r} is both public and private. Choose one")
+        if len(set(self.private)) < len(self.private):
+            raise ValueError("private names a label twice. Name it once")
+        return self
+
+
+class ReadingSettings(Section):
+    """Each of these is worked out from the file unless it is given."""
+
+    encoding: Text | None = None
+    separator: Literal[",", ";", "\t", "|", " "] | None = None
+    decimal: Literal[".", ","] | None = None
+    header_line: Whole | None = Field(default=None, ge=0)
+    columns: Texts | None = None
+    table: Text | None = None
+    time: Texts | Literal[False] | None = None
+    time_unit: Text | None = None
+    time_format: Text | None = None
+    day_first: bool | None = None
+    rate_hz: Rate | None = None
+    max_gap_s: Number | None = Field(default=None, gt=0)
+    bad_rows: Literal["refuse", "skip"] = "refuse"
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f'{name!r} is no text encoding. Try "cp1252" or "utf-16"') from None
+        return name
+
+    @field_validator("time_unit")
+    @classmethod
+    def _measures_time(cls, unit: str | None) -> str | None:
+        conversion(unit or "s", "s")
+        return unit
+
+
+class ChannelSettings(Section):
+    column: Texts | None = None
+    unit: Text | None = None
+    recorded_unit: Text | None = None
+    sensor: Text | None = None
+
+    @model_validator(mode="after")
+    def _has_a_unit_to_convert_to(self) -> Self:
+        if self.recorded_unit and not self.unit:
+            raise ValueError("recorded_unit needs a unit to convert to. Add unit")
+        if self.recorded_unit and self.unit:
+            conversion(self.recorded_unit, self.unit)
+        return self
+
+
+class LabelSettings(Section):
+    column: Text | None = None
+    intervals: Location | None = None
+    map: dict[Text, Text] | None = None
+    thresholds: tuple[Number, ...] | None = None
+    classes: Texts | None = None
+    default: Text | None = None
+
+    @model_validator(mode="after")
+    def _one_rule(self) -> Self:
+        if self.map is not None and self.thresholds is not None:
+            raise ValueError("has both map and thresholds. Keep one")
+        if self.thresholds is None and self.classes is None:
+            return self
+        if not self.thresholds or len(self.classes or ()) != len(self.thresholds) + 1:
+            raise ValueError("needs thresholds, and classes with one name more than thresholds")
+        if any(low >= high for low, high in pairwise(self.thresholds)):
+            raise ValueError("thresholds must rise. Sort them")
+        return self

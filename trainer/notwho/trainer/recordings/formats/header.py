@@ -1,0 +1,135 @@
+"""Names and units of columns, from the lines above a table's first row."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+
+from notwho.common.errors import NotwhoError
+from notwho.common.units import find_unit
+
+from ...project.data import ReadingSettings
+from ..cells import is_value, key, tidy
+from ..table import Column
+from .layout import COMMENT, Layout, split, trimmed
+
+_MOST_ROWS = 4
+_LONGEST_NAME = 200
+_TYPED = re.compile(r"%\w+\((\w+)\)")  # `%float(RawAccelX)`
+
+
+def find_header(
+    place: str, lines: list[str], layout: Layout, settings: ReadingSettings
+) -> tuple[int, list[Column]] | None:
+    """The index of the line that holds the names, and the columns. None if there is no header."""
+    if settings.header_line == 0:
+        return None
+    rows = _heading_rows(place, lines, layout, settings.header_line)
+    if not rows:
+        return None
+
+    def is_full(row: list[str]) -> bool:
+        return 2 * sum(bool(row[n]) for n in layout.values) > len(layout.values)
+
+    units = [""] * layout.fields
+    for number, row in list(rows.items()):
+        if _is_units(row) and any(is_full(above) for n, above in rows.items() if n < number):
+            units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", cell) for cell in rows.pop(number)]
+            break
+    full = [number for number, row in rows.items() if is_full(row)]
+    if not full:
+        return None
+    full = [number for number in full if not any(map(is_value, rows[number]))] or full
+    distinct = [number for number in full if _is_distinct(rows[number])]
+    line = (settings.header_line or 0) - 1
+    line = line if line in rows else (distinct or full)[0]
+    above = next((row for number, row in rows.items() if number < line), [""] * layout.fields)
+    groups: Iterator[str] = accumulate(above, lambda last, cell: cell or last)
+
+    columns = []
+    for index, (name, group) in enumerate(zip(rows[line], groups, strict=True)):
+        heading = name or above[index] or f"column_{index + 1}"
+        under = Column.headed(group)
+        column = Column.headed(heading, units[index].strip("-") or None, under.name)
+        if not column.unit and find_unit(under.unit):
+            column.unit = under.unit
+        if name and group and not distinct:  # x, y, z under each of several sensors
+            column = Column(f"{under.name} {heading}", f"{under.name} {column.name}", column.unit)
+        columns.append(column)
+    return line, columns
+
+
+def _heading_rows(
+    place: str, lines: list[str], layout: Layout, header_line: int | None
+) -> dict[int, list[str]]:
+    """Lines of words that are as wide as the table, from the nearest upwards."""
+    rows: dict[int, list[str]] = {}
+    misfit = None
+    lowest = min(layout.first_row, header_line + 1) if header_line else layout.first_row
+    for number in reversed(range(header_line - 1 if header_line else 0, lowest)):
+        cells = _headings(lines[number], layout)
+        if len(cells) == layout.fields - 1 and _has_row_names(lines[number:], layout):
+            cells = ["", *cells]
+        named = trimmed(cells)
+        is_words = any(map(key, named)) and 2 * sum(map(is_value, named)) < len(named)
+        is_words = is_words or number + 1 == header_line
+        if is_words and len(cells) >= layout.filled and len(named) <= layout.fields:
+            rows[number] = named + [""] * (layout.fields - len(named))
+            if len(rows) == _MOST_ROWS:
+                break
+        elif rows and not header_line:
+            break
+        elif is_words and not COMMENT.match(lines[number]) and not misfit:
+            is_prose = layout.separator == " " or len(named) < 2
+            if number + 1 == header_line or not is_prose:
+                misfit = number + 1, len(named)
+    if misfit and not rows:
+        raise NotwhoError(
+            f"{place}: line {misfit[0]} has {misfit[1]} names, rows {layout.filled} cells. "
+            "If commas both separate cells and mark decimals, export it again with semicolons; "
+            "otherwise, as for row names with no heading, set read.header_line = 0 and name "
+            "every column with read.columns."
+        )
+    return rows
+
+
+def _has_row_names(lines: list[str], layout: Layout) -> bool:
+    """R quotes a name for each row, and puts no heading above them."""
+    firsts = [split(line, layout.separator)[0] for line in lines if line.startswith('"')]
+    is_quoted = lines[0].startswith('"') and len(firsts) == sum(map(bool, lines))
+    is_measured = any(is_value(cell) and not cell.isdigit() for cell in firsts)
+    return is_quoted and not is_measured and _is_distinct(firsts)
+
+
+def _headings(line: str, layout: Layout) -> list[str]:
+    if comment := COMMENT.match(line):
+        line = line[comment.end() :] if '"' not in comment[0] else line
+        line = re.sub(r"^[#/% ]*([\w ]+: +)?", "", line)  # `# Columns: a, b`
+        if re.fullmatch(r'"[^"]*"\s*', line):
+            line = line.strip().strip('"')
+    options = [split(line, layout.separator)]
+    if layout.separator == " ":
+        # Aligned names may hold single spaces, and a unit belongs to the name before it.
+        options = [
+            re.findall(r'"[^"]*"|\S+(?: [(\[][^()\[\]]*[)\]])?', line),
+            re.split(r"\s{2,}|\t", line.strip()),
+            *options,
+            split(line, ","),
+        ]
+    cells = next((cells for cells in options if len(cells) == layout.fields), options[0])
+    cells = [cell[:_LONGEST_NAME] for cell in cells]
+    cells = [typed[1] if (typed := _TYPED.search(cell)) else cell for cell in cells]
+    return [tidy(cell).strip("\"'") for cell in cells]
+
+
+def _is_units(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    known = sum(
+        bool(find_unit(cell)) or cell[0] in "([" or cell.lower() in ("-", "unit", "units")
+        for cell in cells
+    )
+    return 2 * known >= len(cells)
+
+
+def _is_distinct(row: list[str]) -> bool:
+    names = [name for name in row if name]
+    return len(set(names)) == len(names)

@@ -1,0 +1,168 @@
+"""Works out from a text's first lines how its cells are written and where its rows begin.
+
+The last of those lines are surely rows, so they give the separator and say which columns hold
+values. The first line that is like them begins the rows; headings are just above it.
+"""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from notwho.common.errors import NotwhoError
+
+from ...project.data import ReadingSettings
+from .. import limits
+from ..cells import MAYBE_THOUSANDS, MISSING, is_number, is_value
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+COMMENT = re.compile(r"\s*\"?(#(?![A-Z/]+[0!?]|N/A)|//|%|```)")
+_TAIL = 12
+_RATE = re.compile(
+    r"(?:sampl\w*[ _]*(?:rate|freq\w*)|update rate|\bfs\b)(\W{0,4}hz\W{0,4}|[\s:=,;\"]{1,6})"
+    r"(\d+(?:[.,]\d+)?) ?(k?hz|[a-z]*)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    decimal: str | None
+    fields: int  # cells in a row, counting the empty one after a trailing separator
+    filled: int  # cells up to the last that is ever filled
+    values: tuple[int, ...]  # the columns that hold numbers or moments
+    numbers: tuple[int, ...]
+    first_row: int  # an index into the lines
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(separator)]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def is_skipped(line: str) -> bool:
+    """Blank, bare separators, or a comment."""
+    return not line.strip(' \t,;|"\x00\x1a\xa0') or bool(COMMENT.match(line))
+
+
+def find_layout(place: str, lines: list[str], settings: ReadingSettings) -> Layout | None:
+    """None if no line is a row of measurements."""
+    live = [n for n, line in enumerate(lines) if not is_skipped(line)]
+    live = [n for n in live if n >= (settings.header_line or 0)]
+    tail = [lines[n] for n in live if re.search(r"\d", lines[n])][-_TAIL:]
+    if not tail:
+        return None
+    separator = settings.separator or _find_separator(tail, settings.decimal)
+    rows = [split(line, separator) for line in tail]
+    rows = [row for row in rows if any(map(is_value, row))]
+    if not rows:
+        return None
+    fields = Counter(map(len, reversed(rows))).most_common(1)[0][0]
+    limits.check_shape(place, 0, fields)
+    rows = [row for row in rows if len(row) == fields]
+    columns = [
+        [cell for cell in cells if cell.lower() not in MISSING] for cells in zip(*rows, strict=True)
+    ]
+    values = tuple(
+        n for n, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) > len(cells)
+    )
+    numbers = tuple(n for n in values if is_number(columns[n][-1]))
+    filled = max(len(trimmed(row)) for row in rows)
+
+    def share_of_values(number: int) -> float:
+        row = split(lines[number], separator)
+        if len(row) < filled or len(trimmed(row)) > fields:
+            return 0
+        cells = [row[n] for n in values if row[n].lower() not in MISSING]
+        return sum(map(is_value, cells)) / len(cells) if cells else float(any(row))
+
+    first = next((n for n in live if share_of_values(n) == 1 and re.search(r"\d", lines[n])), None)
+    if first is None or not values:
+        return None
+    # A row with a bad cell is still a row, and is reported as one.
+    for number in reversed(live[: live.index(first)]):
+        row = split(lines[number], separator)
+        all_missing = len(row) == fields and all(cell.lower() in MISSING - {"-"} for cell in row)
+        if not all_missing and (share_of_values(number) < 0.5 or not any(map(is_value, row))):
+            break
+        first = number
+    body = [lines[n] for n in live if n >= first]
+    decimal: str | None = settings.decimal
+    if not decimal and separator == "," and '"' not in "".join(body):
+        decimal = "."
+    elif not decimal:
+        rows = [row for line in body if len(row := split(line, separator)) == fields]
+        decimal = _find_decimal(place, [[row[n] for row in rows] for n in numbers], separator)
+    return Layout(separator, decimal, fields, filled, values, numbers, first)
+
+
+def _find_separator(lines: list[str], decimal: str | None) -> str:
+    """The one that gives rows of equal length, with no other separator left in their cells."""
+
+    def is_whole(cell: str) -> bool:
+        pieces = cell.split()
+        is_several = len(pieces) > 1 and all(map(is_number, pieces))
+        return is_value(cell) or not (is_several or re.search(r"[\t;|,]", cell))
+
+    def score(separator: str) -> float:
+        rows = [split(line, separator) for line in lines]
+        rows = [row for row in rows if any(map(is_value, row[: limits.COLUMNS]))]
+        if not rows or (separator == decimal and '"' not in lines[-1]):
+            return 0
+        fields, count = Counter(map(len, reversed(rows))).most_common(1)[0]
+        last = [row[: limits.COLUMNS] for row in rows if len(row) == fields][-3:]
+        whole = sum(is_whole(cell) for row in last for cell in row) / sum(map(len, last))
+        return whole * (2 * count > len(rows)) * (1 if fields > 1 else 0.01)
+
+    present = [mark for mark in SEPARATORS if any(mark in line for line in lines)]
+    if len(present) == 1 and present != [decimal]:
+        return present[0]
+    return max(dict.fromkeys([*present, "\t"]), key=score)
+
+
+def _find_decimal(place: str, columns: list[list[str]], separator: str) -> str | None:
+    marked = {mark: [c for cells in columns for c in cells if mark in c] for mark in ".,"}
+    sure = {
+        mark: sum(
+            cell.count(mark) == 1
+            and cell.rfind(mark) == max(cell.rfind("."), cell.rfind(","))
+            and not MAYBE_THOUSANDS.fullmatch(cell)
+            for cell in cells
+        )
+        for mark, cells in marked.items()
+    }
+    if any(sure.values()):
+        return max(sure, key=sure.__getitem__)
+    if not marked[","] and separator != ";":
+        return "." if marked["."] else None
+    # Only the likes of 9,810 were seen. Beside 987, or in quotes, they may well be thousands.
+    for cells in columns:
+        doubtful = [cell for cell in cells if MAYBE_THOUSANDS.fullmatch(cell)]
+        whole = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+        if doubtful and (whole or separator == "," or (marked["."] and marked[","])):
+            raise NotwhoError(
+                f"{place}: {doubtful[0]!r} may hold a decimal or a thousands mark. "
+                'Set read.decimal, "." or ",".'
+            )
+    return next((mark for mark in ",." if marked[mark]), None)
+
+
+def stated_rate(lines: list[str]) -> float | None:
+    """The rate that lines above the table give, as in `// Sample rate: 50.0Hz`."""
+    for line in lines:
+        if (found := _RATE.search(line[:300])) and found[3].lower() in ("", "hz", "khz"):
+            rate = float(found[2].replace(",", "."))
+            return rate * (1000 if found[3].lower() == "khz" else 1) or None
+    return None

@@ -1,0 +1,252 @@
+"""Reads delimited text a block at a time: clean blocks at pandas' speed, others line by line."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from notwho.common.errors import NotwhoError
+
+from ...project.data import ReadingSettings
+from .. import limits
+from ..cells import is_value
+from ..table import Column, NoRowsError, Table, name_columns
+from .cell_units import CellUnits
+from .header import find_header
+from .layout import Layout, find_layout, is_skipped, split, stated_rate, trimmed
+from .monitor import find_breaks, unwrapper
+
+_BLOCK_CHARACTERS = 1 << 21
+_HEAD_LINES = 200
+
+
+def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -> Table:
+    blocks = _blocks(place, text)
+    opening = next(blocks, "")
+    most = _HEAD_LINES + (settings.header_line or 0)
+    head = opening.split("\n", most)[:most]
+    if any(len(line) > limits.LINE_CHARACTERS for line in head):
+        raise _long_line(place)
+    unwrap, names = unwrapper(place, head)
+    head = unwrap("\n".join(head)).split("\n")
+    units = CellUnits(head)
+    head = units.removed("\n".join(head)).split("\n")
+    layout = find_layout(place, head, settings)
+    if layout is None:
+        raise NoRowsError(
+            f"{place}: has no rows of numbers in its first {most} lines. Export it again as CSV, "
+            "or set read.separator and read.header_line."
+        )
+    if settings.header_line is None and _is_numbered(head, layout):
+        layout = replace(layout, first_row=layout.first_row + 1)
+
+    header = None if names else find_header(place, head, layout, settings)
+    if header:
+        layout = replace(layout, first_row=_first_under(header[0], head, layout))
+    table = _empty_table(place, name, head, layout, header, settings, tuple(names))
+    units.give_to(place, table.columns, layout.separator)
+    reader = _Rows(table, layout, head[: layout.first_row])
+    for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
+        reader.note_breaks(block)
+        reader.add(units.removed(unwrap(block)))
+    return reader.finish()
+
+
+def _blocks(place: str, text: IO[str]) -> Iterator[str]:
+    while block := text.read(_BLOCK_CHARACTERS):
+        rest = text.readline(limits.LINE_CHARACTERS)
+        if len(rest) == limits.LINE_CHARACTERS:
+            raise _long_line(place)
+        block += rest
+        if "\0" in block:
+            # Padding at a line's end is harmless. Elsewhere pandas would cut the cell short.
+            if block.count("\0", 0, 200) > 50:
+                raise UnicodeError
+            block = "\n".join(line.strip("\0") for line in block.split("\n")).replace("\0", "␀")
+        yield block.replace("−", "-") + ("" if block.endswith("\n") else "\n")
+
+
+def _long_line(place: str) -> NotwhoError:
+    return NotwhoError(
+        f"{place}: has a line of over {limits.LINE_CHARACTERS:,} characters. "
+        "Export a row for each sample."
+    )
+
+
+def _is_numbered(head: list[str], layout: Layout) -> bool:
+    """Whether the first row is `0,1,2…`, the header that pandas gives columns with no names."""
+    first, *others = head[layout.first_row : layout.first_row + 2]
+    numbered = split(first, layout.separator) == [str(n) for n in range(max(layout.fields, 3))]
+    return numbered and layout.first_row == 0 and "." in "".join(others)
+
+
+def _first_under(header: int, head: list[str], layout: Layout) -> int:
+    """Below a header, a line with a value in it is a row, however damaged."""
+    for number in range(header + 1, layout.first_row):
+        cells = split(head[number], layout.separator)
+        if not is_skipped(head[number]) and layout.separator != " " and any(map(is_value, cells)):
+            return number
+    return layout.first_row
+
+
+def _empty_table(
+    place: str,
+    name: str,
+    head: list[str],
+    layout: Layout,
+    header: tuple[int, list[Column]] | None,
+    settings: ReadingSettings,
+    names: tuple[str, ...],
+) -> Table:
+    naming = settings.model_copy(update={"columns": names}) if names else settings
+    columns = header[1] if header else name_columns(place, layout.filled, naming)
+    table = Table(place, name, columns, np.empty(0, np.int32), settings, decimal=layout.decimal)
+    table.has_names = bool(header or naming.columns)
+    table.stated_rate_hz = stated_rate(head[: layout.first_row])
+    table.layout = {
+        "separator": layout.separator,
+        "decimal": layout.decimal or ".",
+        "header_line": header[0] + 1 if header else 0,
+        "first_line": layout.first_row + 1,
+    }
+    for number in range(header[0] + 1 if header else 0, layout.first_row):
+        cells = split(head[number], layout.separator)
+        if not is_skipped(head[number]) and 2 * sum(map(is_value, cells)) > len(cells):
+            table.doubts.append(f"{place}: line {number + 1} is no whole row, and was left out.")
+    return table
+
+
+def _count(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+class _Rows:
+    """Gathers blocks of lines into a table's columns."""
+
+    def __init__(self, table: Table, layout: Layout, above: list[str]) -> None:
+        self._table, self._layout = table, layout
+        self._above = set(above)
+        self._next_line = layout.first_row + 1
+        self._lines: list[NDArray[np.int32]] = []
+        self._misfits: list[tuple[int, int]] = []  # a line's number, and its count of cells
+        self._last_good_line = 0
+
+    def note_breaks(self, block: str) -> None:
+        """Call this before `add`, with the block as it was in the file."""
+        self._table.breaks.update(find_breaks(block, self._next_line))
+
+    def add(self, block: str) -> None:
+        raw = block.encode()
+        count = _count(raw, "\n")
+        lines = np.arange(self._next_line, self._next_line + count, dtype=np.int32)
+        self._next_line += count
+        limits.check_shape(self._table.place, self._next_line, self._layout.fields)
+        frame = self._parse_clean(raw, count)
+        if frame is not None:
+            self._last_good_line = self._next_line - 1
+        else:
+            kept = dict(self._mend(block.split("\n")[:-1], int(lines[0]) if count else 0))
+            if not kept:
+                return
+            lines = np.array(list(kept), dtype=np.int32)
+            frame = self._parse("".join(f"{row}\n" for row in kept.values()).encode(), "\t")
+        self._lines.append(lines)
+        for index, column in enumerate(self._table.columns):
+            column.blocks.append(frame[index].to_numpy())
+        if self._misfits and self._misfits[0][0] < self._last_good_line:
+            self._refuse_misfits()
+
+    def _parse(self, block: bytes, separator: str) -> pd.DataFrame:
+        options: dict[str, Any] = {"sep": r"\s+" if separator == " " else separator}
+        if self._layout.decimal == "," != separator:
+            options["decimal"] = ","
+        frame: pd.DataFrame = pd.read_csv(
+            io.BytesIO(block),
+            header=None,
+            names=range(self._layout.fields),
+            skipinitialspace=b" " in block,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            na_values=["", "nan", "NaN"],
+            low_memory=False,
+            **options,
+        )
+        return frame
+
+    def _parse_clean(self, block: bytes, count: int) -> pd.DataFrame | None:
+        """The block, if every line of it is a whole row of numbers where numbers belong."""
+        layout = self._layout
+        is_aligned = layout.separator == " "
+        if not is_aligned and _count(block, layout.separator) != count * (layout.fields - 1):
+            return None
+        if layout.decimal == "," == layout.separator:
+            return None
+        first = block[: min(block.find(b"\n"), limits.LINE_CHARACTERS)].decode(errors="ignore")
+        if len(split(first, layout.separator)) != layout.fields:
+            return None  # pandas would take the surplus for an index
+        try:
+            frame = self._parse(block, layout.separator)
+        except ValueError:
+            return None
+        if len(frame) != count or any(frame[n].dtype.kind not in "fiu" for n in layout.numbers):
+            return None
+        blank = frame[layout.fields - 1].isna()
+        if blank.any() and (is_aligned or frame[blank].isna().all(axis=1).any()):
+            return None
+        return frame
+
+    def _mend(self, lines: list[str], first: int) -> Iterator[tuple[int, str]]:
+        """Rows with their line numbers, separated by tabs. An empty row marks a break."""
+        layout = self._layout
+        for number, line in enumerate(lines, first):
+            if is_skipped(line):
+                continue
+            if len(line) > limits.LINE_CHARACTERS:
+                raise _long_line(self._table.place)
+            cells = split(line, layout.separator)
+            if line in self._above:  # the header again, where a board restarted
+                cells = []
+            elif len(cells) < layout.filled or len(trimmed(cells)) > layout.fields:
+                self._misfits.append((number, len(cells)))
+                cells = []
+            else:
+                self._last_good_line = number
+            cells = (cells + [""] * layout.fields)[: layout.fields]
+            yield number, "\t".join(cell.replace("\t", " ") for cell in cells).replace('"', "'")
+
+    def _refuse_misfits(self) -> None:
+        if self._table.settings.bad_rows == "refuse":
+            number, count = self._misfits[0]
+            raise NotwhoError(
+                f"{self._table.place}: line {number} has {count} cells, where rows have "
+                f'{self._layout.filled}. Mend it, or set read.bad_rows = "skip".'
+            )
+
+    def finish(self) -> Table:
+        table = self._table
+        lines = np.concatenate(self._lines)
+        # A footer, or a row that was cut off when the recording stopped.
+        surplus = int(np.count_nonzero(lines > self._last_good_line))
+        table.lines = lines[: len(lines) - surplus]
+        if table.breaks:  # rows may themselves be logged as errors
+            noted = np.array(list(table.breaks))
+            between = noted[(noted < self._last_good_line) & ~np.isin(noted, lines)]
+            table.breaks = {line: table.breaks[line] for line in between.tolist()}
+        if surplus:
+            table.doubts.append(
+                f"{table.place}: line {lines[-surplus]} is no whole row, and was left out."
+            )
+            for column in table.columns:
+                column.blocks = [np.concatenate(column.blocks)[:-surplus]]
+        table.columns = [
+            column
+            for column in table.columns
+            if column.examples() or not column.heading.startswith("column_")
+        ]
+        return table

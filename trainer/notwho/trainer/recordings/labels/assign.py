@@ -1,0 +1,225 @@
+"""A label's class for each window: from the list, from a column, or from intervals."""
+
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.common.errors import NotwhoError
+
+from ...project.data import LabelSettings
+from ...project.schema import Project, locate
+from .. import limits
+from ..cells import as_text, is_moment, is_number, key, parse_number, shown, tidy
+from ..listing import FILE, Entry, Sheet, read_sheet
+from ..recording import Recording
+from ..table import find_column
+from ..timing.moments import DAY, EPOCHS, parse_moments
+
+_START = ("start", "starts", "starttime", "begin", "from", "onset")
+_END = ("end", "ends", "endtime", "stop", "to", "until", "offset")
+
+
+class Labeller:
+    """One label of a project. Classes are numbered as they are met; 0 is for no class."""
+
+    def __init__(self, name: str, project: Project, listing: Sheet) -> None:
+        self.name = name
+        self.classes = [""]
+        # By the list's line: each spelling of a class that its recording has, and where.
+        self._spellings: dict[int, dict[tuple[int, str], str]] = {}
+        self._met: dict[tuple[int, str], str] = {}
+        self._rule = project.labels.get(name, LabelSettings())
+        self._column = self._rule.column or name
+        self._listing = listing
+        self._listed = listing.find(self._column)
+        self._numbers = {"": 0}
+        self._mapped = {_folded(old): new for old, new in (self._rule.map or {}).items()}
+        self._intervals = None
+        if self._rule.intervals:
+            path = locate(self._rule.intervals, project.path)
+            self._intervals = _Intervals(path, self._column, project.listing)
+
+    def label(
+        self, entry: Entry, recording: Recording, starts: NDArray[np.int64], length: int
+    ) -> NDArray[np.intp]:
+        """The class that most of each window's samples have."""
+        self._met = self._spellings[entry.line] = {}
+        if self._intervals:
+            each = np.full(len(recording.samples), self._number("", ""))
+            for place, rows, text in self._intervals.within(entry.path, recording):
+                each[rows] = self._number(text, place)
+            return _majority(each, starts, length)
+        listed = "" if self._listed is None else tidy(entry.cells[self._listed])
+        place = f"{self._listing.path}: line {entry.line}"
+        found = None if listed else find_column(recording.tables, [self._column])
+        if found:
+            table, column = found
+            seconds = recording.timing(table).seconds
+            index, texts = column.texts()
+            where = f"{table.place}: column {shown(column.name)}"
+            numbers = np.array([self._number(text, where) for text in texts])[index]
+            return _majority(_held(numbers, seconds, recording), starts, length)
+        if not listed and not self._rule.default:
+            raise NotwhoError(
+                f"{place}: has no {shown(self._column)}, and {entry.path.name} has no such column. "
+                f"Fill it in, or name the column with labels.{self.name}.column."
+            )
+        return np.full(len(starts), self._number(listed, place))
+
+    def numbers(self, names: Iterable[str]) -> list[int]:
+        """Those of these classes, however they are spelt."""
+        return [self._numbers.get(_folded(name), 0) for name in names]
+
+    def respell(self, entries: Iterable[Entry]) -> list[str]:
+        """Name each class as the first of these recordings does. Gives doubts about the others."""
+        names: dict[int, str] = {}
+        doubts = []
+        for entry in entries:
+            for (number, name), place in self._spellings[entry.line].items():
+                first = self.classes[number] = names.setdefault(number, name)
+                if name != first and not is_number(name):
+                    doubts.append(f"{place}: {shown(name)} is taken as {shown(first)}.")
+        return doubts
+
+    def _number(self, text: str, place: str) -> int:
+        name = self._derive(text, place)
+        number = self._numbers.setdefault(_folded(name), len(self.classes))
+        if number == len(self.classes):
+            self.classes.append(name)
+            if number > limits.CLASSES:
+                raise NotwhoError(
+                    f"{place}: {self.name!r} has over {limits.CLASSES} classes. "
+                    f"Group its values with labels.{self.name}.thresholds or map."
+                )
+        self._met.setdefault((number, name), place)
+        return number
+
+    def _derive(self, text: str, place: str) -> str:
+        rule = self._rule
+        if text and rule.thresholds and rule.classes:
+            try:
+                value = parse_number(text)
+            except ValueError:
+                raise NotwhoError(
+                    f"{place}: {shown(text)} is not a plain number. "
+                    f"Mend it, since labels.{self.name} has thresholds."
+                ) from None
+            level = int(np.searchsorted(rule.thresholds, value, "right"))
+            text = "" if math.isnan(value) else rule.classes[level]
+        elif text and rule.map is not None:
+            text = self._mapped.get(_folded(text), rule.default or text)
+        return text or rule.default or ""
+
+
+def _folded(name: str) -> str:
+    """Spellings of one class: `Walk` and `walk.`, `1` and `1.0`. Single letters keep their case."""
+    name = unicodedata.normalize("NFKC", name)
+    if re.fullmatch(r"-?\d+\.0+", name):
+        return as_text(float(name))
+    return name.casefold().rstrip(".") or name if len(name) > 1 else name
+
+
+def _held(
+    numbers: NDArray[np.intp], seconds: NDArray[np.float64], recording: Recording
+) -> NDArray[np.intp]:
+    """For each sample, the class of the latest row."""
+    if len(numbers) == len(recording.seconds) and len(recording.timings) == 1:
+        return numbers
+    order = np.argsort(seconds, kind="stable")
+    rows = np.searchsorted(seconds[order], recording.seconds + 1e-3 / recording.rate_hz, "right")
+    return np.concatenate([[0], numbers[order]])[rows]
+
+
+def _majority(each: NDArray[np.intp], starts: NDArray[np.int64], length: int) -> NDArray[np.intp]:
+    changes = np.flatnonzero(np.diff(each))
+    mixed = np.searchsorted(changes, starts) != np.searchsorted(changes, starts + length - 1)
+    found = each[starts]
+    for window in np.flatnonzero(mixed):
+        inside = each[starts[window] : starts[window] + length]
+        # A tie goes to the later class, whatever the classes' numbers.
+        found[window] = inside[length - 1 - np.bincount(inside)[inside][::-1].argmax()]
+    return found
+
+
+def interval_labels(path: Path) -> list[str]:
+    """The columns that could name each interval's class. None, if it is no table of intervals."""
+    try:
+        sheet = read_sheet(path, _START)
+    except NotwhoError:
+        return []
+    if sheet.find(*_END) is None:
+        return []
+    return [name for name in sheet.names if name and key(name) not in (*FILE, *_START, *_END)]
+
+
+class _Intervals:
+    """A table of `file`, `start`, `end` and a class. Without `file`, rows fit every recording."""
+
+    def __init__(self, path: Path, column: str, listing: Path) -> None:
+        self._sheet = sheet = read_sheet(path, _START)
+        found = [sheet.find(*_START), sheet.find(*_END), sheet.find(column, "label", "class")]
+        self._columns = [position for position in found if position is not None]
+        if len(self._columns) < 3:
+            raise NotwhoError(f"{path}: needs the columns start, end and {column}. Add them.")
+        file = sheet.find(*FILE)
+        self._lines: dict[Path | None, list[int]] = defaultdict(list)
+        for line, cells in sheet.rows.items():
+            named = None if file is None or not cells[file] else locate(cells[file], path)
+            if named and "*" not in named.name and not named.exists():
+                raise NotwhoError(
+                    f"{path}: line {line}: there is no {named}. "
+                    f"Name a recording of {listing.name}, relative to this file."
+                )
+            self._lines[named and named.resolve()].append(line)
+
+    def within(self, path: Path, recording: Recording) -> list[tuple[str, slice, str]]:
+        """The place, the samples and the class of each interval of a recording."""
+        if any(timing.restarts for timing in recording.timings.values()):
+            raise NotwhoError(
+                f"{path}: its clock starts again, so intervals fit it twice. Divide it."
+            )
+        found = []
+        for line in self._lines[None] + self._lines[path.resolve()]:
+            place = f"{self._sheet.path}: line {line}"
+            start, end, text = (self._sheet.rows[line][position] for position in self._columns)
+            bounds = np.array([_moment(cell, recording, place) for cell in (start, end)])
+            if not bounds[0] < bounds[1]:
+                raise NotwhoError(f"{place}: the end is not after the start. Mend it.")
+            rows = np.searchsorted(recording.seconds, bounds - 1e-3 / recording.rate_hz)
+            if rows[0] == rows[1] and line not in self._lines[None]:
+                recording.doubts.append(f"{place}: lies outside {path.name}.")
+            found.append((place, slice(*rows), tidy(text)))
+        return found
+
+
+def _moment(cell: str, recording: Recording, place: str) -> float:
+    """Seconds or `m:ss` from the first sample, a time of day, or a date and time."""
+    origin = float(recording.seconds[0])
+    if found := re.fullmatch(r"(\d+):(\d\d)", cell):
+        if recording.is_dated:
+            raise NotwhoError(
+                f"{place}: {cell!r} may be minutes or hours. Write seconds, or h:mm:ss."
+            )
+        return origin + int(found[1]) * 60 + int(found[2])
+    if is_moment(cell):
+        seconds = float(parse_moments([cell], recording.settings, lambda _: place)[0])
+        clocks = [timing.clock for timing in recording.timings.values()]
+        if seconds < EPOCHS[0] and (recording.is_dated or (clocks[0] and not clocks[0].unit)):
+            return origin // DAY * DAY + seconds
+    elif is_number(cell):
+        seconds = parse_number(cell, "," if cell.rfind(",") > cell.rfind(".") else ".", True)
+    else:
+        raise NotwhoError(
+            f"{place}: {shown(cell)} is not a time. Write seconds, or a date and time."
+        )
+    if seconds > EPOCHS[0] and not recording.is_dated:
+        raise NotwhoError(
+            f"{place}: {recording.path.name} has no dates. Write seconds from its start."
+        )
+    return seconds if seconds > EPOCHS[0] else origin + seconds

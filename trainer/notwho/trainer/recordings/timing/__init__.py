@@ -1,0 +1,1 @@
+"""When each row was measured, and rows brought onto an even grid."""

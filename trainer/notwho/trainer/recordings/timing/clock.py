@@ -1,0 +1,238 @@
+"""Finds when each row of a table was measured, in seconds."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from notwho.common.errors import NotwhoError
+from notwho.common.units import conversion, find_unit
+
+from ..cells import is_moment, key, words
+from ..table import Column, Table, find_column, no_column
+from .moments import DAY, EPOCHS, SHEET_EPOCH, parse_moments
+from .steps import has_long_packets, usual_step
+
+_TIME_WORDS = {"time", "timestamp", "timestamps", "datetime", "epoch", "elapsed", "uptime"}
+_TIME_WORDS |= {"zeit", "zeitstempel", "temps", "tiempo", "tempo", "tijd", "czas", "время", "时间"}
+# These may also name a channel, so they count only if their values keep rising.
+_SHORT_WORDS = {"t", "ts", "stamp", "ticks", "date", "unix", "utc"}
+_CALENDAR = ("year", "month", "day", "hour", "minute", "second", "millisecond")
+_SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+_SHEET_DAYS = "24 h"
+
+
+@dataclass(frozen=True)
+class Clock:
+    seconds: NDArray[np.float64]  # NaN for a row with no time
+    columns: tuple[Column, ...]
+    unit: str | None = None  # of a column of numbers
+    is_guess: bool = False
+    max_gap: float | None = None
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(np.nanmax(self.seconds) > EPOCHS[0]) and not self.is_guess
+
+    @property
+    def rate_hz(self) -> float:
+        return 1 / usual_step(self.seconds, self.max_gap)
+
+
+def time_columns(table: Table) -> list[Column]:
+    """Every column that tells the time, or part of it, and so is no channel."""
+    named = []
+    for name in table.settings.time or ():
+        found = find_column([table], [name])
+        if found is None:
+            raise no_column(table.place, [table], name, "read.time")
+        named.append(found[1])
+    others = [column for column in table.columns if _tells_time(table, column)]
+    return list(dict.fromkeys([*named, *_calendar(table.columns).values(), *others]))
+
+
+def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
+    """The finest of the table's clocks. A table that runs newest first is turned round."""
+    settings = table.settings
+    if settings.time is False or len(table) < 2:
+        return None
+    columns = time_columns(table)[: len(settings.time) if settings.time else None]
+    expected_hz = settings.rate_hz or table.stated_rate_hz or expected_hz
+    clocks, problem = [], None
+    for group in _groups(columns):
+        try:
+            clocks.append(_read(table, group, expected_hz))
+        except NotwhoError as error:
+            problem = problem or error
+    if not clocks:
+        if problem:
+            raise problem
+        return None
+
+    def merit(clock: Clock) -> tuple[float, bool, bool]:
+        moves = np.count_nonzero(np.abs(np.diff(clock.seconds)) > 0) / len(table)
+        return round(math.log2(moves + 1e-9)), not clock.is_guess, clock.is_dated
+
+    clock = max(clocks, key=merit) if len(clocks) > 1 else clocks[0]
+    steps = np.diff(clock.seconds)
+    if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
+        table.reverse()
+        clock = replace(clock, seconds=clock.seconds[::-1])
+    if not settings.max_gap_s and has_long_packets(clock.seconds):
+        table.doubts.append(
+            f"{table.place}: its rows come in bunches, taken as packets of an even "
+            f"{clock.rate_hz:.4g} Hz. Set read.max_gap_s: above the pause between them to "
+            "confirm that, or below it if they were measured in bursts."
+        )
+    return clock
+
+
+def _tells_time(table: Table, column: Column) -> bool:
+    examples = column.examples()
+    if examples and 2 * sum(map(is_moment, examples)) > len(examples):
+        return True
+    parts, unit = words(column.name), find_unit(column.unit)
+    if not examples or (unit and unit.kind != "time"):
+        return False
+    others = [word for word in parts if word not in _TIME_WORDS and not _time_unit(word)]
+    if (not others and _TIME_WORDS & set(parts)) or _is_sheet_date(column):
+        return True
+    if _is_fraction(column):
+        return len(parts) > 1 or key(column.name).startswith(("nano", "nsec"))
+    is_likely = (_TIME_WORDS | _SHORT_WORDS) & set(parts) or not others or unit
+    is_first = not table.has_names and column is table.columns[0]
+    if not (is_likely or is_first or "time" in key(column.name)) or not column.is_numeric():
+        return False
+    steps = np.diff(table.numbers(column))
+    if is_first:  # with no name to go by, only a steady rise will do; 1, 2, 3 is no time
+        usual = np.median(steps) if len(steps) > 8 else 0
+        return bool(0 < usual != 1 and np.mean(np.abs(steps - usual) < usual / 2) > 0.9)
+    rises = np.count_nonzero(steps > 0)
+    # A clock may be coarser than the rows, but a slow rise in `t` is more likely a temperature.
+    is_surely_named = len(column.name) > 1 and set(others) <= _SHORT_WORDS
+    is_brisk = rises > len(steps) / 2 or is_surely_named
+    return bool(is_brisk and 20 * np.count_nonzero(steps < 0) < rises)
+
+
+def _time_unit(word: str | None) -> str | None:
+    unit = find_unit(word)
+    return unit.name if unit and unit.kind == "time" else None
+
+
+def stated_unit(column: Column) -> str | None:
+    spellings = [column.unit, *words(column.unit or ""), *reversed(words(column.name))]
+    return next(filter(None, map(_time_unit, spellings)), None)
+
+
+def _is_fraction(column: Column) -> bool:
+    """The `nanosec` that follows `sec`, as robots log time."""
+    return key(column.name).endswith(("nanosec", "nsec", "nsecs"))
+
+
+def _is_sheet_date(column: Column) -> bool:
+    """A date that a spreadsheet saved as its count of days, such as 45355."""
+    is_count = all(re.fullmatch(r"[3-6]\d{4}", cell) for cell in column.examples())
+    return is_count and key(column.name) in ("date", "datum")
+
+
+def _calendar(columns: list[Column]) -> dict[str, Column]:
+    short = {"min": "minute", "sec": "second", "m": "millisecond", "milli": "millisecond"}
+    names = {key(column.name).removesuffix("s"): column for column in columns}
+    found = {short.get(name, name): column for name, column in names.items()}
+    parts = {part: found[part] for part in _CALENDAR if part in found}
+    return parts if {"hour", "minute"} <= set(parts) else {}
+
+
+def _groups(columns: list[Column]) -> list[list[Column]]:
+    """Columns that give the time together, then each of the others alone."""
+    texts = [column for column in columns if not column.is_numeric()]
+    dates = [column for column in texts if ":" not in "".join(column.examples())]
+    dates += filter(_is_sheet_date, columns)
+    times = [column for column in texts if re.match(r"\d+:", "".join(column.examples()))]
+    seconds = [column for column in columns if stated_unit(column) == "s"]
+    fractions = list(filter(_is_fraction, columns))
+    groups = [list(_calendar(columns).values())]
+    groups += [[a[0], b[0]] for a, b in ((dates, times), (seconds, fractions)) if a and b]
+    joined = [column for group in groups for column in group]
+    return [*filter(None, groups), *([column] for column in columns if column not in joined)]
+
+
+def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock:
+    first, unit, is_guess = group[0], None, False
+    if parts := _calendar(group):
+        seconds = _from_calendar({part: table.numbers(column) for part, column in parts.items()})
+    elif _is_sheet_date(first) and len(group) > 1:
+        seconds = (table.numbers(first) - SHEET_EPOCH) * DAY + _from_text(table, group[1:])
+    elif table.settings.time_format or not first.is_numeric():
+        seconds = _from_text(table, group)
+    elif len(group) > 1:
+        seconds = table.numbers(first) + table.numbers(group[1]) * 1e-9
+    else:
+        seconds = table.numbers(first)
+        unit = stated_unit(first) or table.settings.time_unit
+    if not usual_step(seconds) > 0:
+        raise NotwhoError(
+            f"{table.place}: the time in column {first.name!r} never moves. Name another column "
+            "with read.time, or set read.time = false to take the rows as evenly spaced."
+        )
+    if len(group) == 1 and first.is_numeric() and not table.settings.time_format:
+        if unit is None:
+            unit, is_guess = _guess_unit(table, first, seconds, expected_hz)
+        seconds -= SHEET_EPOCH * (unit == _SHEET_DAYS and np.nanmin(seconds) > SHEET_EPOCH)
+        seconds *= conversion(unit, "s")[0]
+    elif np.nanmax(seconds) < DAY:  # times of day, which may pass midnight
+        seconds[1:] += DAY * np.cumsum(np.diff(seconds) < -DAY / 2)
+    return Clock(seconds, tuple(group), unit, is_guess, table.settings.max_gap_s)
+
+
+def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
+    index, texts = group[0].texts()
+    if len(group) > 1:
+        later, times = group[1].texts()
+        texts = [f"{texts[a]} {times[b]}".strip() for a, b in zip(index, later, strict=True)]
+        index = np.arange(len(texts))
+    return parse_moments(
+        texts, table.settings, lambda n: table.at(int(np.argmax(index == n)), group[0])
+    )[index]
+
+
+def _from_calendar(parts: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]:
+    months = (parts.get("year", 1970) - 1970) * 12 + parts.get("month", 1) - 1
+    first_days = np.nan_to_num(months).astype(np.int64).astype("M8[M]").astype("M8[D]")
+    days = first_days.astype(np.int64) + parts.get("day", 1) - 1
+    clock = parts["hour"] * 3600 + parts["minute"] * 60 + parts.get("second", 0)
+    return np.asarray(days * DAY + clock + parts.get("millisecond", 0) / 1000, dtype=np.float64)
+
+
+def _guess_unit(
+    table: Table, column: Column, values: NDArray[np.float64], expected_hz: float | None
+) -> tuple[str, bool]:
+    """Units lie a thousand apart, so the size of the values or of their steps settles it."""
+    step, latest = usual_step(values), np.nanmax(values)
+
+    @cache
+    def step_in(unit: str) -> float:
+        """Whether bunches of rows are packets depends on the unit."""
+        return usual_step(values[:20_000] * _SCALES[unit], table.settings.max_gap_s)
+
+    def misfit(unit: str) -> float:
+        return math.exp(abs(math.log(step_in(unit) * (expected_hz or 30))))
+
+    for unit, scale in _SCALES.items():
+        is_plausible = misfit(unit) < 300 if expected_hz else step * scale < 3700
+        if EPOCHS[0] < latest * scale < EPOCHS[1] and is_plausible:
+            return unit, False
+    if EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
+        as_days = abs(math.log(step * DAY * (expected_hz or 1)))
+        if as_days < math.log(misfit("s")) and step < 0.1:
+            return _SHEET_DAYS, False
+    unit = min(_SCALES, key=misfit)
+    if expected_hz and misfit(unit) > (25 if step < 0.9 else 8.5):
+        raise NotwhoError(
+            f"{table.place}: column {column.name!r} rises by {step:.4g} a row, which is near "
+            f"{expected_hz:g} Hz in no unit. Set read.time_unit, or read.time = false."
+        )
+    return unit, True

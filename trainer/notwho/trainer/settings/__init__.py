@@ -1,1 +1,0 @@
-"""The sections of a project file that belong to one method."""
