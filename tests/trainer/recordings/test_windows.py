@@ -10,7 +10,7 @@ import xlsxwriter
 from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.trainer.audit.heldout import raised_floors
 from notwho.trainer.project.schema import load_project
-from notwho.trainer.recordings import add_recording, carve, load_windows, read_windows
+from notwho.trainer.recordings import add_recording, holdout, load_windows, read_windows
 from tests.support.projects import write_project
 from tests.support.recordings import save, text
 
@@ -149,9 +149,9 @@ def test_whole_recordings_are_held_out_for_every_class(tmp_path):
     test, train = windows.select(windows.test), windows.select(~windows.test)
     assert not set(test.recording) & set(train.recording)
     assert 0.2 < windows.test.mean() < 0.4
-    for side in (test, train, *carve(train)):
+    for side in (test, train, *holdout(train)):
         assert (len(set(side.public)), len(set(side.private["person"]))) == (2, 3)
-    fit, validation = carve(train, by="person")
+    fit, validation = holdout(train, by="person")
     assert len(validation) and not set(fit.private["person"]) & set(validation.private["person"])
 
 
@@ -166,7 +166,7 @@ def test_one_long_recording_is_held_out_in_parts_that_share_no_sample(tmp_path, 
     project = one_recording(tmp_path, 'column = "count"', f'hold_out = "{by}"', "file\na.csv", 4)
     windows = load(project)
     test, train = windows.select(windows.test), windows.select(~windows.test)
-    assert shared_rows(test, train) == shared_rows(*carve(train)) == 0
+    assert shared_rows(test, train) == shared_rows(*holdout(train)) == 0
     assert set(test.public) == set(train.public) == {"0", "1", "2"}
     assert (windows.start // 400 == (windows.start + 19) // 400).all()  # none spans a night
     assert len(set(windows.stretch)) == 4

@@ -7,6 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+BLANK = ""  # a private label that is not known. Such a window serves the public label alone
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -24,7 +26,7 @@ class Windows:
     stretch: NDArray[np.int64]  # shared by windows with no gap between them
     start: NDArray[np.int64]  # its first row in its recording
     public: NDArray[np.str_]
-    private: dict[str, NDArray[np.str_]]
+    private: dict[str, NDArray[np.str_]]  # BLANK where it is not known
     test: NDArray[np.bool_]
 
     def __len__(self) -> int:
@@ -41,6 +43,10 @@ class Windows:
             private={name: labels[which] for name, labels in self.private.items()},
             test=self.test[which],
         )
+
+    def labelled(self, name: str) -> Self:
+        """The windows in which this private label is known."""
+        return self.select(self.private[name] != BLANK)
 
     def cut(self, channels: Sequence[str]) -> NDArray[np.float32]:
         """A copy, windows by length by channels. Select a batch first if there are many."""

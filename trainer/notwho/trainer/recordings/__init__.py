@@ -2,6 +2,8 @@
 
 from .listing import add_recording
 from .load import load_windows, read_windows
-from .split import carve
+from .split import holdout
 
-__all__ = ["add_recording", "carve", "load_windows", "read_windows"]
+__all__ = ["add_recording", "holdout", "load_windows", "read_windows"]
+
+carve = holdout  # until its callers are renamed

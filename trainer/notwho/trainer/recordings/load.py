@@ -23,7 +23,7 @@ from .labels.assign import Labeller
 from .labels.classes import check_classes, settle_rare
 from .listing import Entry, read_listing
 from .recording import Recording, read_recording
-from .split import default_split, hold_out
+from .split import default_split, mark_test
 from .timing.moments import DAY
 
 _MOST_WARNINGS = 3  # of one kind
@@ -114,7 +114,7 @@ def load_windows(project: Project) -> Windows:
     if not is_split and is_testable and len(windows):
         groups = labels[data.hold_out][labelled] if data.hold_out in labels else None
         if data.hold_out:
-            windows = hold_out(windows, data.test_share, groups)
+            windows = mark_test(windows, data.test_share, groups)
         else:
             windows = default_split(windows, data.test_share)
         if groups is not None and not windows.test.any():

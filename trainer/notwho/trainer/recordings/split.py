@@ -14,7 +14,7 @@ _PASSES = 8
 _SWAPS = 2000
 
 
-def carve(
+def holdout(
     windows: Windows, share: float = 0.25, by: str | None = None, seed: int = 0
 ) -> tuple[Windows, Windows]:
     """Training windows, divided into those to fit on and about `share` to validate on.
@@ -22,13 +22,13 @@ def carve(
     Whole recordings are held out, or whole classes of the private label `by`. The second
     result is empty if there is too little to divide.
     """
-    divided = hold_out(windows, share, windows.private[by] if by else None, seed)
+    divided = mark_test(windows, share, windows.private[by] if by else None, seed)
     held = divided.test
     divided = replace(divided, test=np.zeros_like(held))
     return divided.select(~held), divided.select(held)
 
 
-def hold_out(
+def mark_test(
     windows: Windows, share: float, groups: NDArray[Any] | None = None, seed: int = 0
 ) -> Windows:
     """Set `test` on whole groups, by default recordings, and drop windows that straddle.
@@ -52,11 +52,11 @@ def default_split(windows: Windows, share: float) -> Windows:
     for people in sorted(windows.private.values(), key=lambda labels: -len(np.unique(labels))):
         count = len(np.unique(people))
         if count >= 2 * _FEWEST_PEOPLE and is_recorded_once(windows, people):
-            divided = hold_out(windows, max(share, _FEWEST_PEOPLE / count), people)
+            divided = mark_test(windows, max(share, _FEWEST_PEOPLE / count), people)
             sides = divided.select(divided.test), divided.select(~divided.test)
             if all(_can_stand_for(windows, side) for side in sides):
                 return divided
-    return hold_out(windows, share)
+    return mark_test(windows, share)
 
 
 def is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
