@@ -2,14 +2,30 @@
 
 import json
 import os
+import re
 import secrets
+import signal
+import tempfile
+import threading
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .errors import NotwhoError
 
 _MOST_CHARACTERS = 1 << 20
+MOST_NESTING = 16  # of TOML's tables and lists. A project needs five levels
+# Each may lack its end, so that no text is scanned twice.
+_STRING_OR_COMMENT = re.compile(
+    r'"""(?:[^"\\]|\\.?|"(?!""))*+"{0,5}'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}"
+    r'|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'[^'\n]*+'?|#[^\n]*+",
+    re.DOTALL,
+)
+_DEEP_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MOST_NESTING}}}")
 
 
 def read_text(path: Path, remedy: str = "Check that it is the right file.") -> str:
@@ -27,13 +43,29 @@ def read_text(path: Path, remedy: str = "Check that it is the right file.") -> s
 
 
 def read_toml(path: Path, remedy: str) -> dict[str, Any]:
-    text = read_text(path, remedy)
+    return parse_toml(read_text(path, remedy), str(path))
+
+
+def parse_toml(text: str, place: str) -> dict[str, Any]:
+    too_deep = f"is nested too deeply. Keep keys, tables and lists within {MOST_NESTING} levels."
+    # The parser's memory grows with the square of a dotted key's length, so look first.
+    bare = _STRING_OR_COMMENT.sub(lambda found: "s" + "\n" * found[0].count("\n"), text)
+    if found := _DEEP_KEY.search(bare):
+        line = bare.count("\n", 0, found.start()) + 1
+        raise NotwhoError(f"{place}: line {line} {too_deep}")
     try:
-        return tomllib.loads(text)
+        document = tomllib.loads(text)
     except RecursionError:
-        raise NotwhoError(f"{path}: is nested too deeply. Flatten its lists.") from None
+        raise NotwhoError(f"{place}: {too_deep}") from None
     except ValueError as error:
-        raise NotwhoError(f"{path}: is not valid TOML: {error}. Mend that line.") from None
+        raise NotwhoError(f"{place}: is not valid TOML: {error}. Mend that line.") from None
+    level: list[Any] = [document]
+    for _ in range(MOST_NESTING):
+        inside = (part.values() if isinstance(part, dict) else part for part in level)
+        level = [value for part in inside for value in part if isinstance(value, dict | list)]
+    if level:
+        raise NotwhoError(f"{place}: {too_deep}")
+    return document
 
 
 def read_versioned(
@@ -67,16 +99,41 @@ def write_atomic(path: Path, content: bytes, *, private: bool = False) -> None:
     mode = 0o600 if private else 0o666
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            try:
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-                file.close()  # Windows cannot rename an open file
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise NotwhoError(
             f"{path}: cannot be written ({error.strerror}). Name a file in a writable folder."
         ) from error
+
+
+@contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """A scratch folder for a short job, on the same disk as its result.
+
+    Ctrl-C waits until it is removed. Else one during the removal would leave it behind, and one
+    between two renames would leave neither the old result nor the new.
+    """
+    with _uninterrupted(), tempfile.TemporaryDirectory(dir=parent, prefix=".draft") as scratch:
+        yield Path(scratch)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # no other sees a signal
+        yield
+        return
+    pressed: list[int] = []
+    before = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)

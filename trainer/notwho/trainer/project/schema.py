@@ -2,14 +2,13 @@
 
 import difflib
 import re
-import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_validator
 
 from notwho.common.errors import NotwhoError, first_problem
-from notwho.common.files import read_toml
+from notwho.common.files import parse_toml, read_toml
 
 from .data import (
     ChannelSettings,
@@ -209,8 +208,8 @@ def reading_from(pairs: list[str]) -> ReadingSettings:
     for pair in pairs:
         name, _, text = pair.partition("=")
         try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except (ValueError, RecursionError):
+            value = parse_toml(f"value = {text}", "--set")["value"]
+        except NotwhoError:
             value = text.split(",") if name.endswith(("columns", "time")) else text
         given[name.strip().removeprefix("read.")] = value
     try:
