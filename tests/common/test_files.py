@@ -55,7 +55,7 @@ def test_dots_in_values_and_comments_are_no_nesting():
 
 
 def test_nothing_else_parses_toml():
-    sources = [file for file in Path(__file__).parents[2].glob("*/notwho/**/*.py")]
+    sources = list(Path(__file__).parents[2].glob("*/notwho/**/*.py"))
     for sign in ("tomllib", "tomlkit.parse", "tomlkit.load"):
         assert {file.name for file in sources if sign in file.read_text()} <= {"files.py"}
 
