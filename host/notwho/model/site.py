@@ -1,10 +1,12 @@
-"""The host's part of a site: `site.json`, and the models and audits that it names.
+"""The host's folder: `site.json`, or a fleet's `fleet.json`, and the files that it names.
 
-`site.json` is replaced in one step, after the files that it names are in place, so a running host
-need only watch that file. It holds the keys of the senders' links and no others.
+That file is replaced in one step, after those that it names are in place, so a running host need
+only watch it. It holds the keys of the reporters' links and no others. A fleet's sites share the
+folder's models, audits and updates.
 """
 
 import json
+import time
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -18,12 +20,17 @@ from .schema import Model
 
 VERSION = 1
 SITE_FILE = "site.json"
-MAX_BYTES = 16 << 20
+FLEET_FILE = "fleet.json"
+MAX_BYTES = 64 << 20
 _FORMAT = "notwho-site"
+_FLEET_FORMAT = "notwho-fleet"
 
 Identity = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8}$")]
 LinkId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{10}$")]
 Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$")]
+SiteId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
+Sealed = Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{2})+$")]
+Revision = Annotated[int, Field(ge=0, lt=1 << 32)]
 
 
 class Record(BaseModel):
@@ -44,15 +51,45 @@ class Order(Record):
     """An ORDER payload for the host to send, unread, to the sender `via`."""
 
     via: str
-    sealed: Annotated[str, StringConstraints(pattern=r"^([0-9a-f]{2})+$")]
+    sealed: Sealed
+
+
+class Update(Record):
+    """A sealed update for one node, which the host relays unread, and what it is known to bring."""
+
+    node: str
+    link_ids: tuple[LinkId, ...]  # the node answers to one of these, by the install that it runs
+    revision: Revision
+    model: Identity
+    firmware: Identity
+    sealed: Sealed = Field(repr=False)  # its manifest; the files that it names are in `updates/`
 
 
 class Site(Record):
-    id: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
+    id: SiteId
     name: str = Field(min_length=1)
     models: tuple[Identity, ...] = Field(min_length=1)  # the current one first, then older ones
     nodes: tuple[SiteNode, ...]
     orders: tuple[Order, ...] = ()
+    revision: Revision = 0  # greater in a newer copy. Only the laptop raises it
+    updates: tuple[Update, ...] = ()
+    former: tuple[SiteNode, ...] = ()  # links under earlier parents, in use until an update
+
+
+class Fleet(Record):
+    """Each wearer is a site, whose name is the wearer's id unless the user shares their names."""
+
+    id: SiteId
+    name: str = Field(min_length=1)
+    models: tuple[Identity, ...] = Field(min_length=1)  # the one that new wearers get comes first
+    sites: tuple[Site, ...]
+    wearers: dict[SiteId, int]  # each site's number in the fleet, from 1. None is used twice
+    revision: Revision = 0
+
+
+def next_revision(last: int) -> int:
+    """It follows the clock, so that a laptop restored from a backup still counts upwards."""
+    return max(last + 1, min(int(time.time()), 3 << 30))  # a wild clock must leave numbers over
 
 
 RecordType = TypeVar("RecordType", bound=Record)
@@ -74,8 +111,23 @@ def write_record(path: Path, record: Record, format_name: str) -> None:
 
 
 def host_folder(path: Path) -> Path:
-    """`SITE/host`, given that or `SITE`."""
-    return path / "host" if (path / "host" / SITE_FILE).is_file() else path
+    """`SITE/host`, given that or `SITE`; and the same for a fleet."""
+    inner = path / "host"
+    return inner if (inner / SITE_FILE).is_file() or is_fleet(inner) else path
+
+
+def is_fleet(folder: Path) -> bool:
+    """Whether a host's folder is a fleet's."""
+    return (folder / FLEET_FILE).is_file()
+
+
+def load_fleet(folder: Path) -> Fleet:
+    remedy = "Name the FLEET/host folder that `notwho provision` wrote, or copy it again."
+    return read_record(folder / FLEET_FILE, Fleet, _FLEET_FORMAT, remedy)
+
+
+def save_fleet(folder: Path, fleet: Fleet) -> None:
+    write_record(folder / FLEET_FILE, fleet, _FLEET_FORMAT)
 
 
 def load_site(folder: Path) -> Site:
@@ -90,6 +142,11 @@ def model_path(folder: Path, identity: str) -> Path:
 def audit_path(folder: Path, identity: str) -> Path:
     """The output of `notwho audit --json` for that model, if it was given to `provision`."""
     return folder / "audits" / f"{identity}.json"
+
+
+def update_path(folder: Path, name: bytes) -> Path:
+    """One sealed file of an update. A name is never given to other content."""
+    return folder / "updates" / name.hex()
 
 
 def load_models(folder: Path, site: Site) -> dict[bytes, Model]:
