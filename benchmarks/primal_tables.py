@@ -19,7 +19,7 @@ from notwho.trainer.fields.terms import read_terms
 from notwho.trainer.methods.nt.build import build
 from notwho.trainer.project.schema import load_project
 from notwho.trainer.project.sending import FieldSettings
-from notwho.trainer.recordings import carve, load_windows
+from notwho.trainer.recordings import holdout, load_windows
 from notwho.trainer.windows import Windows
 
 PROBLEMS = 1000
@@ -66,7 +66,7 @@ def by_confidence(data: Path, plots: Path) -> list[Target]:
     project = load_project(data / "motionsense" / "pocket.toml")
     windows, quantiles = load_windows(project), FieldSettings().confidence
     train, test = windows.select(~windows.test), windows.select(windows.test)
-    part, held = carve(train)
+    part, held = holdout(train)
     model, edges = add_confidence(build(project, train, 0, progress), train, quantiles)
     trial = try_out(*add_confidence(build(project, part, 0, progress), part, quantiles), held)
 
