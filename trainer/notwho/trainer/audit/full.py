@@ -66,6 +66,7 @@ def examine(
     progress: Progress = quiet,
 ) -> Findings:
     """Every attack on one private label, in any view of held-out windows."""
+    values = len(np.unique(windows.labelled(name).private[name]))
     progress(f"attacking {name}: single windows and runs")
     by_length = [trials(windows, name, length, EVERY) for length in (1, RUN)]
     single, run = ([trial.attack(view) for trial in each] for each in by_length)
@@ -81,7 +82,7 @@ def examine(
             for each in by_length
         )
         compared[other.name] = one, many
-    return Findings(len(np.unique(windows.private[name])), single, run, longer, bounds, compared)
+    return Findings(values, single, run, longer, bounds, compared)
 
 
 def audit(model: Model, project: Project, progress: Progress = quiet) -> Audit:

@@ -73,11 +73,13 @@ def held_out(model: Model, project: Project, windows: Windows) -> tuple[Windows,
 def raised_floors(project: Project, windows: Windows) -> list[str]:
     """A warning for each private label that the split ties to the public one, hiding leaks."""
     notes = []
-    for name, secret in windows.private.items():
-        tested = np.isin(secret, secret[windows.test])
-        usual, raised = (
-            _tie(windows.public[rows], secret[rows]) for rows in (tested, windows.test)
-        )
+    for name in windows.private:
+        known = windows.labelled(name)
+        if not known.test.any():
+            continue
+        secret = known.private[name]
+        tested = np.isin(secret, secret[known.test])
+        usual, raised = (_tie(known.public[rows], secret[rows]) for rows in (tested, known.test))
         if raised - usual > _MOST_RAISED:
             notes.append(
                 f"the public label gives {name} away more in the held-out recordings "

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from ...windows import Windows
+from ...windows import BLANK, Windows
 from .attackers import Attacker, Scores, guesses
 from .protocols import Index, Split, run_ends, splits
 from .scoring import balanced_accuracy, class_weights, clusters, estimate, shuffled_hits
@@ -50,7 +50,7 @@ class Trial:
         self.length, self.attackers = length, attackers
         secret = windows.private[name]
         learn, test = (run_ends(windows, secret, side, length) for side in split[1:])
-        self.values = np.intersect1d(secret[learn], secret[test])
+        self.values = np.setdiff1d(np.intersect1d(secret[learn], secret[test]), [BLANK])
         self.learn: Index = learn[np.isin(secret[learn], self.values)]
         self.test: Index = test[np.isin(secret[test], self.values)]
         self.secret: Index = np.searchsorted(self.values, secret)
