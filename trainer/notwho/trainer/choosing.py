@@ -13,7 +13,7 @@ from .audit.quick import cell, public_accuracy
 from .encoding import encode
 from .methods.mnpt.learn import default_steps
 from .project.schema import Project
-from .recordings import carve
+from .recordings import holdout
 from .recordings.split import is_recorded_once
 from .training import train
 from .windows import Windows
@@ -33,8 +33,8 @@ def validation_split(project: Project, windows: Windows, seed: int = 0) -> tuple
     for name, labels in windows.private.items():
         people = len(np.unique(labels))
         if people >= 4 and (name == project.data.hold_out or is_recorded_once(windows, labels)):
-            return carve(windows, max(0.3, 2 / people), name, seed)
-    return carve(windows, 0.35, None, seed)
+            return holdout(windows, max(0.3, 2 / people), name, seed)
+    return holdout(windows, 0.35, None, seed)
 
 
 def with_nodes(project: Project, changes: dict[str, dict[str, Any]]) -> Project:

@@ -27,7 +27,7 @@ from notwho.node.fields.message import EVENT, VALUE
 from ..encoding import own_outputs, stretches
 from ..methods.quantise import quantise_layer
 from ..project.schema import Project
-from ..recordings import carve
+from ..recordings import holdout
 from ..windows import Windows
 from .padding import interval_ms, pad
 from .tables import ALL_MASKS, q_table
@@ -66,7 +66,7 @@ def attach(
         progress("Learning the Q-tables")
         terms = read_terms(project)
         model, edges = add_confidence(model, windows, terms.settings.confidence)
-        part, held = carve(windows, seed=seed)
+        part, held = holdout(windows, seed=seed)
         if fit and len(held) and set(part.public) == set(windows.public):
             with warnings.catch_warnings(action="ignore"):  # the first model gave them already
                 second = fit(part)
