@@ -31,7 +31,7 @@ def validation_split(project: Project, windows: Windows, seed: int = 0) -> tuple
     """
     windows = windows.select(~windows.test)
     for name, labels in windows.private.items():
-        people = len(np.unique(labels))
+        people = len(np.unique(windows.labelled(name).private[name]))
         if people >= 4 and (name == project.data.hold_out or is_recorded_once(windows, labels)):
             return holdout(windows, max(0.3, 2 / people), name, seed)
     return holdout(windows, 0.35, None, seed)

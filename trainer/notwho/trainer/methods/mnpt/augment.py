@@ -11,7 +11,7 @@ from notwho.model.front_ends.base import Vector
 from ...project.mnpt import MnptSettings
 from ...sensing import Sensing, batches
 from ...windows import Windows
-from .examples import Examples, balanced_draw, choose_folds, numbered
+from .examples import Examples, balanced_draw, choose_folds, numbered, numbered_private
 from .layers import Floats, Labels
 
 
@@ -23,7 +23,7 @@ def augmented_examples(
 ) -> Examples:
     """The nodes' own integer features of disturbed copies of the windows."""
     public = numbered(windows.public)
-    private = [numbered(labels) for labels in windows.private.values()]
+    private = [numbered_private(labels) for labels in windows.private.values()]
     widths = {name: len(node.front_end.scaling.bias) for name, node in sensing.items()}
     drawn = balanced_draw(public, sum(widths.values()), random)
     copies = windows.select(drawn)  # indexing copies `first`, so moving it harms no one

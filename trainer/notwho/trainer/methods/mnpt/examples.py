@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ...windows import BLANK
 from .layers import Floats, Labels
 
 FOLDS = 4
@@ -22,7 +23,7 @@ class Examples:
     features: Mapping[str, Floats]  # standardised, for each node that has a sensor
     classes: int
     public: Labels
-    private: Sequence[Labels]
+    private: Sequence[Labels]  # -1 where it is not known
     fold: Labels  # rows of one fold are held out together
 
     def __len__(self) -> int:
@@ -78,6 +79,11 @@ class Noise:
 
 def numbered(labels: NDArray[Any]) -> Labels:
     return np.unique(labels, return_inverse=True)[1]
+
+
+def numbered_private(labels: NDArray[np.str_]) -> Labels:
+    """-1 for a blank, which sorts first."""
+    return numbered(labels) - int((labels == BLANK).any())
 
 
 def balanced_draw(public: Labels, width: int, random: np.random.Generator) -> Labels:

@@ -105,8 +105,12 @@ class _Sender:
 
     def _information(self, private: Labels) -> float:
         """Between the symbol and a private label, given the public class."""
+        known = private >= 0
+        if not known.any():
+            return 0
         shape = self._held.classes, int(private.max()) + 1, self._count
-        joint = _counts([self._held.public, private, self._symbols], shape) / len(private)
+        columns = [column[known] for column in (self._held.public, private, self._symbols)]
+        joint = _counts(columns, shape) / known.sum()
         parts = joint, joint.sum(axis=(1, 2)), joint.sum(axis=1), joint.sum(axis=2)
         return float(np.dot([1, 1, -1, -1], [xlogy(part, part).sum() for part in parts]))
 

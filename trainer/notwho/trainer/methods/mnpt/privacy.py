@@ -31,21 +31,24 @@ _ADAPTATION = 60.0  # how far the multiplier's logarithm can travel in one train
 
 
 class Secret:
-    """One private label, as the attacker's targets."""
+    """One private label, as the attacker's targets. They are zero where it is not known."""
 
     def __init__(self, labels: Labels, public: Labels) -> None:
         self._labels, self._public = labels, public
-        counts = np.zeros((public.max() + 1, labels.max() + 1))
-        np.add.at(counts, (public, labels), 1)
+        known = labels >= 0
+        counts = np.zeros((public.max() + 1, max(labels.max(), 0) + 1))
+        np.add.at(counts, (public[known], labels[known]), 1)
         expected = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         weights = 1 / np.maximum(counts.sum(axis=0), 1)
-        self.variance = float(np.sum(counts * (1 - expected) * weights)) / len(labels)
+        self.variance = float(np.sum(counts * (1 - expected) * weights)) / max(int(known.sum()), 1)
+        weights /= (known.mean() or 1) ** 2  # so that the zeros do not water the constraint down
         self._expected = expected.astype(np.float32)
         self._scale = np.sqrt(weights / (self.variance or 1)).astype(np.float32)
 
     def targets(self, rows: Labels) -> Floats:
-        hot = one_hot(self._labels[rows], len(self._scale))
-        return np.asarray((hot - self._expected[self._public[rows]]) * self._scale)
+        labels = self._labels[rows]
+        unexpected = one_hot(labels.clip(0), len(self._scale)) - self._expected[self._public[rows]]
+        return np.asarray(unexpected * self._scale * (labels >= 0)[:, None])
 
 
 class Constraint:

@@ -8,7 +8,7 @@ reached at f = Kc/λ. The paper's α and β are w·a. Any a gives a lower bound 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -71,6 +71,12 @@ class Risk:
             weights = 0.5 / np.where(positive, positives, len(labels) - positives)
         return cls(np.where(positive, 1.0, -1.0), weights, penalty, LOSSES[loss])
 
+    def among(self, known: NDArray[np.bool_]) -> Self:
+        """The same risk, in a larger set of examples. The others have no sign and no weight."""
+        signs, weights = np.zeros((2, len(known), self.signs.shape[1]))
+        signs[known], weights[known] = self.signs, self.weights
+        return replace(self, signs=signs, weights=weights)
+
     def coefficients(self, dual: Array) -> Array:
         return self.signs * self.weights * dual
 
@@ -94,7 +100,7 @@ class Risk:
 
         Each search opens with the Barzilai-Borwein step; a fixed one takes far longer.
         """
-        loss = self.loss
+        loss, counted = self.loss, np.abs(self.signs)
         dual = np.full(self.signs.shape, 0.5) if dual is None else dual
         value, margins = self._evaluate(kernel, dual)
         ascent, step = loss.slope(dual) - margins, self.penalty
@@ -103,7 +109,7 @@ class Risk:
             if primal - value <= gap * abs(value):
                 break
             while True:
-                tried = np.clip(dual + step * ascent, loss.low, loss.high)
+                tried = np.clip(dual + step * ascent * counted, loss.low, loss.high)
                 reached, margins = self._evaluate(kernel, tried)
                 if reached > value:
                     break

@@ -17,6 +17,7 @@ from notwho.common.errors import NotwhoError
 from notwho.common.progress import Progress, quiet
 
 from ...project.psd import PsdSettings
+from ...windows import BLANK
 from .dual import Array, Risk
 from .geometry import Precoder, Semidefinite, Unconstrained
 from .network import backward, code_gradient, forward, gaussian, squared_distances
@@ -166,9 +167,9 @@ def fit_precoders(
         raise NotwhoError("the public label has one class only. Give examples of at least two.")
     detector = Risk.of(public[chosen], settings.public_penalty, settings.loss, balanced=False)
     attackers = [
-        Risk.of(labels[chosen], settings.private_penalty, settings.loss, balanced=True)
-        for labels in private
-        if len(np.unique(labels[chosen])) > 1
+        Risk.of(labels[known], settings.private_penalty, settings.loss, balanced=True).among(known)
+        for labels in (column[chosen] for column in private)
+        if len(np.unique(labels[known := labels.astype(np.str_) != BLANK])) > 1
     ]
     with threadpool_limits(1):  # sums in one order, so one seed gives one model
         search = Search([block[chosen] for block in blocks], settings, seed)
