@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 import utd
-from mnpt_attack import RUN, Yardstick, bits
+from methods.mnpt.yardstick import RUN, Yardstick, bits
 from report import Target, at_least, at_most, finish
 
 from notwho.cli.output import print_table, progress

@@ -8,8 +8,7 @@ import sys
 import warnings
 from pathlib import Path
 
-import nt_images
-import nt_motion
+from methods.nt import images, motion
 from report import Target, finish
 
 from notwho.common.errors import NotwhoError, NotwhoWarning
@@ -29,17 +28,17 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=600, help="values in an image's code")
     options = parser.parse_args()
     if options.images:
-        nt_images.accuracy_table(*nt_images.load(options.images), options.size)
+        images.accuracy_table(*images.load(options.images), options.size)
         return
     if options.data is None:
         parser.error("give --data DIR or --images FILE")
     warnings.simplefilter("ignore", NotwhoWarning)
     coil = options.data / "coil20.npz"
     parts = {
-        "images": lambda: nt_images.coil_accuracy(coil, options.size),
-        "speed": lambda: nt_images.coil_speed(coil),
-        "motion": lambda: nt_motion.motionsense(options.data / "motionsense" / "pocket.toml"),
-        "enrolment": lambda: nt_motion.enrolment(options.data / "dsads" / "star.toml"),
+        "images": lambda: images.coil_accuracy(coil, options.size),
+        "speed": lambda: images.coil_speed(coil),
+        "motion": lambda: motion.motionsense(options.data / "motionsense" / "pocket.toml"),
+        "enrolment": lambda: motion.enrolment(options.data / "dsads" / "star.toml"),
     }
     targets: list[Target] = []
     for part in options.only or PARTS:

@@ -4,16 +4,16 @@ import argparse
 import warnings
 from pathlib import Path
 
-from primal_boards import alarms_under_loss
-from primal_motes import motes
-from primal_paper import Paper
-from primal_tables import by_confidence, random_problems
+from events.boards import alarms_under_loss
+from events.motes import motes
+from events.paper import Paper
+from fields.tables import by_confidence, random_problems
 from report import Target, at_least, finish
 
 from notwho.cli.output import progress
 from notwho.common.errors import NotwhoWarning
 
-PARTS = ("paper", "tables", "motes", "confidence", "boards")
+PARTS = ("paper", "helps", "tables", "motes", "confidence", "boards")
 _NEEDED = {
     "motes": ("wsn_single_hop.csv", "wsn_multi_hop.csv"),
     "confidence": ("motionsense/pocket.toml",),
@@ -28,6 +28,11 @@ def paper(runs: int, plots: Path) -> list[Target]:
     experiments.profiles()
     experiments.faults()
     return targets
+
+
+def helps(runs: int, plots: Path) -> list[Target]:
+    Paper(runs, plots).helps()
+    return []
 
 
 def boards() -> list[Target]:
@@ -53,6 +58,7 @@ def main() -> None:
     warnings.simplefilter("ignore", NotwhoWarning)
     parts = {
         "paper": lambda: paper(options.runs, options.plots),
+        "helps": lambda: helps(options.runs, options.plots),
         "tables": random_problems,
         "motes": lambda: motes(options.data),
         "confidence": lambda: by_confidence(options.data, options.plots),

@@ -5,7 +5,6 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from nt_images import Whitening
 from report import Target, at_least, at_most
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
@@ -25,6 +24,8 @@ from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.sensing import Sensing
 from notwho.trainer.windows import Windows
+
+from .images import Whitening
 
 EXAMPLES = 10
 OURS = "NT, the host's gallery"

@@ -26,7 +26,6 @@ PRICES = Prices((1, 2, 1, 1, 1, 1), reward=10, never=NODE)
 PAPERS_FIELDS = ALL_FIELDS & ~NODE
 DETECTOR = {
     "band": [COUNTS // 2],
-    "multiplier": 2,
     "widest": 2,
     "memory": 16,
     "bound": 32,
@@ -50,6 +49,8 @@ class World:
     loss: float = 0.0
     repeats: bool = True  # an alarm is sent until it is acknowledged
     failed: float = 0.0  # share of the agents that are dead
+    multiplier: int = 2  # deviations from the mean that make an event
+    feedback: bool = True  # every false alarm is called false, at once
 
 
 class Tally(NamedTuple):
@@ -134,7 +135,7 @@ def simulate(world: World, runs: int, first_seed: int = 0) -> Tally:
 
 
 def _agent(world: World, random: np.random.Generator) -> Agent:
-    agent = Agent({**DETECTOR, "criterion": world.criterion})
+    agent = Agent({**DETECTOR, "criterion": world.criterion, "multiplier": world.multiplier})
     if world.svm:
         agent.detector = SvmDetector()
     for reading in random.normal(0, 0.4 * COUNTS, SEED_READINGS):
@@ -195,7 +196,7 @@ def _run(world: World, seed: int) -> list[list[int]]:
                 privacy += sendings * bool(mask & LOCATION)
                 logged = (world.repeats or arrives()) and to_host[at].deliver(mask)
             alarm = logged and agent.is_event()
-            if alarm and not events[at]:
+            if world.feedback and alarm and not events[at]:
                 agent.detector.excuse(reading)
             hits += alarm and events[at]
             false_alarms += alarm and not events[at]

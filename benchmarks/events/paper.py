@@ -3,17 +3,21 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from primal_world import Tally, World, simulate
 from report import Target, at_least, at_most
 
 from notwho.cli.output import print_table, progress
+from notwho.trainer.project.sending import EventSettings
+
+from .world import Tally, World, simulate
 
 SVM_SHARE = 10  # the SVM is slow, so it gets a tenth of the runs
+_FIFTY = World(50, centralised=True), World(50, 0), World(50, 0.2)
 
 
 class Paper:
@@ -69,15 +73,43 @@ class Paper:
         header = ("Detector", "Sensors", "Organisation", "F1", "Alarms", "Queries")
         print_table((*header, "Privacy, learner off", "Privacy, calibrated"), rows)
         self._save(figure, "organisations")
-        central, alone, voting = map(
-            self.run, (World(50, centralised=True), World(50, 0), World(50, 0.2))
-        )
+        central, alone, voting = map(self.run, _FIFTY)
         share = voting.privacy.mean() / central.privacy.mean()
         gain = voting.f1().mean() - alone.f1().mean()
         return [
             at_most("50 sensors: privacy cost, distributed over centralised", share, 0.25),
             at_least("50 sensors: F1, distributed minus decentralised", gain, 0.01),
         ]
+
+    def helps(self) -> None:
+        """The headline's figures again, as each thing that helps them is taken away."""
+        progress("Without help")
+        default = EventSettings().multiplier
+        none = {"learner": "probing", "feedback": False, "multiplier": default}
+        cases: dict[str, dict[str, Any]] = {
+            "all three helps": {},
+            "masks learnt on the node": {"learner": "probing"},
+            "no feedback": {"feedback": False},
+            f"multiplier {default}": {"multiplier": default},
+            "none of the three": none,
+            "none, and every field sent": none | {"learner": "off"},
+        }
+        rows = []
+        for name, changes in cases.items():
+            tallies = [self.run(replace(world, **changes)) for world in _FIFTY]
+            share = tallies[2].privacy.mean() / tallies[0].privacy.mean()
+            rows.append((name, f"{share:.0%}", *(_estimate(tally.f1()) for tally in tallies)))
+        print(
+            "50 sensors, each asking 10. The helps: masks computed beforehand from the receivers'"
+        )
+        print("needs, the true label as feedback on every false alarm, and a multiplier of 2.")
+        header = (
+            "Privacy cost, over centralised",
+            "F1, centralised",
+            "Decentralised",
+            "Distributed",
+        )
+        print_table(("", *header), rows)
 
     def criteria(self) -> None:
         progress("Experiment 3: criteria")

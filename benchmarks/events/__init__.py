@@ -1,0 +1,1 @@
+"""The event network's parts of benchmarks/primal.py."""

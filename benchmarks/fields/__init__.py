@@ -1,0 +1,1 @@
+"""The field filter's part of benchmarks/primal.py."""
