@@ -16,6 +16,7 @@ from .fields import Fields, Link
 from .front_ends.base import COUNT_LIMIT, MAX_WINDOW, FrontEnd, Vector, feature_count
 from .layers import Layer, chained_width
 from .parts import Part
+from .sending import Send, period_problem
 
 MAX_MEMBERS = 16
 
@@ -76,6 +77,7 @@ class Model(Part):
     fields: Fields | None = None  # the senders filter their messages
     events: Events | None = None  # the nodes detect events, and have no precoder
     link: Link | None = None  # frames have one size and rate
+    send: Send | None = None  # when decisions are sent; without it, for each window
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -92,7 +94,19 @@ class Model(Part):
                 self._check_front_end(node)
                 self._check_layers(node)
         self.detector.check([node.code for node in self.reporters], len(self.classes))
+        if self.send:
+            self._check_send(self.send)
         return self
+
+    def _check_send(self, send: Send) -> None:
+        deciding = [node.code.kind == "decision" for node in self.reporters]
+        if deciding != [True] or self.fields or self.link:
+            raise ValueError(
+                f"mode {send.mode!r} needs one node that decides, with no [fields], [events] "
+                "or [link]. Train a lone node or a head by the method mnpt"
+            )
+        if problem := period_problem(send, self.rate_hz, self.hop):
+            raise ValueError(problem)
 
     def _check_front_end(self, node: Node) -> None:
         if (front_end := node.front_end) is None:

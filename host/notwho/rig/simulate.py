@@ -8,8 +8,7 @@ import numpy as np
 
 from notwho.common.progress import Progress
 from notwho.model.schema import Model
-from notwho.model.senders.table import sender_of
-from notwho.trainer.encoding import Encoded
+from notwho.model.senders.received import NO_ALARM, Received
 from notwho.trainer.windows import Windows
 
 from .bench import running_site
@@ -18,7 +17,7 @@ _REPORT_EVERY_S = 5
 _QUICK_BEAT_MS = 10
 
 
-def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) -> list[Encoded]:
+def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) -> list[Received]:
     """For each recording, what the host received and decided, window by window."""
     if model.link:  # padded links keep their frames, but need not wait between them
         model = model.replace(link=model.link.replace(interval_ms=_QUICK_BEAT_MS))
@@ -35,6 +34,6 @@ def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) ->
     labels = np.array([detection.label for detection in detections], np.str_)
     ends = itertools.accumulate(map(len, recordings), initial=0)
     return [
-        Encoded(sender_of(model).columns(), values[begin:end], labels[begin:end])
-        for begin, end in itertools.pairwise(ends)
+        Received(w.start, values[begin:end], labels[begin:end], np.full(len(w), NO_ALARM))
+        for w, (begin, end) in zip(recordings, itertools.pairwise(ends), strict=True)
     ]

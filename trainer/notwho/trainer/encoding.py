@@ -1,7 +1,7 @@
 """What the host would receive and decide for recorded windows, computed by the twin."""
 
 import csv
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TextIO
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from notwho.model import twin
 from notwho.model.parts import Integers
 from notwho.model.schema import Model
+from notwho.model.senders.base import parts
+from notwho.model.senders.received import Received
 from notwho.model.senders.table import sender_of
 
 from .sensing import batches
@@ -22,7 +24,7 @@ from .windows import Windows
 class Encoded:
     columns: list[str]
     values: NDArray[np.float64]  # windows by columns, NaN where nothing was sent
-    labels: NDArray[np.str_]  # the host's decision on each window alone
+    labels: NDArray[np.str_]  # what the host believes after each window, unsmoothed
 
 
 def own_outputs(model: Model, windows: Windows) -> dict[str, Integers]:
@@ -40,30 +42,32 @@ def own_outputs(model: Model, windows: Windows) -> dict[str, Integers]:
 
 def stretches(windows: Windows) -> list[slice]:
     """The runs of windows through which a node keeps its state."""
-    breaks = np.flatnonzero(np.diff(windows.stretch) | np.diff(windows.recording)) + 1
-    return [slice(begin, end) for begin, end in pairwise([0, *breaks, len(windows)])]
+    return _runs(np.diff(windows.stretch) | np.diff(windows.recording), len(windows))
+
+
+def _runs(steps: Integers, length: int) -> list[slice]:
+    breaks = np.flatnonzero(steps) + 1
+    return [slice(begin, end) for begin, end in pairwise([0, *breaks, length])]
 
 
 def encode(model: Model, windows: Windows, silent: Collection[str] = ()) -> Encoded:
     """`silent` names nodes that send nothing."""
     sender, own = sender_of(model), own_outputs(model, windows)
-    values = np.concatenate(
-        [
-            sender.sent({name: outputs[run] for name, outputs in own.items()}, silent)
-            for run in stretches(windows)
-        ]
-    )
+    values = np.concatenate([sender.sent(run, silent) for run in parts(own, stretches(windows))])
     labels = [model.label(index) for index in sender.decide(values)]
     return Encoded(sender.columns(), values, np.array(labels, np.str_))
 
 
-def write_csv(
-    stream: TextIO, model: Model, results: Iterable[tuple[str, Windows, Encoded]]
-) -> None:
+def receive(model: Model, windows: Windows, silent: Collection[str] = ()) -> dict[int, Received]:
+    """All that the host gets in the model's mode, by each recording's index in `windows.files`."""
+    sender, own, found = sender_of(model), own_outputs(model, windows), {}
+    runs = _runs(np.diff(windows.recording), len(windows))
+    for run, outputs in zip(runs, parts(own, runs), strict=True):
+        part = windows.select(run)
+        found[int(part.recording[0])] = sender.receive(outputs, part.start, stretches(part), silent)
+    return found
+
+
+def write_csv(stream: TextIO, model: Model, files: Sequence[tuple[str, Received]]) -> None:
     """The output of `encode` and `simulate`, from each file's name as it was given."""
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(["file", "start", "label", *sender_of(model).columns()])
-    for file, windows, encoded in results:
-        for start, label, values in zip(windows.start, encoded.labels, encoded.values, strict=True):
-            cells = ("" if np.isnan(value) else int(value) for value in values)
-            writer.writerow([file, start, label, *cells])
+    csv.writer(stream, lineterminator="\n").writerows(sender_of(model).table(files))

@@ -9,12 +9,12 @@ def command(
     model: Annotated[Path, typer.Argument(help="A model from `notwho train`.")],
     files: Annotated[list[str], typer.Argument(help="Recordings.")],
 ) -> None:
-    """Print, as CSV, what the host would receive and decide for each window."""
+    """Print, as CSV, what the host would receive and decide: each window, or period."""
     from notwho.model.file import load_model
-    from notwho.trainer.encoding import encode, write_csv
+    from notwho.trainer.encoding import receive, write_csv
     from notwho.trainer.recordings import read_windows
 
     loaded = load_model(model)
     recordings = [(file, read_windows(Path(file), loaded)) for file in files]
-    results = ((file, windows, encode(loaded, windows)) for file, windows in recordings)
-    write_csv(sys.stdout, loaded, results)
+    received = [(file, receive(loaded, windows)[0]) for file, windows in recordings]
+    write_csv(sys.stdout, loaded, received)

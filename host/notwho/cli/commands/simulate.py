@@ -20,4 +20,4 @@ def command(
     loaded = load_model(model)
     recordings = [read_windows(Path(file), loaded) for file in files]
     results = simulate(loaded, recordings, progress)
-    write_csv(sys.stdout, loaded, zip(files, recordings, results, strict=True))
+    write_csv(sys.stdout, loaded, list(zip(files, results, strict=True)))

@@ -1,18 +1,22 @@
 """What the rest of the product may ask of a sender."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..detectors.gallery import UNKNOWN
 from ..parts import Integers
 from ..schema import Model, Node
 from .alarms import Alarm
+from .received import NO_ALARM, Received, Row
+from .received import Values as Values
 
-Values = NDArray[np.float64]  # windows by columns, NaN where nothing was sent
+
+def parts(own: Mapping[str, Integers], runs: Sequence[slice]) -> list[dict[str, Integers]]:
+    """The nodes' own outputs, one run of windows at a time."""
+    return [{name: outputs[run] for name, outputs in own.items()} for run in runs]
 
 
 class Sender(ABC):
@@ -23,9 +27,11 @@ class Sender(ABC):
     precodes: ClassVar[bool] = True
     runs_alone: ClassVar[bool] = False  # it cuts windows before it has heard its parent
     raises_alarms: bool = False
+    check_in_s = 0  # how long a reporter may be quiet; 0 for one that is always in touch
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.alarm_classes: tuple[int, ...] = ()  # those of `[alarms]`
 
     @abstractmethod
     def value_names(self, node: Node) -> list[str]:
@@ -92,3 +98,33 @@ class Sender(ABC):
             ],
             dtype=np.float64,
         )
+
+    def raised(self, own: Mapping[str, Integers], silent: Collection[str] = ()) -> Integers:
+        """For each window of one stretch, the class that raises an alarm, or NO_ALARM."""
+        return np.full(len(own[self.model.nodes[0].name]), NO_ALARM)
+
+    def receive(
+        self,
+        own: Mapping[str, Integers],
+        starts: Integers,
+        stretches: Sequence[slice],
+        silent: Collection[str] = (),
+    ) -> Received:
+        """Exactly what reaches the host from one recording."""
+        runs = parts(own, stretches)
+        values = np.concatenate([self.sent(run, silent) for run in runs])
+        alarms = np.concatenate([self.raised(run, silent) for run in runs])
+        labels = [self.model.label(index) for index in self.decide(values)]
+        return Received(starts, values, np.array(labels, np.str_), alarms)
+
+    def table(self, files: Sequence[tuple[str, Received]]) -> Iterator[Row]:
+        """What `encode` and `simulate` print for these files: the header, and then the rows."""
+        model, alarm_column = self.model, ["alarm"] * bool(self.alarm_classes)
+        yield ["file", "start", "label", *self.columns(), *alarm_column]
+        for file, got in files:
+            for at, start in enumerate(got.starts.tolist()):
+                row: Row = [file, start, got.labels[at]]
+                row += ["" if np.isnan(value) else int(value) for value in got.values[at]]
+                if alarm_column:
+                    row.append("" if got.alarms[at] == NO_ALARM else model.classes[got.alarms[at]])
+                yield row

@@ -1,8 +1,10 @@
-"""The `[fields]`, `[events]` and `[link]` sections of a project."""
+"""The `[send]`, `[fields]`, `[events]` and `[link]` sections of a project."""
 
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from notwho.model import sending
 
 _FIELDS = ("node", "location", "value", "time", "event", "sensor")
 _SPELLINGS = {"node_id": "node", "event_type": "event", "sensor_type": "sensor"}
@@ -77,3 +79,16 @@ class EventSettings(_Section):
 class LinkSettings(_Section):
     pad: bool = True
     interval_ms: int | None = Field(None, ge=10, le=60_000)
+
+
+class SendSettings(_Section):
+    """A mode ignores the keys that it has no use for, so that changing it takes one line."""
+
+    mode: sending.Mode = "windows"
+    period_s: float = Field(sending.PERIOD_S, gt=0, le=sending.MAX_PERIOD_S, strict=True)
+    check_in_s: int = Field(sending.CHECK_IN_S, ge=1, le=sending.MAX_CHECK_IN_S, strict=True)
+    min_wearers: int = Field(sending.MIN_WEARERS, ge=2, le=sending.MAX_WEARERS, strict=True)
+    epsilon: float | None = Field(None, ge=0.01, le=100, strict=True)
+
+    def for_model(self) -> sending.Send | None:
+        return sending.send_of(**dict(self))

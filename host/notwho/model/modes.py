@@ -1,0 +1,49 @@
+"""The same trained model in another mode."""
+
+from pydantic import ValidationError
+
+from notwho.common.errors import NotwhoError, first_problem
+
+from .schema import Model
+from .sending import CHECK_IN_S, MIN_WEARERS, PERIOD_S, Mode, Send, send_of
+
+
+def mode_of(model: Model) -> Mode:
+    return model.send.mode if model.send else "windows"
+
+
+def with_send(model: Model, send: Send | None) -> Model:
+    try:
+        return model.replace(send=send)
+    except ValidationError as error:
+        raise NotwhoError(f"{first_problem(error)}.") from None
+
+
+def in_mode(
+    model: Model,
+    mode: Mode,
+    period_s: float | None = None,
+    check_in_s: int | None = None,
+    min_wearers: int | None = None,
+    epsilon: float | None = None,
+) -> Model:
+    """It makes the same decisions. A setting that is not given is the model's, or the default."""
+    if own := model.send:
+        period_s, check_in_s = period_s or own.period_s, check_in_s or own.check_in_s
+        min_wearers, epsilon = min_wearers or own.min_wearers, epsilon or own.epsilon
+    send = send_of(
+        mode, period_s or PERIOD_S, check_in_s or CHECK_IN_S, min_wearers or MIN_WEARERS, epsilon
+    )
+    return with_send(model, send)
+
+
+def possible_modes(model: Model) -> dict[Mode, Model]:
+    """The model in each mode that it can serve."""
+    modes: tuple[Mode, ...] = ("windows", "changes", "summary", "alarms", "crowd")
+    found = {}
+    for mode in modes:
+        try:
+            found[mode] = in_mode(model, mode)
+        except NotwhoError:
+            continue
+    return found

@@ -1,0 +1,28 @@
+"""The sender that speaks when its decision changes."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from ..parts import Integers
+from ..schema import Node
+from .base import Values
+from .deciding import DecidingSender
+
+
+class ChangeSender(DecidingSender):
+    name = "changes"
+
+    def rows(self, own: Mapping[str, Integers], silent: Collection[str]) -> dict[str, Values]:
+        if (symbols := self.symbols(own, silent)) is None:
+            return {}
+        changed = np.diff(symbols, prepend=-1) != 0
+        return {self.reporter.name: np.where(changed, symbols, np.nan)[:, None]}
+
+    def decide(self, values: Values) -> Integers:
+        """The host believes a code until the next."""
+        sent_at = np.where(np.isnan(values[:, 0]), 0, np.arange(len(values)))
+        return self.detect(values[np.maximum.accumulate(sent_at)])
+
+    def longest(self, node: Node) -> int:
+        return node.code.byte_count

@@ -1,0 +1,68 @@
+"""The sender that counts its windows of each class, and sends the totals once a period."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..detectors.gallery import UNKNOWN
+from ..parts import Integers
+from ..schema import Node
+from .base import parts
+from .deciding import DecidingSender
+from .received import Received, Row, Totals
+
+
+class SummarySender(DecidingSender):
+    name = "summary"
+
+    @property
+    def period(self) -> int:
+        """In samples."""
+        return self.send.period_samples(self.model.rate_hz)
+
+    def count(self, starts: Integers, decisions: Integers) -> Totals:
+        """A window belongs to the period in which it starts."""
+        periods, place = np.unique(starts // self.period, return_inverse=True)
+        counts = np.zeros((len(periods), len(self.model.classes)), np.int64)
+        known = decisions != UNKNOWN
+        np.add.at(counts, (place[known], decisions[known]), 1)
+        return Totals(periods * self.period, counts)
+
+    def receive(
+        self,
+        own: Mapping[str, Integers],
+        starts: Integers,
+        stretches: Sequence[slice],
+        silent: Collection[str] = (),
+    ) -> Received:
+        decisions = np.concatenate([self.decisions(part, silent) for part in parts(own, stretches)])
+        received = super().receive(own, starts, stretches, silent)
+        return replace(received, totals=self.count(starts, decisions))
+
+    def total_columns(self) -> list[str]:
+        return [f"total_{name}" for name in self.model.classes]
+
+    def table(self, files: Sequence[tuple[str, Received]]) -> Iterator[Row]:
+        raising = self.alarm_classes
+        alarm_columns = [f"alarms_{self.model.classes[index]}" for index in raising]
+        yield ["file", "start", *self.total_columns(), *alarm_columns]
+        for file, received in files:
+            starts, counts = received.totals
+            period_of = received.starts // self.period * self.period
+            raised = [period_of[received.alarms == index] for index in raising]
+            for start, totals in zip(starts.tolist(), counts.tolist(), strict=True):
+                yield [file, start, *totals, *(int((each == start).sum()) for each in raised)]
+
+    def longest(self, node: Node) -> int:
+        return node.code.byte_count
+
+    def role_config(self, name: str) -> dict[str, Any] | None:
+        if (config := super().role_config(name)) is None:
+            return None
+        return config | {
+            "period": self.period,
+            "classes": len(self.model.classes),
+            "class_of_symbol": self.class_of_symbol.tolist(),
+        }

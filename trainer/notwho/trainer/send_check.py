@@ -1,0 +1,37 @@
+"""Whether a project can serve its `[send] mode`, found out before any long training."""
+
+from notwho.common.errors import NotwhoError
+from notwho.model.sending import period_problem
+
+from .project.schema import Project
+
+
+def check_send(project: Project, method: str) -> None:
+    if (send := project.send.for_model()) is None:
+        return
+    if problem := period_problem(send, project.data.rate_hz, project.data.hop):
+        raise NotwhoError(f"{project.path}: {problem}.")
+    if problem := _layout_problem(project, method):
+        raise NotwhoError(
+            f'{project.path}: send.mode: "{send.mode}" {problem}, or choose mode = "windows".'
+        )
+
+
+def _layout_problem(project: Project, method: str) -> str | None:
+    first, *others = project.members(None)
+    if project.events:
+        return "needs a trained class, and [events] sends little already. Remove [events]"
+    if others:
+        return (
+            f"needs one node that decides, but {1 + len(others)} send to the host. "
+            f'Give the others sends_to = "{first}"'
+        )
+    if method != "mnpt":
+        return f"needs a node that decides, but by {method} the host does. Train with --method mnpt"
+    if project.nodes[first].code_size or project.nodes[first].code_bits:
+        return f"needs a node that decides. Remove code_size and code_bits from nodes.{first}"
+    if project.fields:
+        return "sends no message for each window, which is what [fields] filters. Remove [fields]"
+    if project.link and project.link.pad:
+        return "keeps the radio off, and the padding of [link] keeps it on. Remove [link]"
+    return None
