@@ -16,13 +16,13 @@ from notwho.node.links import open_links
 from notwho.node.platform.storage import Storage
 from notwho.node.platform.system import Readiness
 from notwho.node.runtime import Node
-from notwho.node.source import NOTHING, SAMPLE
+from notwho.node.source import NOTHING, SAMPLE, Source
 
 ROUNDS = 15
 WINDOWS = 20
 
 
-class Recording:
+class Recording(Source):
     """Gives one hop of samples a turn, as a sensor's FIFO does."""
 
     def __init__(self, channels: int, hop: int) -> None:

@@ -10,7 +10,7 @@ from notwho.node.links.base import Link
 from notwho.node.platform.ticks import MASK, since
 from notwho.node.replay import REPLAY_FILE, Replay
 from notwho.node.runtime import Node
-from notwho.node.source import NOTHING, SAMPLE
+from notwho.node.source import NOTHING, SAMPLE, Source
 from notwho.node.wire import format as wire
 from notwho.node.wire import payloads
 from notwho.node.wire.listener import Listener
@@ -38,7 +38,7 @@ class Memory:
         return self.boots
 
 
-class Sensor:
+class Sensor(Source):
     """Gives samples at the config's rate, or answers `broken`. It allocates nothing."""
 
     def __init__(self, config):

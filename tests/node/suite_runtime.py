@@ -100,8 +100,8 @@ def check_a_hostile_host_gains_no_window_and_parts_no_head_from_its_members(site
     for turn in range(600):
         host.send("top", wire.BEACON, payloads.step(dice.below(50)))
         host.send("top", wire.BEACON, payloads.beacon(dice.below(9999), dice.below(1000)))
-        kind = 1 + turn % 20
-        host.send("top", kind, bytes(3) + world.boards["top"].node.model + dice.bytes(turn % 40))
+        stamp = bytes(3) + world.boards["top"].node.context.model
+        host.send("top", 1 + turn % 20, stamp + dice.bytes(turn % 40))
         world.run(100)
     assert 58 <= len(host.windows) <= 62 and kinds(host.windows) == CODES
     assert set(presence) == {0b111}
@@ -202,7 +202,7 @@ def check_health_is_the_same_whatever_the_signal(sites):
         world = started(sites + "/star", (("left", 0),))
         world.boards["left"].sensor.count = scale
         codes = [content for _, _, _, _, content in world.heard(20_000)]
-        return codes, bytes(world.boards["left"].node.upkeep.health.payload)
+        return codes, bytes(world.boards["left"].node.context.health.payload)
 
     one, other = reports(0), reports(777)
     assert one[0] != other[0] and one[1] == other[1]

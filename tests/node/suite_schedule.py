@@ -1,7 +1,7 @@
 """The window schedule over days of simulated time."""
 
+from notwho.node.core.schedule import Schedule
 from notwho.node.platform.ticks import MASK, after, since
-from notwho.node.schedule import Schedule
 from tests.node.tools import Dice
 
 DAY = 86_400_000

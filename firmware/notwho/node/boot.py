@@ -8,13 +8,10 @@ from .links import open_links
 from .platform import system
 from .platform.entropy import Entropy
 from .platform.storage import Storage
-from .platform.ticks import since
 from .runtime import Node
 from .wire.layout import WATCHDOG_RESET
 
 _REPLAYS = ("replay.bin", "/sd/replay.bin")
-_LONGEST_IDLE_MS = 10
-_REPLAY_IDLE_MS = 50
 _CRASH_PAUSE_MS = 10_000  # time to read the error and to break in; it also spares the flash
 
 
@@ -52,25 +49,15 @@ def build(readiness: system.Readiness) -> Node:
 def serve(watchdog: system.Watchdog) -> None:
     readiness = system.Readiness()
     node = build(readiness)
-    node.upkeep.health.flag(WATCHDOG_RESET, watchdog.fired)
-    config, schedule = node.config, node.schedule
-    idle_ms = max(1, min(_LONGEST_IDLE_MS, int(250 / config["rate_hz"])))
-    if node.replay and not config["padding"] and (system.MICROPYTHON or "udp" in config["links"]):
-        idle_ms = _REPLAY_IDLE_MS
+    node.context.health.flag(WATCHDOG_RESET, watchdog.fired)
     gc.collect()
     if system.MICROPYTHON:
         gc.threshold(-1)
     watchdog.start()
     while True:
-        node.step(system.now_ms())
+        wait_ms = node.step(system.now_ms())
         watchdog.feed()
-        wait_ms = idle_ms
-        if schedule.running:
-            wait_ms = max(0, min(idle_ms, since(schedule.due, system.now_ms())))
-        if node.replay:
-            readiness.wait(wait_ms)
-        else:  # the chip polls by its 10 ms tick, which would jolt the sampling
-            system.sleep_ms(wait_ms)
+        system.sleep_ms(wait_ms) if not node.context.replay else readiness.wait(wait_ms)
 
 
 def run() -> None:

@@ -7,7 +7,7 @@ The file, little-endian: a HEADER; for each recording its first sample and its n
 import struct
 from array import array
 
-from .source import GAP, NOTHING, SAMPLE
+from .source import GAP, NOTHING, SAMPLE, Source
 
 REPLAY_FILE = "replay.bin"
 MAGIC = b"nwr1"
@@ -16,7 +16,7 @@ MAGIC = b"nwr1"
 HEADER = "<4s4sIIIIII"
 
 
-class Replay:
+class Replay(Source):
     """A source that gives the samples of whichever window it was last asked to `seek`."""
 
     def __init__(self, path: str, model: bytes) -> None:

@@ -19,7 +19,7 @@ from notwho.node.configuration import load_config
 from notwho.node.links.base import Link
 from notwho.node.platform.storage import Storage
 from notwho.node.runtime import Node
-from notwho.node.source import NOTHING, SAMPLE
+from notwho.node.source import NOTHING, SAMPLE, Source
 
 HOST = "127.0.0.1:1"  # these addresses are only names: no socket is opened
 TURN_MS = 25
@@ -51,7 +51,7 @@ class Wire(Link):
         return len(frame)
 
 
-class Sensor:
+class Sensor(Source):
     """Gives the row of counts that belongs to the time, and then the last row for ever."""
 
     def __init__(self, counts, period_ms, now):

@@ -7,6 +7,7 @@ import pytest
 
 from notwho.model import fields
 from notwho.model.senders.table import sender_of
+from notwho.model.senders.messages import MessageSender
 from notwho.node.fields.message import ALL_FIELDS, VALUE
 from notwho.node.wire.format import QUERY, VOTE
 from notwho.node.wire.payloads import stamped
@@ -47,11 +48,11 @@ def test_a_host_that_rejects_everything_gains_no_field(tmp_path, monkeypatch):
     network = event_network(tmp_path, model, alarming(200, 1), needs=("location",)).run(30)
     learnt, rejected = len(network.alarms), []
 
-    def reject(model, probe, needs):
+    def reject(sender, probe, needs=None):
         rejected.append(probe)
         return probe + b"\0"
 
-    monkeypatch.setattr(fields, "verdict", reject)
+    monkeypatch.setattr(MessageSender, "answer_probe", reject)
     network.run(170)
     assert len(set(rejected)) == 16
     assert {frozenset(fields_of(a)) for a in network.alarms[learnt:]} == {frozenset(["location"])}
@@ -63,7 +64,7 @@ def test_a_host_that_asks_for_more_gets_at_most_what_was_audited(tmp_path, monke
     model = sites.event_model(tmp_path, LEARNING, nodes=1)
     network = event_network(tmp_path, model, alarming(30, 1), needs=fields.FIELDS)
     if answer:
-        monkeypatch.setattr(fields, "verdict", lambda *_: answer + b"\1")
+        monkeypatch.setattr(MessageSender, "answer_probe", lambda *_: answer + b"\1")
     seen = set().union(*map(fields_of, network.run(30).alarms))
     assert seen == {"node", "location", "event"}
 

@@ -19,15 +19,12 @@ class Averager:
     def clear(self) -> None:
         self.missing = self._window
 
-    def push(self, sample: "Sequence[int]") -> None:
-        at = self._at
-        for channel in range(len(self._sums)):
-            self._sums[channel] += sample[channel] - self._ring[at]
-            self._ring[at] = sample[channel]
-            at += 1
-        self._at = at % len(self._ring)
-        if self.missing:
-            self.missing -= 1
+    def push(self, counts: "Sequence[int]", rows: int) -> None:
+        for index in range(rows * len(self._sums)):
+            self._sums[index % len(self._sums)] += counts[index] - self._ring[self._at]
+            self._ring[self._at] = counts[index]
+            self._at = (self._at + 1) % len(self._ring)
+        self.missing = max(0, self.missing - rows)
 
     def reading(self) -> "Sequence[int]":
         for channel in range(len(self._sums)):

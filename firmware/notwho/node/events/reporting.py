@@ -2,10 +2,10 @@
 
 from array import array
 
+from ..core.context import IDLE_MS, PARENT
 from ..fields.message import RAISED, get_reading
 from ..kernels.buffers import copy
 from ..platform.ticks import after, since
-from ..roles.base import PARENT
 from ..wire.format import ACKNOWLEDGEMENT, ALARM, MESSAGE
 from .alarms import ID_BYTES, KIND, MASK, READING, Alarms
 
@@ -13,9 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..core.context import Context
+    from ..core.payload import Payload
     from ..fields.message import Writer
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
     from .agent import Agent
 
 _FIRST_RETRY_MS = 100
@@ -24,7 +24,7 @@ _SLOWEST_RETRY_MS = 3_200
 
 class Reporter:
     def __init__(
-        self, node: "Node", settings: "dict[str, Any]", writer: "Writer", storage: bytearray
+        self, node: "Context", settings: "dict[str, Any]", writer: "Writer", storage: bytearray
     ) -> None:
         self._node = node
         self._writer = writer
@@ -64,33 +64,33 @@ class Reporter:
         elif not self._was_quiet:
             self._say_quiet()
 
-    def tick(self, now: int) -> None:
+    def tick(self, now: int) -> int:
         if self.window < 0 or not self.alarms.waiting():
             self._due = now
-        elif since(now, self._due) >= 0:
+            return IDLE_MS
+        if since(now, self._due) >= 0:
             self._send_oldest(min(2 * self._retry, _SLOWEST_RETRY_MS))
+        return since(self._due, now)
 
     def is_overdue(self) -> bool:
         """Whether alarms wait for a host that seems to be away."""
         return self._retry == _SLOWEST_RETRY_MS and self.alarms.waiting() > 0
 
-    def acknowledged(self, body: "Buffer", start: int, length: int) -> None:
-        if length == ID_BYTES and self.alarms.acknowledge(body, start):
+    def acknowledged(self, payload: "Payload") -> None:
+        if payload.length == ID_BYTES and self.alarms.acknowledge(payload.body, payload.start):
             self._retry = _FIRST_RETRY_MS
             if self.alarms.waiting() and self.window >= 0:
                 self._send_oldest(_FIRST_RETRY_MS)
 
-    def feedback(
-        self, agent: "Agent", window: int, body: "Buffer", start: int, length: int
-    ) -> None:
-        if length != ID_BYTES + 1:
+    def feedback(self, agent: "Agent", payload: "Payload") -> None:
+        if payload.length != ID_BYTES + 1:
             return
-        at = self.alarms.judge(body, start)
-        if at and not body[start + ID_BYTES]:
+        at = self.alarms.judge(payload.body, payload.start)
+        if at and not payload.body[payload.start + ID_BYTES]:
             get_reading(self._storage, at + READING, self._reading)
             agent.detector.excuse(self._reading)
-        copy(self._message, 0, body, start, ID_BYTES)
-        self._node.send(PARENT, ACKNOWLEDGEMENT, window, self._message, ID_BYTES)
+        copy(self._message, 0, payload.body, payload.start, ID_BYTES)
+        self._node.send(PARENT, ACKNOWLEDGEMENT, payload.window, self._message, ID_BYTES)
 
     def _say_quiet(self) -> None:
         self._was_quiet = True

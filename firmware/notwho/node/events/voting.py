@@ -2,6 +2,7 @@
 
 from array import array
 
+from ..core.context import IDLE_MS
 from ..fields.learner import Filter
 from ..fields.message import ALL_FIELDS, FRESH, SENSOR, VALUE, get_reading, offset, put_reading
 from ..platform.ticks import after, since
@@ -12,9 +13,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..core.context import Context
+    from ..core.payload import Payload
     from ..fields.message import Writer
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
     from .agent import Agent
 
 # A vote is one of these, and then a confidence of 0 to 127.
@@ -26,7 +27,7 @@ _TRIES = 4
 
 class Voting:
     def __init__(
-        self, node: "Node", settings: "dict[str, Any]", writer: "Writer", agent: "Agent"
+        self, node: "Context", settings: "dict[str, Any]", writer: "Writer", agent: "Agent"
     ) -> None:
         self._node = node
         self._writer = writer
@@ -58,42 +59,48 @@ class Voting:
                 self.awaited |= 1 << peer
         self._send_queries()
 
-    def tick(self, now: int) -> None:
+    def tick(self, now: int) -> int:
         if self._patience and since(now, self._deadline) >= 0:
             self.awaited = 0
-        elif since(now, self._due) >= 0:
+            return IDLE_MS
+        if since(now, self._due) >= 0:
             self._send_queries()
+        wait_ms = since(self._due, now)
+        return min(wait_ms, since(self._deadline, now)) if self._patience else wait_ms
 
-    def hear(self, peer: int, window: int, body: "Buffer", start: int, length: int) -> None:
-        if length != 2 or window != self._window or not self.awaited >> peer & 1:
+    def hear(self, vote: "Payload") -> None:
+        if vote.length != 2 or vote.window != self._window or not self.awaited >> vote.peer & 1:
             return
-        self.awaited ^= 1 << peer
-        confidence = body[start + 1] & 127
-        if body[start] == SAYS_EVENT:
+        self.awaited ^= 1 << vote.peer
+        confidence = vote.body[vote.start + 1] & 127
+        if vote.body[vote.start] == SAYS_EVENT:
             self._agent.hear(confidence)
-        elif body[start] == SAYS_NORMAL:
+        elif vote.body[vote.start] == SAYS_NORMAL:
             self._agent.hear(-confidence)
 
-    def answer(self, peer: int, window: int, body: "Buffer", start: int, length: int) -> None:
-        vote = self._opinion(body, start, length)
+    def answer(self, query: "Payload") -> None:
+        vote = self._opinion(query.body, query.start, query.length)
         self._reply[0] = SAYS_EVENT if vote > 0 else SAYS_NORMAL if vote < 0 else SAYS_UNKNOWN
         self._reply[1] = abs(vote)
-        self._node.send(peer, VOTE, window, self._reply, 2)
+        self._node.send(query.peer, VOTE, query.window, self._reply, 2)
 
-    def answer_probe(self, peer: int, body: "Buffer", start: int, length: int) -> None:
-        if length == 1 and body[start] <= ALL_FIELDS:
-            self._reply[0] = body[start]
-            self._reply[1] = 1 if body[start] & self._needs == self._needs else 0
-            self._node.send(peer, VERDICT, 0, self._reply, 2)
+    def answer_probe(self, probe: "Payload") -> None:
+        if probe.length == 1 and probe.body[probe.start] <= ALL_FIELDS:
+            self._reply[0] = mask = probe.body[probe.start]
+            self._reply[1] = 1 if mask & self._needs == self._needs else 0
+            self._node.send(probe.peer, VERDICT, 0, self._reply, 2)
 
-    def _opinion(self, body: "Buffer", start: int, length: int) -> int:
-        mask, size = body[start] if length else 0, self._writer.value_bytes
-        if mask & self._needs != self._needs or length != offset(mask, FRESH, size):
+    def _opinion(self, body: bytearray, start: int, length: int) -> int:
+        mask = body[start] if length else 0
+        if mask & self._needs != self._needs or length != self._offset(mask, FRESH):
             return UNKNOWN
-        if mask & SENSOR and body[start + offset(mask, SENSOR, size)] != self._writer.sensor:
+        if mask & SENSOR and body[self._offset(mask, SENSOR) + start] != self._writer.sensor:
             return UNKNOWN
-        get_reading(body, start + offset(mask, VALUE, size), self._reading)
+        get_reading(body, self._offset(mask, VALUE) + start, self._reading)
         return self._agent.vote(self._reading)
+
+    def _offset(self, mask: int, field: int) -> int:
+        return offset(mask, field, self._writer.value_bytes)
 
     def _send_queries(self) -> None:
         for peer in self.peers:

@@ -6,7 +6,7 @@ if TYPE_CHECKING:
 else:
     try:
         from .viper import codes, layers, pairs, statistics, window
-    except (ImportError, SyntaxError):  # CPython; a port built without the native emitter
+    except (ImportError, SyntaxError, ValueError):  # CPython; no emitter; built for another chip
         from .plain import codes, layers, pairs, statistics, window
 
 __all__ = ["codes", "layers", "pairs", "statistics", "window"]

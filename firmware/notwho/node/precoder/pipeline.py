@@ -44,13 +44,14 @@ class Precoder:
         self._own_width, self._members = spec["own_width"], spec["members"]
         self.member_bytes = [member[2] for member in self._members]
         self._own = self._inputs = padded(spec["fusion_width"])
-        self._outputs, self._scores = spec["outputs"], spec["scores"]
+        self._outputs, self._classes = spec["outputs"], spec["scores"]
         self._bits, self._groups = spec["bits"], spec["groups"]
         self._smoothing, self._hold = spec["smoothing"], spec["hold"]
         self._smooth = padded(self._outputs if self._smoothing != _UNSMOOTHED else 0)
-        self._verdict = words(2)
+        self._choice = words(2)
         self._known_answer = spec["known_answer"]
         self.code = bytearray(spec["code_bytes"])
+        self.scores = self._own
         self.decision = self.margin = 0
         self.clear()
 
@@ -60,8 +61,8 @@ class Precoder:
         self.full = not self._wanted
         self._first = True
 
-    def push(self, counts: array) -> None:
-        """Take one count for each channel."""
+    def push(self, counts: array, rows: int = 1) -> None:
+        """Take a count for each channel, `rows` times over."""
         front_end = self._front_end
         if front_end:
             window.push(0, 0, 0, front_end.ring, counts, front_end.layout)
@@ -75,11 +76,11 @@ class Precoder:
             self._own = apply_layers(self._layers, self._front_end.apply())
 
     def finish(self, present: int = 1, member_codes: "Any" = ()) -> None:
-        """Set `code`, `decision` and `margin`.
+        """Set `code`, `scores`, `decision` and `margin`.
 
         Bit 0 of `present` says that the node's own window is good, bit i + 1 that member i's is.
         """
-        values, code, verdict = self._own, self.code, self._verdict
+        values, code, choice = self._own, self.code, self._choice
         if self._fusion:
             self._gather(present, member_codes)
             values = apply_layers(self._fusion, self._inputs)
@@ -87,10 +88,10 @@ class Precoder:
             weight = _UNSMOOTHED if self._first else self._smoothing
             codes.smooth(self._smooth, values, self._outputs, weight)
             values = self._smooth
-        scores = apply_layers(self._decider, values)
-        codes.judge(verdict, scores, self._scores, 0 if self._first else self._hold)
+        self.scores = apply_layers(self._decider, values)
+        codes.judge(choice, self.scores, self._classes, 0 if self._first else self._hold)
         self._first = False
-        self.decision, self.margin = verdict[0], verdict[1]
+        self.decision, self.margin = choice[0], choice[1]
         if self._bits:
             codes.pack_levels(code, values, self._outputs, self._bits)
         else:
@@ -131,5 +132,5 @@ class Precoder:
         self.compute()
         self.finish(-1, [bytearray(size) for size in self.member_bytes])
         self.clear()
-        answer = digest(digest(0, self._own, self._own_width), self._verdict, 2)
+        answer = digest(digest(0, self._own, self._own_width), self._choice, 2)
         return digest(answer, self.code, len(self.code)) == self._known_answer

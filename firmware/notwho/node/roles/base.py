@@ -1,19 +1,22 @@
 """What a node does with its samples. The runtime calls these hooks; none may block or allocate."""
 
+from ..core.context import IDLE_MS
+from ..kernels.buffers import get, same
+from ..wire.format import LAST_TYPE
+from ..wire.layout import MODEL_SIZE, STAMP_MODEL, STAMP_SIZE, WINDOW_SIZE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from array import array
 
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
-
-PARENT = 0  # among a node's peers: then come its members, and then its neighbours
+    from ..core.context import Context
+    from ..core.payload import Payload
 
 
 class Role:
     """To keep something across boots, hold it in `state` and set `dirty` when it changes."""
 
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, node: "Context") -> None:
         self.node = node
         self.state = bytearray(0)
         self.dirty = False
@@ -24,8 +27,8 @@ class Role:
     def restored(self) -> None:
         """`state` has been filled with what this model stored before the boot."""
 
-    def sample(self, counts: "array") -> None:
-        """One count for each channel, in a buffer that is reused."""
+    def samples(self, counts: "array", rows: int) -> None:
+        """A count for each channel, `rows` times over, in a buffer that is reused."""
 
     def gap(self) -> None:
         """The next sample does not follow the last."""
@@ -33,13 +36,28 @@ class Role:
     def window(self, window: int, good: bool) -> None:
         """A window is due. It is good if the sensor works and its last sample is recent."""
 
-    def repeat(self, window: int) -> None:
-        """Stepped replay: the parent asks again for a window that is still unanswered."""
+    def skip(self, window: int, reason: int) -> None:
+        """A window has no result."""
+        self.node.decline(window, reason)
 
-    def frame(
-        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
-    ) -> None:
-        """A payload with this model's stamp. Its content is `length` bytes from `start`."""
+    def connected(self) -> None:
+        """The parent can be reached anew."""
 
-    def tick(self, now: int) -> None:
-        """Called on every turn of the loop."""
+    def receive(self, payload: "Payload") -> None:
+        """Any payload that no service takes. Override this for a type that has no stamp."""
+        if payload.length < STAMP_SIZE:
+            return
+        if same(payload.body, STAMP_MODEL, self.node.model, 0, MODEL_SIZE):
+            payload.window = get(payload.body, 0, WINDOW_SIZE)
+            payload.start = STAMP_SIZE
+            payload.length -= STAMP_SIZE
+            self.frame(payload)
+        elif payload.kind <= LAST_TYPE:  # a later type may have no stamp
+            self.node.switchboard.count_rejection()
+
+    def frame(self, payload: "Payload") -> None:
+        """What follows this model's stamp in a payload."""
+
+    def tick(self, now: int) -> int:
+        """Called on every turn of the loop. Gives the ms until it next needs one."""
+        return IDLE_MS

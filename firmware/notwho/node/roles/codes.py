@@ -1,5 +1,6 @@
 """The usual role: a code for each window. A head waits a bounded time for its members' codes."""
 
+from ..core.context import IDLE_MS
 from ..kernels.buffers import copy
 from ..platform.ticks import after, since
 from ..precoder.pipeline import Precoder
@@ -9,19 +10,20 @@ from .base import Role
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
+    from array import array
+
+    from ..core.context import Context
+    from ..core.payload import Payload
 
 PROGRAM_FILE = "program.bin"
 _NONE = -1
 
 
 class Precoding(Role):
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, node: "Context") -> None:
         super().__init__(node)
         with open(node.folder + PROGRAM_FILE, "rb") as stream:
             self.precoder = precoder = Precoder(stream)
-        self.sample = precoder.push  # spares a call for each sample
         self._codes = [bytearray(size) for size in precoder.member_bytes]
         # For each member: the turn that it last answered for, and 0 or why it had no code.
         self._turns = [_NONE] * len(self._codes)
@@ -33,6 +35,9 @@ class Precoding(Role):
 
     def self_test(self) -> bool:
         return self.precoder.self_test()
+
+    def samples(self, counts: "array", rows: int) -> None:
+        self.precoder.push(counts, rows)
 
     def gap(self) -> None:
         self.precoder.clear()
@@ -48,36 +53,37 @@ class Precoding(Role):
         self._deadline = after(node.now, node.wait_ms)
         self._finish_if_complete()
 
-    def frame(
-        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
-    ) -> None:
-        member = peer - 1
+    def frame(self, payload: "Payload") -> None:
+        member = payload.peer - 1
         if not 0 <= member < len(self._codes):
             return
         if self._window != _NONE and self._turns[member] == self._turn:
             return  # a straggler must not displace the answer that is about to be used
-        if kind == CODE and length == len(self._codes[member]):
-            copy(self._codes[member], 0, body, start, length)
+        if payload.kind == CODE and payload.length == len(self._codes[member]):
+            copy(self._codes[member], 0, payload.body, payload.start, payload.length)
             self._reasons[member] = 0
-        elif kind == NO_CODE and length:
-            self._reasons[member] = body[start] or FILLING
+        elif payload.kind == NO_CODE and payload.length:
+            self._reasons[member] = payload.body[payload.start] or FILLING
         else:
             return
-        self._turns[member] = window
+        self._turns[member] = payload.window
         if self._window != _NONE:
             self._finish_if_complete()
 
-    def tick(self, now: int) -> None:
-        if self._window != _NONE and self.node.wait_ms and since(now, self._deadline) >= 0:
+    def tick(self, now: int) -> int:
+        if self._window != _NONE and self.node.wait_ms:
+            if since(now, self._deadline) < 0:
+                return since(self._deadline, now)
             self._finish()
+        return IDLE_MS
 
     def emit(self, window: int) -> None:
-        """Send what the precoder has just finished."""
+        """The precoder has just finished a window."""
         code = self.precoder.code
         self.node.answer(CODE, window, code, len(code))
 
     def _finish_if_complete(self) -> None:
-        peers = self.node.switchboard.peers
+        peers = self.node.peers
         for member in range(len(self._codes)):
             if self._turns[member] != self._turn and not peers[member + 1].revoked:
                 return
@@ -98,8 +104,4 @@ class Precoding(Role):
             self.precoder.finish(present, self._codes)
             self.emit(window)
         else:
-            self.node.decline(window, reason)
-
-
-def make(node: "Node") -> Role:
-    return Precoding(node)
+            self.skip(window, reason)

@@ -1,5 +1,6 @@
 """The role of a node that detects events: measure, judge, perhaps ask, decide, report."""
 
+from ..core.context import IDLE_MS, PARENT
 from ..events.agent import Agent
 from ..events.alarms import storage_bytes
 from ..events.averaging import Averager
@@ -10,18 +11,18 @@ from ..fields.message import Writer
 from ..fields.probing import Prober
 from ..wire.format import ACKNOWLEDGEMENT, FEEDBACK, PROBE, QUERY, VERDICT, VOTE
 from ..wire.layout import FILLING, SENSOR_FAULT
-from .base import PARENT, Role
+from .base import Role
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
+    from ..core.context import Context
+    from ..core.payload import Payload
 
 
 class Events(Role):
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, node: "Context") -> None:
         super().__init__(node)
         settings = node.config["role"]
         channels, writer = len(settings["band"]), Writer(settings)
@@ -49,8 +50,8 @@ class Events(Role):
         self._voting.filter.learner.load(self.state, self._learnt_at + STORED_BYTES)
         self._alarms_on_flash = self._reporter.alarms.waiting() > 0
 
-    def sample(self, counts: "Sequence[int]") -> None:
-        self._averager.push(counts)
+    def samples(self, counts: "Sequence[int]", rows: int) -> None:
+        self._averager.push(counts, rows)
 
     def gap(self) -> None:
         self._averager.clear()
@@ -63,7 +64,7 @@ class Events(Role):
         self._decide()
         self._reporter.begin(window)
         if not good or self._averager.missing:
-            self.node.decline(window, FILLING if good else SENSOR_FAULT)
+            self.skip(window, FILLING if good else SENSOR_FAULT)
             return
         self._undecided = True
         if self.agent.observe(self._averager.reading()):
@@ -71,38 +72,38 @@ class Events(Role):
         if not self._voting.awaited:
             self._decide()
 
-    def frame(
-        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
-    ) -> None:
-        voting = self._voting
+    def frame(self, payload: "Payload") -> None:
+        voting, kind = self._voting, payload.kind
         if kind == VERDICT:
-            self._hear_verdict(peer, body, start, length)
-        elif peer == PARENT:
+            self._hear_answer(payload)
+        elif payload.peer == PARENT:
             # The host is never answered a query: votes would let it read the node's baseline.
             if kind == ACKNOWLEDGEMENT:
-                self._reporter.acknowledged(body, start, length)
+                self._reporter.acknowledged(payload)
             elif kind == FEEDBACK:
-                self._reporter.feedback(self.agent, window, body, start, length)
+                self._reporter.feedback(self.agent, payload)
         elif kind == QUERY:
             # In a stepped replay, the asker repeats itself until this node has caught up.
-            if not self.node.stepped or window == self._reporter.window:
-                voting.answer(peer, window, body, start, length)
+            if not self.node.stepped or payload.window == self._reporter.window:
+                voting.answer(payload)
         elif kind == VOTE:
-            voting.hear(peer, window, body, start, length)
+            voting.hear(payload)
             if not voting.awaited:
                 self._decide()
         elif kind == PROBE:
-            voting.answer_probe(peer, body, start, length)
+            voting.answer_probe(payload)
 
-    def tick(self, now: int) -> None:
+    def tick(self, now: int) -> int:
+        wait_ms = IDLE_MS
         if self._voting.awaited:
-            self._voting.tick(now)
+            wait_ms = self._voting.tick(now)
             if not self._voting.awaited:
                 self._decide()
-        self._reporter.tick(now)
-        for prober in self._probers:
-            prober.tick(now)
+        wait_ms = min(wait_ms, self._reporter.tick(now))
+        for index in range(len(self._probers)):
+            wait_ms = min(wait_ms, self._probers[index].tick(now))
         self._keep_alarms()
+        return wait_ms
 
     def _decide(self) -> None:
         self._voting.awaited = 0
@@ -110,9 +111,9 @@ class Events(Role):
             self._undecided = False
             self._reporter.report(self.agent, self._filter.mask(self.agent.total))
 
-    def _hear_verdict(self, peer: int, body: "Buffer", start: int, length: int) -> None:
+    def _hear_answer(self, payload: "Payload") -> None:
         for prober in self._probers:
-            if prober.hear(peer, body, start, length):
+            if prober.hear(payload):
                 self._filter.learner.save(self.state, self._learnt_at)
                 self._voting.filter.learner.save(self.state, self._learnt_at + STORED_BYTES)
                 self.dirty = True
@@ -124,7 +125,3 @@ class Events(Role):
                 self.dirty = self._alarms_on_flash = True
         elif self._alarms_on_flash:
             self.dirty, self._alarms_on_flash = True, False
-
-
-def make(node: "Node") -> Events:
-    return Events(node)

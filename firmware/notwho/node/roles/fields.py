@@ -1,20 +1,20 @@
 """The role of a precoding node that chooses, by its confidence, which fields to send."""
 
+from ..core.context import PARENT
 from ..fields.learner import STORED_BYTES, Filter
 from ..fields.message import EVENT, VALUE, Writer
 from ..fields.probing import Prober
 from ..wire.format import MESSAGE, VERDICT
-from .base import PARENT
 from .codes import Precoding
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
+    from ..core.context import Context
+    from ..core.payload import Payload
 
 
 class Filtered(Precoding):
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, node: "Context") -> None:
         super().__init__(node)
         settings = node.config["role"]
         self._filter = Filter(settings, "host", VALUE | EVENT)
@@ -34,21 +34,14 @@ class Filtered(Precoding):
         length = self._writer.write(message, mask, precoder.code, 0, precoder.decision, 0)
         self.node.answer(MESSAGE, window, message, length)
 
-    def frame(
-        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
-    ) -> None:
-        if kind != VERDICT:
+    def frame(self, payload: "Payload") -> None:
+        if payload.kind != VERDICT:
             # With super() this method would be a closure, and calling it would allocate.
-            Precoding.frame(self, peer, kind, window, body, start, length)
-        elif self._prober and self._prober.hear(peer, body, start, length):
+            Precoding.frame(self, payload)
+        elif self._prober and self._prober.hear(payload):
             self._filter.learner.save(self.state, 0)
             self.dirty = True
 
-    def tick(self, now: int) -> None:
-        Precoding.tick(self, now)
-        if self._prober:
-            self._prober.tick(now)
-
-
-def make(node: "Node") -> Filtered:
-    return Filtered(node)
+    def tick(self, now: int) -> int:
+        wait_ms = Precoding.tick(self, now)
+        return min(wait_ms, self._prober.tick(now)) if self._prober else wait_ms

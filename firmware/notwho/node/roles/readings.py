@@ -1,23 +1,24 @@
 """The role of a sensor in a centralised site: it sends the host every reading."""
 
+from ..core.context import IDLE_MS, PARENT
 from ..events.averaging import Averager
 from ..fields.learner import STORED_BYTES, Filter
 from ..fields.message import FRESH, VALUE, Writer, put_reading
 from ..fields.probing import Prober
 from ..wire.format import MESSAGE, VERDICT
 from ..wire.layout import FILLING, SENSOR_FAULT
-from .base import PARENT, Role
+from .base import Role
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from ..kernels.plain.buffers import Buffer
-    from ..runtime import Node
+    from ..core.context import Context
+    from ..core.payload import Payload
 
 
 class Readings(Role):
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, node: "Context") -> None:
         super().__init__(node)
         settings = node.config["role"]
         self._averager = Averager(settings["window"], len(settings["band"]))
@@ -34,8 +35,8 @@ class Readings(Role):
     def restored(self) -> None:
         self._filter.learner.load(self.state, 0)
 
-    def sample(self, counts: "Sequence[int]") -> None:
-        self._averager.push(counts)
+    def samples(self, counts: "Sequence[int]", rows: int) -> None:
+        self._averager.push(counts, rows)
 
     def gap(self) -> None:
         self._averager.clear()
@@ -44,24 +45,17 @@ class Readings(Role):
 
     def window(self, window: int, good: bool) -> None:
         if not good or self._averager.missing:
-            self.node.decline(window, FILLING if good else SENSOR_FAULT)
+            self.skip(window, FILLING if good else SENSOR_FAULT)
             return
         put_reading(self._value, 0, self._averager.reading())
         mask, self._fresh = self._filter.mask(0) | self._fresh, 0
         length = self._writer.write(self._message, mask, self._value, 0, 0, 0)
         self.node.answer(MESSAGE, window, self._message, length)
 
-    def frame(
-        self, peer: int, kind: int, window: int, body: "Buffer", start: int, length: int
-    ) -> None:
-        if kind == VERDICT and self._prober and self._prober.hear(peer, body, start, length):
+    def frame(self, payload: "Payload") -> None:
+        if payload.kind == VERDICT and self._prober and self._prober.hear(payload):
             self._filter.learner.save(self.state, 0)
             self.dirty = True
 
-    def tick(self, now: int) -> None:
-        if self._prober:
-            self._prober.tick(now)
-
-
-def make(node: "Node") -> Readings:
-    return Readings(node)
+    def tick(self, now: int) -> int:
+        return self._prober.tick(now) if self._prober else IDLE_MS

@@ -4,7 +4,7 @@ import sys
 from array import array
 
 from ..platform.ticks import after, since
-from ..source import FAULT, GAP, NOTHING, SAMPLE
+from ..source import FAULT, GAP, NOTHING, SAMPLE, Source
 from .scale import Scale
 
 _BUILT_IN = ("mpu6050", "adc", "digital")
@@ -19,7 +19,7 @@ def _driver(name: str) -> type:
     return sys.modules[module].Sensor
 
 
-class LiveSource:
+class LiveSource(Source):
     """A sensor with its own clock (it has `poll`) sets the pace; otherwise the board's clock does.
 
     `readings` holds the drivers' integers and `resolution` what one of each is worth.

@@ -36,15 +36,22 @@ HEALTH_UPTIME = 13  # 4 bytes, seconds
 HEALTH_DROPS = 17  # 3 bytes each from here, since the boot
 HEALTH_REJECTED = 20
 HEALTH_FAULTS = 23
-HEALTH_SIZE = 26
+FIRST_HEALTH_SIZE = 26  # where the first release's record ends. From here, 0 is "not known"
+HEALTH_RESET = 26  # the cause of the last reset: see `payloads.RESET_CAUSES`
+HEALTH_FREE = 27  # 2 bytes: the least free memory since the boot, in KB, rounded up
+HEALTH_SIGNAL = 29  # the access point's strength, in -dBm
+HEALTH_BATTERY = 30  # 2 bytes, mV
+HEALTH_SIZE = 32
+CRASH = 6  # the cause of a reset that followed a traceback
 
-# Health flags. The last three are a head's word about a member.
+# Health flags. SILENT, REVOKED and OTHER_MODEL are a head's word about a member.
 FAULTY_SENSOR = 1
 FAILED_SELF_TEST = 2
 WATCHDOG_RESET = 4
 SILENT = 8
 REVOKED = 16
 OTHER_MODEL = 32
+WORN_WRONGLY = 64
 
 
 def windows_between(earlier: int, later: int) -> int:

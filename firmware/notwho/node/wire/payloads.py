@@ -2,7 +2,17 @@
 
 from . import layout
 from .format import LINK_ID_SIZE
-from .layout import HEALTH_SIZE, STAMP_MODEL, STAMP_SIZE, WINDOW_MASK
+from .layout import FIRST_HEALTH_SIZE, STAMP_MODEL, STAMP_SIZE, WINDOW_MASK
+
+# The first five are the ESP32's own numbers.
+RESET_CAUSES = {
+    1: "power",
+    2: "reset",
+    3: "watchdog",
+    4: "deep_sleep",
+    5: "soft",
+    layout.CRASH: "crash",
+}
 
 
 def _need(payload: bytes, size: int) -> None:
@@ -41,7 +51,7 @@ def step(window: int) -> bytes:
 
 
 class Health:
-    """One node's record. `flags` holds the health flags of `layout`."""
+    """One node's record. `flags` holds the health flags of `layout`. None is "not known"."""
 
     def __init__(self, record: bytes) -> None:
         self.link_id = record[:LINK_ID_SIZE]
@@ -52,12 +62,16 @@ class Health:
         self.drops = _number(record, layout.HEALTH_DROPS, 3)
         self.rejected = _number(record, layout.HEALTH_REJECTED, 3)
         self.faults = _number(record, layout.HEALTH_FAULTS, 3)
+        self.reset_cause = RESET_CAUSES.get(_number(record, layout.HEALTH_RESET, 1))
+        self.least_free_kb = _number(record, layout.HEALTH_FREE, 2) or None
+        self.signal_dbm = -_number(record, layout.HEALTH_SIGNAL, 1) or None
+        self.battery_mv = _number(record, layout.HEALTH_BATTERY, 2) or None
 
 
 def read_health(payload: bytes) -> "list[Health]":
     """The sender's record, and then those of the members below it."""
-    _need(payload, 1 + HEALTH_SIZE)
+    _need(payload, 1 + FIRST_HEALTH_SIZE)
     size = payload[0]
-    if size < HEALTH_SIZE or (len(payload) - 1) % size:
+    if size < FIRST_HEALTH_SIZE or (len(payload) - 1) % size:
         raise ValueError("health records of a wrong size")
     return [Health(payload[at : at + size]) for at in range(1, len(payload), size)]

@@ -67,20 +67,24 @@ def run(node, role, sample):
         node.now += 100
         for channel in range(len(sample)):
             sample[channel] = -16383 if step % 20 == 19 else step * 7 % 5
-        role.sample(sample)
+        role.samples(sample, 1)
         role.window(step, True)
         role.tick(node.now)
         while node.read < node.posted:
-            peer, kind, window, body, length = node.mail[node.read % 64]
+            got = node.letter
+            got.peer, got.kind, got.window, got.body, got.length = node.mail[node.read % 64]
             node.read += 1
-            role.frame(peer, kind, window, body, 0, length)
+            role.frame(got)
 
 
 def main():
-    name = "notwho.node.roles." + CONFIG["role"]["role"]
-    __import__(name)
+    from notwho.node.core.loading import load
+    from notwho.node.core.payload import Payload
+    from notwho.node.roles.table import role_path
+
     node = Node()
-    role, sample = sys.modules[name].make(node), array("h", [0] * len(CONFIG["channels"]))
+    role, sample = load(role_path(CONFIG))(node), array("h", [0] * len(CONFIG["channels"]))
+    node.letter = Payload()
     micropython.heap_lock()
     run(node, role, sample)
     micropython.heap_unlock()

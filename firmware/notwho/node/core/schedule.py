@@ -5,8 +5,8 @@ it likes and set the phase once a boot, but every later window comes within 2.5%
 the last. So no beacon makes a node send more windows than were audited, or one window twice.
 """
 
-from .platform.ticks import after, since
-from .wire.layout import WINDOW_MASK
+from ..platform.ticks import after, since
+from ..wire.layout import WINDOW_MASK
 
 _HOST_LEEWAY = 40  # a fortieth of the period: 1% of drift on each side, and some to catch up with
 _HEAD_LEEWAY = 16  # a member must also follow its head while that one catches up

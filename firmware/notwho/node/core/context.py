@@ -1,0 +1,103 @@
+"""What a role or a service may know of its node, and its way to send."""
+
+from binascii import unhexlify
+
+from ..kernels.buffers import copy, put
+from ..wire.format import NO_CODE
+from ..wire.layout import MODEL_SIZE, STAMP_MODEL, STAMP_SIZE, WINDOW_SIZE
+from .health import Health
+from .schedule import Schedule
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ..kernels.plain.buffers import Buffer
+    from ..links.switchboard import Switchboard
+    from ..platform.storage import Storage
+    from ..replay import Replay
+
+PARENT = 0  # among a node's peers: then come its members, and then its neighbours
+IDLE_MS = 1000  # the longest that the loop sleeps
+
+
+class Context:
+    def __init__(
+        self,
+        config: "dict[str, Any]",
+        switchboard: "Switchboard",
+        storage: "Storage",
+        random: "Callable[[int], bytes]",
+        boot: int,
+        replay: "Replay | None",
+        folder: str,
+    ) -> None:
+        self.config = config
+        self.folder = folder
+        self.storage = storage
+        self.random = random
+        self.boot = boot
+        self.model = unhexlify(config["model"])
+        self.health = Health(config, boot)
+        self.switchboard = switchboard
+        self.peers = switchboard.peers
+        self.members = len(config["members"])
+        self.neighbours = [1 + self.members + at for at in range(len(config["neighbours"]))]
+        self.replay = replay
+        self.stepped = replay is not None and not replay.speed
+        self.speed = replay.speed if replay and replay.speed else 1
+        period = 1000 * config["hop"] / config["rate_hz"] / self.speed
+        self.period_ms = int(period)
+        self.schedule = Schedule(period, config["parent"]["trusted"])
+        self.wait_ms = 0  # how long a head waits for its members; 0 is for ever
+        self.now = 0
+        self.uptime_s = 0
+        self.turn = 0  # the members' number for the latest window
+        self.sound = True  # the role passed its self-test
+        self.faulty = False
+        self.step = -1  # the window that a stepped replay was last asked for
+        self.answered = 0  # the type of the answer to it, once there is one
+        self._out = self._answer = self._stamped(config["longest_body"])
+        if self.stepped:
+            self._answer = self._stamped(config["longest_body"])
+        self._answer_length = 0
+        self._reason = bytearray(1)
+
+    def up(self, peer: int) -> bool:
+        """Whether something can be sent to that peer now."""
+        return self.peers[peer].end.session is not None and not self.peers[peer].revoked
+
+    def send(self, peer: int, kind: int, window: int, body: "Buffer", length: int) -> bool:
+        """Stamp and send. False if there are no keys, or no room in a padded link's queue."""
+        length = self._stamp(window, body, length)
+        return self.peers[peer].send(kind, self._out, length)
+
+    def answer(self, kind: int, window: int, body: "Buffer", length: int) -> bool:
+        """Send the parent a window's result. In a stepped replay it is sent again on request."""
+        length = self._stamp(window, body, length)
+        if window != self.step:
+            return self.peers[PARENT].send(kind, self._out, length)
+        self._out, self._answer = self._answer, self._out
+        self.answered, self._answer_length = kind, length
+        return self.repeat_answer()
+
+    def decline(self, window: int, reason: int) -> None:
+        """Tell the parent why a window has no result."""
+        self._reason[0] = reason
+        self.answer(NO_CODE, window, self._reason, 1)
+
+    def repeat_answer(self) -> bool:
+        return self.peers[PARENT].send(self.answered, self._answer, self._answer_length)
+
+    def _stamp(self, window: int, body: "Buffer", length: int) -> int:
+        if STAMP_SIZE + length > len(self._out):
+            self._out = self._stamped(length)
+        put(self._out, 0, WINDOW_SIZE, window)
+        copy(self._out, STAMP_SIZE, body, 0, length)
+        return STAMP_SIZE + length
+
+    def _stamped(self, length: int) -> bytearray:
+        buffer = bytearray(STAMP_SIZE + length)
+        copy(buffer, STAMP_MODEL, self.model, 0, MODEL_SIZE)
+        return buffer

@@ -1,0 +1,14 @@
+"""Loads what a table names, so that a module which a node does not use takes none of its RAM."""
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def load(path: str) -> "Any":
+    """The class at a path such as `roles.codes.Precoding`."""
+    module, _, name = ("notwho.node." + path).rpartition(".")
+    __import__(module)
+    return getattr(sys.modules[module], name)

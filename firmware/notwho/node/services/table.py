@@ -1,0 +1,13 @@
+"""The services that are loaded only once there is work for them, each by its class's path."""
+
+from ..wire.format import ORDER
+
+# Loaded when a payload of this type first arrives, and given all such payloads.
+BY_TYPE = {
+    ORDER: "services.orders.Orders",
+}
+
+# Loaded at boot, if the node's storage holds something under this name.
+AT_BOOT = {
+    "revoked": "services.orders.Orders",
+}

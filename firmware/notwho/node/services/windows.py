@@ -1,0 +1,82 @@
+"""Gives the role its samples, and tells it when a window is due.
+
+Live, windows are cut by the schedule. In a paced replay too, and a window's number picks its
+samples. In a stepped replay a window is cut when the parent asks for it; no live node obeys that.
+"""
+
+from ..core.context import IDLE_MS
+from ..platform.ticks import after, since
+from ..source import FAULT, GAP, SAMPLE
+from ..wire import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..core.context import Context
+    from ..roles.base import Role
+    from ..source import Source
+
+_BATCHES_A_TURN = 4097  # a replayed window; a live sensor never has as many waiting
+_STARVED_MS = 2000  # a sample that is this overdue means a faulty sensor
+
+
+class Windows:
+    def __init__(self, node: "Context", role: "Role", source: "Source | None") -> None:
+        self._node = node
+        self._role = role
+        self._live = None if node.replay else source
+        self._sampled = False
+        self._sampled_at = self._due = node.now
+        self._jitter_ms = int(2000 / node.config["rate_hz"])
+
+    def tick(self, now: int) -> int:
+        """Gives the ms until a window or the sensor next needs a turn."""
+        schedule = self._node.schedule
+        cutting = schedule.running and since(now, schedule.due) >= 0
+        if self._live and (cutting or since(now, self._due) >= 0):
+            self._take_samples(self._live)
+            self._due = after(now, min(self._live.wait_ms(now), IDLE_MS))
+            if since(now, self._sampled_at) - self._jitter_ms > _STARVED_MS:
+                self._set_faulty(True)
+        if cutting:
+            self.cut(schedule.cut(now))
+        wait_ms = since(self._due, now) if self._live else IDLE_MS
+        return min(wait_ms, since(schedule.due, now)) if schedule.running else wait_ms
+
+    def cut(self, window: int) -> None:
+        node = self._node
+        node.turn = (node.schedule.count - 1) & layout.WINDOW_MASK
+        if node.replay:
+            node.turn = window  # so that members play the same part of their recordings
+            node.replay.seek(window % node.replay.windows)
+            self._take_samples(node.replay)
+        # With a hop of one sample, the two clocks now and then leave a window without its own.
+        fresh = self._sampled or 0 <= since(node.now, self._sampled_at) <= self._jitter_ms
+        self._sampled = False
+        if node.sound:
+            self._role.window(window, fresh and not node.faulty)
+        else:
+            self._role.skip(window, layout.SENSOR_FAULT)
+
+    def _take_samples(self, source: "Source") -> None:
+        for _ in range(_BATCHES_A_TURN):
+            news = source.poll(self._node.now)
+            if news == SAMPLE:
+                self._role.samples(source.sample, source.rows)
+                self._sampled = True
+                self._sampled_at = self._node.now
+                if self._node.faulty:
+                    self._set_faulty(False)
+            elif news == GAP:
+                self._role.gap()
+            else:
+                if news == FAULT:
+                    self._set_faulty(True)
+                return
+
+    def _set_faulty(self, faulty: bool) -> None:
+        node = self._node
+        if faulty and not node.faulty:
+            node.health.count_fault()
+            self._role.gap()
+        node.faulty = faulty
+        node.health.flag(layout.FAULTY_SENSOR, faulty)
