@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.primal_boards import alarms_under_loss
+from benchmarks.events.boards import alarms_under_loss
 from notwho.boards.provisioning.links import Links
 from notwho.boards.provisioning.provision import provision
 from notwho.boards.virtual.micropython import find_micropython
