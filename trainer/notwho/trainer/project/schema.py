@@ -23,7 +23,7 @@ from .data import (
 from .mnpt import MnptSettings
 from .nt import NtSettings
 from .psd import PsdSettings
-from .sending import EventSettings, FieldSettings, LinkSettings
+from .sending import EventSettings, FieldSettings, LinkSettings, SendSettings
 
 VERSION = 1
 MAX_NODES = 256
@@ -72,6 +72,7 @@ class Project(Section):
     fields: FieldSettings | None = None
     events: EventSettings | None = None
     link: LinkSettings | None = None
+    send: SendSettings = SendSettings()
 
     _path: Path = PrivateAttr(default=Path("project.toml"))
 
