@@ -71,7 +71,7 @@ def parse_toml(text: str, place: str) -> dict[str, Any]:
 def read_versioned(
     path: Path, format_name: str, version: int, most_bytes: int, remedy: str
 ) -> dict[str, Any]:
-    """A JSON object that notwho wrote, without its `format` and `version`."""
+    """A JSON object that notwho wrote, up to that `version`, without `format` and `version`."""
     kind = format_name.replace("-", " ")
     try:
         with path.open("rb") as file:
@@ -86,7 +86,7 @@ def read_versioned(
         document = None
     if not isinstance(document, dict) or document.pop("format", None) != format_name:
         raise NotwhoError(f"{path}: not a {kind} file, or a damaged one. {remedy}")
-    if (found := document.pop("version", None)) != version:
+    if (found := document.pop("version", None)) not in range(1, version + 1):
         raise NotwhoError(
             f"{path}: has format {found!r}, but this notwho reads format {version}. Upgrade notwho."
         )
