@@ -1,6 +1,7 @@
 """What `main.py` runs: build the node from the folder, and turn its loop for ever."""
 
 import gc
+import io
 import sys
 
 from .configuration import exists, load_config
@@ -9,7 +10,7 @@ from .platform import system
 from .platform.entropy import Entropy
 from .platform.storage import Storage
 from .runtime import Node
-from .wire.layout import WATCHDOG_RESET
+from .services.gauges import Gauges
 
 _REPLAYS = ("replay.bin", "/sd/replay.bin")
 _CRASH_PAUSE_MS = 10_000  # time to read the error and to break in; it also spares the flash
@@ -43,21 +44,34 @@ def build(readiness: system.Readiness) -> Node:
         source = open_source(config)
         source.poll(system.now_ms())  # loads the drivers while there is most room to compile
     links = open_links(config, readiness)
-    return Node(config, links, source, Storage(), entropy.draw, system.now_ms(), replay)
+    node = Node(config, links, source, Storage(), entropy.draw, system.now_ms(), replay)
+    node.services.insert(0, Gauges(node.context))  # first, so that a report has its readings
+    return node
 
 
 def serve(watchdog: system.Watchdog) -> None:
+    watchdog.start()
     readiness = system.Readiness()
     node = build(readiness)
-    node.context.health.flag(WATCHDOG_RESET, watchdog.fired)
     gc.collect()
     if system.MICROPYTHON:
         gc.threshold(-1)
-    watchdog.start()
     while True:
         wait_ms = node.step(system.now_ms())
         watchdog.feed()
         system.sleep_ms(wait_ms) if not node.context.replay else readiness.wait(wait_ms)
+
+
+def _keep_traceback(error: Exception) -> None:
+    """It must not stop the reset, even when the error was that memory ran out."""
+    sys.print_exception(error)
+    try:
+        gc.collect()
+        text = io.StringIO()
+        sys.print_exception(error, text)
+        Storage().keep_traceback(text.getvalue())
+    except MemoryError:
+        pass
 
 
 def run() -> None:
@@ -67,7 +81,7 @@ def run() -> None:
         serve(watchdog)
     except Exception as error:
         if system.MICROPYTHON:
-            sys.print_exception(error)
+            _keep_traceback(error)
             system.sleep_ms(_CRASH_PAUSE_MS)
             system.reset()
         raise

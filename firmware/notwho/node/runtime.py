@@ -76,7 +76,8 @@ class Node:
         node.health.flag(layout.FAILED_SELF_TEST, not node.sound)
         self._windows = Windows(node, self.role, source)
         self.upkeep = Upkeep(node, self.role)
-        self.services.insert(0, self.upkeep)
+        self.services.append(self.upkeep)
+        self._quiet = self.role.check_in_s and not node.stepped
         for name, path in AT_BOOT.items():
             if storage.read(name):
                 self._service(path)
@@ -95,12 +96,16 @@ class Node:
         """One turn. Gives the ms until the next is due."""
         self.context.now = now
         self.switchboard.poll(now)
-        self.switchboard.tend(now)
-        wait_ms = min(self._windows.tick(now), IDLE_MS)
+        wait_ms = self._windows.tick(now)
         wait_ms = min(self.role.tick(now), wait_ms)
+        pending = self.role.pending
         for index in range(len(self.services)):
             wait_ms = min(self.services[index].tick(now), wait_ms)
-        return max(0, min(wait_ms, 5))
+            pending = max(self.services[index].pending, pending)
+        if self._quiet and hasattr(self.switchboard, "want"):
+            self.switchboard.want(pending)
+        wait_ms = min(self.switchboard.tend(now) or 5, wait_ms)
+        return max(0, min(wait_ms, IDLE_MS))
 
     def _service(self, path: str) -> "Service":
         if path not in self._loaded:

@@ -65,7 +65,8 @@ def test_a_host_that_numbers_every_window_zero_is_not_told_of_each(tmp_path):
     model = sites.event_model(tmp_path, "quiet_s = 10", nodes=1)
     network = event_network(tmp_path, model, np.tile(sites.LEVEL, (2, 1, 1))).run(5.5)
     link, spoken = network.site.links["a"], []
-    node, answer = network.nodes["a"], network.nodes["a"].answer
+    node = network.nodes["a"].context
+    answer = node.answer
     node.answer = lambda *frame: spoken.append(frame[1]) or answer(*frame)
     for _ in range(60):
         link.send(BEACON, payloads.beacon(-1, 500))

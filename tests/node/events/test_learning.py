@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from notwho.model import fields
-from notwho.model.senders.table import sender_of
 from notwho.model.senders.messages import MessageSender
+from notwho.model.senders.table import sender_of
 from notwho.node.fields.message import ALL_FIELDS, VALUE
 from notwho.node.wire.format import QUERY, VOTE
 from notwho.node.wire.payloads import stamped
@@ -72,7 +72,7 @@ def test_a_host_that_asks_for_more_gets_at_most_what_was_audited(tmp_path, monke
 def test_a_node_answers_no_query_from_the_host(tmp_path, monkeypatch):
     model = sites.event_model(tmp_path, 'criterion = "a"\n' + sites.ring(2, 1), nodes=2)
     network = event_network(tmp_path, model, alarming(20, 2)).run(12)
-    node, voted_to = network.nodes["a"], set()
+    node, voted_to = network.nodes["a"].context, set()
     send = node.send
 
     def spy(peer, kind, *rest):

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 PARENT = 0  # among a node's peers: then come its members, and then its neighbours
 IDLE_MS = 1000  # the longest that the loop sleeps
+# How much a role or a service needs the radio. 0 is not at all.
+ROUTINE = 1
+URGENT = 2  # an alarm, which no pause between calls may hold up
 
 
 class Context:
@@ -56,6 +59,7 @@ class Context:
         self.turn = 0  # the members' number for the latest window
         self.sound = True  # the role passed its self-test
         self.faulty = False
+        self.save_state: Callable[[], object] = tuple  # puts the role's state on flash at once
         self.step = -1  # the window that a stepped replay was last asked for
         self.answered = 0  # the type of the answer to it, once there is one
         self._out = self._answer = self._stamped(config["longest_body"])

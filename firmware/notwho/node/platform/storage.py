@@ -3,6 +3,8 @@
 import os
 
 _BOOTS = "boots"
+_TRACEBACK = "traceback"
+_LONGEST_TRACEBACK = 2000
 
 
 def _state_folder() -> str:
@@ -38,6 +40,18 @@ class Storage:
 
     def count_boot(self) -> int:
         """This boot's number. It is on the flash before any key is made from it."""
-        boot = (int.from_bytes(self.read(_BOOTS)[:4], "big") + 1) & 0xFFFFFF
+        boot = (self._last_boot() + 1) & 0xFFFFFF
         self.write(_BOOTS, boot.to_bytes(4, "big"))
         return boot
+
+    def keep_traceback(self, text: str) -> None:
+        """For `notwho doctor`. It never leaves by a link, as it may quote a reading."""
+        self.write(
+            _TRACEBACK, b"boot %d\n" % self._last_boot() + text.encode()[-_LONGEST_TRACEBACK:]
+        )
+
+    def crashed_in(self, boot: int) -> bool:
+        return self.read(_TRACEBACK).startswith(b"boot %d\n" % boot)
+
+    def _last_boot(self) -> int:
+        return int.from_bytes(self.read(_BOOTS)[:4], "big")

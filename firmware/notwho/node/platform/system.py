@@ -70,8 +70,7 @@ class Watchdog:
     def __init__(self) -> None:
         self._make = _machine("WDT")
         self._timer = None
-        cause = _machine("reset_cause")
-        self.fired = cause is not None and cause() == _machine("WDT_RESET")
+        self.fired = reset_cause() == 3
 
     def start(self) -> None:
         if self._make:
@@ -85,6 +84,18 @@ class Watchdog:
         """It cannot be stopped, but it can be given a day, which is enough for any flash."""
         if self._make and self._timer:
             self._make(timeout=_PARKED_MS).feed()
+
+
+def reset_cause() -> int:
+    """The ESP32's own number for it, or 0."""
+    cause = _machine("reset_cause")
+    return cause() if cause else 0
+
+
+def analogue_input(pin: int) -> "Any":
+    """None where there is no converter."""
+    adc = _machine("ADC")
+    return adc and adc(_machine("Pin")(pin), atten=adc.ATTN_11DB)
 
 
 def reset() -> None:

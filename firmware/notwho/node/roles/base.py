@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 class Role:
     """To keep something across boots, hold it in `state` and set `dirty` when it changes."""
 
+    check_in_s = 0  # above 0 the node is quiet: its radio is off, and its health goes this often
+    pending = 0  # ROUTINE or URGENT while there is something to send or to be acknowledged
+
     def __init__(self, node: "Context") -> None:
         self.node = node
         self.state = bytearray(0)

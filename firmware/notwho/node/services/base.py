@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 
 class Service:
+    pending = 0  # ROUTINE or URGENT while it needs a quiet node's radio
+
     def __init__(self, node: "Context") -> None:
         self.node = node
 

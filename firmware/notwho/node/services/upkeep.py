@@ -1,6 +1,6 @@
 """A node's slow duties: health reports, keeping its neighbours' links alive, saving its state."""
 
-from ..core.context import IDLE_MS, PARENT
+from ..core.context import IDLE_MS, PARENT, ROUTINE
 from ..platform.ticks import after, since
 from ..wire import layout
 from ..wire.format import DUMMY, HEALTH, HEALTH_INTERVAL_MS
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _KEEP_ALIVE_S = 3  # a neighbour that rebooted can ask nothing until its caller speaks
 _SAVE_GAP_S = 600  # 53,000 writes a year at most, which littlefs spreads over the flash
+_NEWS_GAP_S = 120  # a sensor that comes and goes must not keep a quiet node's radio on
 _STATE = "state"
 
 
@@ -25,6 +26,11 @@ class Upkeep(Service):
         self._role = role
         self._second = node.now
         self._reported_s = 0
+        self._report_gap_s = HEALTH_INTERVAL_MS // 1000
+        if role.check_in_s and not node.stepped:
+            self._report_gap_s = max(1, int(role.check_in_s / node.speed))
+        self.pending = ROUTINE
+        node.save_state = self._save
         self._kept_alive_s = 0
         self._saved_s = -_SAVE_GAP_S + 60  # not at once, or a crash loop would wear the flash
         self.restore()
@@ -50,25 +56,30 @@ class Upkeep(Service):
         self._second = after(self._second, 1000 * seconds)
         node = self.node
         node.uptime_s += seconds
-        if node.health.changed or node.uptime_s - self._reported_s >= HEALTH_INTERVAL_MS // 1000:
-            self._report()
+        self._report_if_due(node.uptime_s - self._reported_s)
         if node.uptime_s - self._kept_alive_s >= _KEEP_ALIVE_S:
             self._kept_alive_s = node.uptime_s
             for index in range(1, len(node.peers)):
                 self._keep_alive(node.peers[index])
-        if self._role.dirty and node.uptime_s - self._saved_s >= _SAVE_GAP_S and not node.replay:
+        if self._role.dirty and node.uptime_s - self._saved_s >= _SAVE_GAP_S:
             self._save()
         return IDLE_MS
 
+    def _report_if_due(self, silent_s: int) -> None:
+        if silent_s >= self._report_gap_s or self.node.health.changed:
+            if self.node.up(PARENT):
+                self._report()
+            elif silent_s >= min(self._report_gap_s, _NEWS_GAP_S):
+                self.pending = ROUTINE
+
     def _report(self) -> None:
         node, health = self.node, self.node.health
-        self._reported_s = node.uptime_s
+        self._reported_s, self.pending = node.uptime_s, 0
         health.note(layout.HEALTH_UPTIME, 4, node.uptime_s)
         health.note(layout.HEALTH_DROPS, 3, node.switchboard.drops)
         health.note(layout.HEALTH_REJECTED, 3, node.switchboard.rejected)
         payload = health.report()
-        if node.up(PARENT):
-            node.peers[PARENT].send(HEALTH, payload, len(payload))
+        node.peers[PARENT].send(HEALTH, payload, len(payload))
 
     def _keep_alive(self, peer: "Peer") -> None:
         beaconed = peer.index <= self.node.members and self.node.schedule.running
@@ -76,5 +87,7 @@ class Upkeep(Service):
             peer.send(DUMMY, b"", 0)
 
     def _save(self) -> None:
-        self._saved_s = self.node.uptime_s
-        self._role.dirty = not self.node.storage.write(_STATE, self.node.model + self._role.state)
+        node, role = self.node, self._role
+        self._saved_s = node.uptime_s
+        if role.state and not node.replay:
+            role.dirty = not node.storage.write(_STATE, node.model + role.state)

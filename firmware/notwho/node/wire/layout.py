@@ -42,7 +42,10 @@ HEALTH_FREE = 27  # 2 bytes: the least free memory since the boot, in KB, rounde
 HEALTH_SIGNAL = 29  # the access point's strength, in -dBm
 HEALTH_BATTERY = 30  # 2 bytes, mV
 HEALTH_SIZE = 32
-CRASH = 6  # the cause of a reset that followed a traceback
+
+# Causes of a reset.
+WATCHDOG = 3
+CRASH = 6  # an exception, whose traceback the board keeps
 
 # Health flags. SILENT, REVOKED and OTHER_MODEL are a head's word about a member.
 FAULTY_SENSOR = 1

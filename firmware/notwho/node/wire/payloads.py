@@ -8,7 +8,7 @@ from .layout import FIRST_HEALTH_SIZE, STAMP_MODEL, STAMP_SIZE, WINDOW_MASK
 RESET_CAUSES = {
     1: "power",
     2: "reset",
-    3: "watchdog",
+    layout.WATCHDOG: "watchdog",
     4: "deep_sleep",
     5: "soft",
     layout.CRASH: "crash",

@@ -22,7 +22,7 @@ class Node:
     neighbours = tuple(range(1, 1 + len(CONFIG["neighbours"])))
 
     def __init__(self):
-        self.switchboard = self
+        self.switchboard, self.now = self, 0
         self.sent = [0] * 16
         self.mail = [[0, 0, 0, bytearray(64), 0] for _ in range(64)]
         self.posted = self.read = 0
