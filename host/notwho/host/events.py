@@ -19,6 +19,44 @@ class Detection(NamedTuple):
     missing: tuple[str, ...]
     model: str
     values: tuple[float, ...]  # what reached the host, NaN where dropped or missing
+    seconds: float = 0.0  # that it adds to its label's minutes a day
+
+
+class Span(NamedTuple):
+    """A stretch in one class, for the minutes a day, from a site that sends few windows."""
+
+    site: str
+    time: float  # its start
+    seconds: float
+    label: str
+    id: str = ""  # if a node may repeat it
+
+
+class Summary(NamedTuple):
+    """A node's windows of each class in one period. `id` is the same in every repeat of it."""
+
+    site: str
+    time: float  # the period's start
+    seconds: float  # its length
+    node: str
+    id: str
+    model: str
+    hop_seconds: float  # that one window stands for
+    totals: dict[str, int]
+
+
+class Total(NamedTuple):
+    """A crowd's windows of each class in one period."""
+
+    site: str  # the fleet's id
+    time: float  # the period's start
+    seconds: float  # its length
+    id: str  # a second total with this id is not stored
+    model: str
+    hop_seconds: float  # that one window stands for
+    wearers: int  # on the roster
+    totals: dict[str, int] | None  # None if the period has none; with noise, some may be negative
+    noise: float = 0.0  # the standard deviation of each, in windows
 
 
 class StateChange(NamedTuple):
@@ -61,4 +99,4 @@ class Alarm:
         }
 
 
-Event = Detection | StateChange | NodeReport | Alarm
+Event = Detection | StateChange | NodeReport | Alarm | Span | Summary | Total

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, FiniteFloat, JsonValue
 
 from notwho.common.errors import NotwhoError
 from notwho.model.site import SITE_FILE, Site, audit_path, load_models, load_site
 
+from .core.contents import Contents
 from .core.fusion import Fuser
 from .enrolment import changes_path, with_enrolled
 from .events import Json
@@ -31,6 +31,7 @@ class _Private(BaseModel):
     long_seconds: FiniteFloat | None = None
     outcome: str | None = None
     verdict: str | None = None
+    people: dict[str, FiniteFloat | str | None] | None = None
 
 
 class _Audit(BaseModel):
@@ -40,15 +41,14 @@ class _Audit(BaseModel):
     public: FiniteFloat | None
     run_seconds: FiniteFloat | None = None
     private: dict[str, _Private]
-
-
-@dataclass(frozen=True)
-class Contents:
-    site: Site
-    fusers: list[Fuser]  # the current model first
-    audit: Json | None
-    audit_note: str
-    fault: NotwhoError | None = None  # the enrolled classes are left out, for this reason
+    outcome: str | None = None
+    verdict: str | None = None
+    mode: str | None = None
+    summary: list[str] = []
+    warnings: list[str] = []
+    limits: list[str] = []
+    attendance: JsonValue = None
+    alarms: JsonValue = None
 
 
 def signature(folder: Path, models: Iterable[str]) -> tuple[object, ...]:
@@ -71,9 +71,9 @@ def read_folder(folder: Path) -> Contents:
     fusers = [_fuser(folder, site, name) for name in site.models]
     audit, note = _read_audit(folder, site.models[0])
     try:
-        return Contents(site, [_enrolled(folder, fuser) for fuser in fusers], audit, note)
+        return Contents(folder, site, [_enrolled(folder, fuser) for fuser in fusers], audit, note)
     except NotwhoError as error:  # which must not hold up a revocation
-        return Contents(site, fusers, audit, note, error)
+        return Contents(folder, site, fusers, audit, note, error)
 
 
 def _enrolled(folder: Path, fuser: Fuser) -> Fuser:
@@ -101,4 +101,4 @@ def _read_audit(folder: Path, model: str) -> tuple[Json | None, str]:
         return None, "This model's audit cannot be read."
     if audit.model not in (None, model):
         return None, f"{NOT_AUDITED} The audit in its folder is of another model."
-    return audit.model_dump(), ""
+    return json.loads(audit.model_dump_json()), ""  # which turns NaN into null

@@ -9,7 +9,6 @@ import typer
 
 from notwho.cli.output import print_table, progress
 from notwho.common.errors import NotwhoError, NotwhoWarning
-from notwho.model.senders.table import sender_of
 
 if TYPE_CHECKING:
     from notwho.model.detectors.gallery import Floats
@@ -45,7 +44,8 @@ def _recorded(model: "Model", files: list[Path]) -> "Floats":
 
 
 def _live(folder: Path, model: "Model", seconds: float) -> "Floats":
-    from notwho.host.core.recent import ask_recent
+    from notwho.host.live_codes import ask_recent
+    from notwho.model.senders.table import sender_of
 
     values = ask_recent(folder, seconds).get(model.identity)
     if values is None:
@@ -76,6 +76,7 @@ def add(
     import numpy as np
 
     from notwho.host.enrolment import editing, with_enrolled
+    from notwho.model.senders.table import sender_of
 
     if bool(files) == (last is not None):
         raise NotwhoError("Give either recordings of the class or --last SECONDS.")

@@ -4,11 +4,10 @@ An alarm is told to the world once: when it has been stored, or when storing fir
 acknowledged only when stored, so until then the node keeps repeating it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from notwho.model.senders import alarms as bodies
-from notwho.node.wire import payloads
-from notwho.node.wire.format import ACKNOWLEDGEMENT, FEEDBACK
+from notwho.node.wire.format import FEEDBACK
 
 from ..events import Alarm, Json
 from .link import Link
@@ -39,57 +38,56 @@ class AlarmBook:
         self._site = site
         self._output = output
         self._alarms = {alarm.id: alarm for alarm in latest}
-        self._storing: set[str] = set()
-        self._refused: set[str] = set()  # told to the world, but not stored
+        self._storing: dict[str, Callable[[], None]] = {}
+        self._refused: dict[str, tuple[Alarm, Callable[[], None]]] = {}  # told, but not stored
         self._store_due = 0.0
         self._unsent = {alarm.id: (alarm, 0) for alarm in unsent}  # with the tries so far
 
     def find(self, alarm_id: str) -> Alarm | None:
-        return self._alarms.get(alarm_id)
+        refused = self._refused.get(alarm_id)
+        return refused[0] if refused else self._alarms.get(alarm_id)
 
     def was_told(self, alarm: Alarm) -> bool:
         return alarm.id in self._refused
 
-    def add(self, raised: bodies.Alarm, period: float, link: Link | None = None) -> bool:
+    def add(
+        self, raised: bodies.Alarm, time: float, acknowledge: Callable[[], None] = lambda: None
+    ) -> bool:
         """Take an alarm or a repeat of one. True if it seems new."""
         alarm_id = _id(raised.node, raised.id)
-        alarm = self._alarms.get(alarm_id)
+        alarm = self.find(alarm_id)
         is_new = alarm is None
         if alarm is None:
-            time = self._output.wall - (raised.age or 0) * period
             alarm = Alarm(self._site, time, raised.node, alarm_id, raised.details)
             self._alarms[alarm_id] = alarm
             if len(self._alarms) > REMEMBERED:
-                self._refused.discard(self._alarms.pop(next(iter(self._alarms))).id)
+                del self._alarms[next(iter(self._alarms))]
         if alarm.stored:
-            _acknowledge(alarm, link)
+            acknowledge()
         else:
-            self._store(alarm)
+            self._store(alarm, acknowledge)
         return is_new
 
-    def _store(self, alarm: Alarm) -> None:
+    def _store(self, alarm: Alarm, acknowledge: Callable[[], None]) -> None:
         # Past the limit a stalled disk would fill the memory; the node repeats the alarm anyway.
         if alarm.id not in self._storing and len(self._storing) < 10 * REMEMBERED:
-            self._storing.add(alarm.id)
+            self._storing[alarm.id] = acknowledge
             self._output.unstored.append(alarm)
 
-    def stored(self, alarm: Alarm, is_new: bool, link: Link | None) -> None:
+    def stored(self, alarm: Alarm, is_new: bool) -> None:
         alarm.stored = True
-        self._storing.discard(alarm.id)
-        if self.was_told(alarm):
-            self._refused.discard(alarm.id)
-        elif is_new:
-            self._tell(alarm)
-        else:
-            self._alarms.pop(alarm.id, None)
-        _acknowledge(alarm, link)
+        if self._refused.pop(alarm.id, None) is None:
+            if is_new:
+                self._tell(alarm)
+            else:
+                self._alarms.pop(alarm.id, None)
+        self._storing.pop(alarm.id)()
 
     def refused(self, alarm: Alarm) -> None:
-        self._storing.discard(alarm.id)
-        if not self.was_told(alarm):
+        acknowledge = self._storing.pop(alarm.id)
+        if not self.was_told(alarm) and len(self._refused) < 10 * REMEMBERED:
+            self._refused[alarm.id] = alarm, acknowledge
             self._tell(alarm)
-            if alarm.id in self._alarms:
-                self._refused.add(alarm.id)
 
     def _tell(self, alarm: Alarm) -> None:
         self.count += 1
@@ -98,8 +96,8 @@ class AlarmBook:
     def store_again(self) -> None:
         if self._refused and self._output.now >= self._store_due:
             self._store_due = self._output.now + _STORE_AGAIN_SECONDS
-            for alarm_id in self._refused:
-                self._store(self._alarms[alarm_id])
+            for alarm, acknowledge in self._refused.values():
+                self._store(alarm, acknowledge)
 
     def owe_verdict(self, alarm: Alarm) -> None:
         self._unsent[alarm.id] = alarm, 0
@@ -115,7 +113,7 @@ class AlarmBook:
                 continue
             self._unsent[alarm.id] = alarm, tries + 1
             body = bodies.feedback(number_of(alarm), bool(alarm.verdict))
-            link.send(FEEDBACK, payloads.stamped(0, link.track.fuser.identity, body))
+            link.send_stamped(FEEDBACK, 0, body)
 
     def verdict_arrived(self, link: Link, number: int) -> None:
         if sent := self._unsent.pop(_id(link.name, number), None):
@@ -150,9 +148,3 @@ class AlarmBook:
             "open_by_node": [by_node[node] for node in sorted(by_node)],
             "alarms": [alarm.describe() for alarm in told[:_SHOWN]],
         }
-
-
-def _acknowledge(alarm: Alarm, link: Link | None) -> None:
-    if link is not None and link.track.is_sparse:
-        body = bodies.acknowledgement(number_of(alarm))
-        link.send(ACKNOWLEDGEMENT, payloads.stamped(0, link.track.fuser.identity, body))

@@ -1,9 +1,9 @@
-"""Gathers each window's parts from its senders.
+"""Gathers each window's parts from its reporters.
 
-- A window is finished when every awaited sender has answered, or `wait` after its first part.
-- A part for a finished window is late, and a sender's second part is a duplicate.
+- A window is finished when every awaited reporter has answered, or `wait` after its first part.
+- A part for a finished window is late, and a reporter's second part is a duplicate.
 - Windows need not finish in order. One that a newer window has overtaken, by up to `REORDER`,
-  is marked so. A larger step back means that the senders have been given new numbers.
+  is marked so. A larger step back means that the reporters have been given new numbers.
 """
 
 from typing import NamedTuple
@@ -11,43 +11,42 @@ from typing import NamedTuple
 from notwho.node.wire.layout import windows_between
 
 from .fusion import Values
+from .outcomes import ACCEPTED, DUPLICATE, LATE
 
 REORDER = 64
 MOST_OPEN = 256
 _REMEMBERED = (2 << REORDER) - 1
 
-ACCEPTED, LATE, DUPLICATE = "accepted", "late", "duplicate"
-
 
 class Window(NamedTuple):
     number: int
-    parts: list[Values | None]  # for each sender; None where it sent no values
+    parts: list[Values | None]  # for each reporter; None where it sent no values
     overtaken: bool
 
 
 class _Open:
     __slots__ = ("answered", "deadline", "parts", "renumbered")
 
-    def __init__(self, senders: int, deadline: float, renumbered: bool) -> None:
+    def __init__(self, reporters: int, deadline: float, renumbered: bool) -> None:
         self.renumbered = renumbered
         self.answered = 0
         self.deadline = deadline
-        self.parts: list[Values | None] = [None] * senders
+        self.parts: list[Values | None] = [None] * reporters
 
 
 class Assembler:
-    """Senders are numbered, and a set of them is a bit mask."""
+    """Reporters are numbered, and a set of them is a bit mask."""
 
-    def __init__(self, senders: int, wait: float) -> None:
-        self.awaited = (1 << senders) - 1
+    def __init__(self, reporters: int, wait: float) -> None:
+        self.awaited = (1 << reporters) - 1
         self.finished: list[Window] = []  # for the owner to empty
-        self._senders = senders
+        self._reporters = reporters
         self._wait = wait
         self._open: dict[int, _Open] = {}
         self._done = 0  # bit n: the window n before the newest is finished
         self._newest: int | None = None
 
-    def add(self, number: int, sender: int, values: Values | None, now: float) -> str:
+    def add(self, number: int, reporter: int, values: Values | None, now: float) -> str:
         window = self._open.get(number)
         if window is None:
             behind = self._behind(number)
@@ -55,19 +54,19 @@ class Assembler:
                 return LATE
             if len(self._open) >= MOST_OPEN:
                 self._finish(next(iter(self._open)))
-            window = self._open[number] = _Open(self._senders, now + self._wait, behind > REORDER)
-        elif window.answered >> sender & 1:
+            window = self._open[number] = _Open(self._reporters, now + self._wait, behind > REORDER)
+        elif window.answered >> reporter & 1:
             return DUPLICATE
-        window.parts[sender] = values
-        window.answered |= 1 << sender
+        window.parts[reporter] = values
+        window.answered |= 1 << reporter
         if not self.awaited & ~window.answered:
             self._finish(number)
         return ACCEPTED
 
-    def has_answered(self, number: int, sender: int) -> bool:
+    def has_answered(self, number: int, reporter: int) -> bool:
         window = self._open.get(number)
         if window:
-            return bool(window.answered >> sender & 1)
+            return bool(window.answered >> reporter & 1)
         behind = self._behind(number)
         return behind >= 0 and bool(self._done >> behind & 1)
 

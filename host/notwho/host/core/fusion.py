@@ -28,21 +28,21 @@ class Fuser:
         self.identity = identity
         self.name = identity.hex()
         self.can_enrol = isinstance(model.detector, Gallery)
-        self._senders = model.reporters
-        self.places = {node.name: place for place, node in enumerate(self._senders)}
-        self.absent: tuple[Values, ...] = tuple(
-            (math.nan,) * len(self.sender.value_names(node)) for node in self._senders
+        self._reporters = model.reporters
+        self.places = {node.name: place for place, node in enumerate(self._reporters)}
+        self._absent: tuple[Values, ...] = tuple(
+            (math.nan,) * len(self.sender.value_names(node)) for node in self._reporters
         )
-        self._readings: dict[tuple[int, int, bytes], Values] = {}
+        self._readings: dict[tuple[int, bytes], Values] = {}
         self._labels: dict[Values, str] = {}
 
-    def read(self, place: int, frame_type: int, body: bytes) -> Values | None:
-        """The values in a sender's frame, or None if it is malformed."""
-        key = place, frame_type, body
+    def read(self, place: int, body: bytes) -> Values | None:
+        """The values in a reporter's frame, or None if it is malformed."""
+        key = place, body
         values = self._readings.get(key)
         if values is not None:
             return values
-        array = self.sender.read(self._senders[place], body)
+        array = self.sender.read(self._reporters[place], body)
         if array is None:
             return None
         # Always the same NaN object, because tuples compare by identity first.
@@ -52,6 +52,13 @@ class Fuser:
                 self._readings.clear()
             self._readings[key] = values
         return values
+
+    def row(self, parts: Sequence[Values | None]) -> Values:
+        """The reporters' values side by side."""
+        row: Values = ()
+        for part, absent in zip(parts, self._absent, strict=True):
+            row += part or absent
+        return row
 
     def label(self, rows: Sequence[Values]) -> list[str]:
         known = self._labels

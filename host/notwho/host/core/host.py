@@ -1,35 +1,29 @@
 """The host without its I/O: frames and a time go in, and results collect in `output`."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from notwho.common.errors import NotwhoError
 from notwho.node.wire.format import DELIVERED, OUTCOMES, OVERHEAD, PARTIAL, PREFIX_SIZE
 
-from ..events import UNKNOWN
-from ..folder import Contents
-from .assembly import ACCEPTED, DUPLICATE, LATE, Window
+from .contents import Contents
 from .fusion import Fuser, Values
-from .handlers import MALFORMED, SKIPPED, WRONG_MODEL, handle
 from .link import Link
+from .outcomes import ACCEPTED, DUPLICATE, LATE, MALFORMED, SKIPPED, UNKNOWN_LINK, WRONG_MODEL
 from .output import Held, Output, Port
 from .site import LiveSite
-from .track import Track
-
-UNKNOWN_LINK = "unknown_link"
 
 
 class Core:
     def __init__(self, now: float, wall: float) -> None:
-        self.output = Output(now, wall)
+        self.output = Output(now, wall, epoch=wall - now)
         self.sites: dict[str, LiveSite] = {}
         # Every frame is counted under exactly one outcome.
         self.counts = dict.fromkeys(
             (ACCEPTED, *OUTCOMES[1:], UNKNOWN_LINK, WRONG_MODEL, LATE, DUPLICATE, SKIPPED), 0
         )
-        self._links: dict[bytes, Link] = {}
-        self._ready: dict[Track, LiveSite] = {}
+        self.routes: dict[bytes, tuple[LiveSite, Link]] = {}  # by link id
 
     def set_time(self, now: float, wall: float) -> None:
         self.output.now, self.output.wall = now, wall
@@ -38,33 +32,42 @@ class Core:
         self.sites[site.id] = site
         self._route(site)
 
+    def remove_site(self, site: LiveSite) -> None:
+        self._unroute(site)
+        del self.sites[site.id]
+        site.close()
+
     def configure(self, site: LiveSite, contents: Contents) -> None:
         self.check_links(contents, site)
-        for link in site.links.values():
-            del self._links[link.end.link_id]
+        self._unroute(site)
         site.configure(contents)
         self._route(site)
 
     def check_links(self, contents: Contents, site: LiveSite | None = None) -> None:
         for node in contents.site.nodes:
-            link = self._links.get(bytes.fromhex(node.link_id))
-            if link and link.site is not site:
+            route = self.routes.get(bytes.fromhex(node.link_id))
+            if route and route[0] is not site:
                 raise NotwhoError(
-                    f"node {node.name} has a link of the site {link.site.name}. Give each site "
+                    f"node {node.name} has a link of the site {route[0].name}. Give each site "
                     "once, and provision each on its own instead of copying one."
                 )
 
     def _route(self, site: LiveSite) -> None:
-        self._links |= {link.end.link_id: link for link in site.links.values()}
+        self.routes |= {link.end.link_id: (site, link) for link in site.links.values()}
+
+    def _unroute(self, site: LiveSite) -> None:
+        for link in site.links.values():
+            del self.routes[link.end.link_id]
 
     def receive(self, port: Port, frames: Iterable[tuple[bytes, Any]]) -> None:
         """Take frames, each with the address that it came from."""
-        counts, links, output = self.counts, self._links, self.output
+        counts, routes, output = self.counts, self.routes, self.output
         for frame, address in frames:
-            link = links.get(frame[1:PREFIX_SIZE])
-            if link is None:
+            route = routes.get(frame[1:PREFIX_SIZE])
+            if route is None:
                 counts[UNKNOWN_LINK if len(frame) >= OVERHEAD else MALFORMED] += 1
                 continue
+            site, link = route
             end = link.end
             outcome = end.receive(frame, len(frame))
             if end.reply is not None:
@@ -74,58 +77,47 @@ class Core:
                 continue
             link.port, link.address, link.heard = port, address, output.now
             if not link.online:
-                link.site.welcome(link)
+                site.welcome(link)
             if outcome != DELIVERED:
                 counts[OUTCOMES[outcome]] += 1
             elif link.one_way:
-                output.held.append(Held(link, end.kind, end.payload(), end.fresh))
+                output.held.append(Held(end.link_id, end.kind, end.payload(), end.fresh))
                 continue
             else:
-                self._deliver(link, end.kind, end.payload(), end.fresh)
-            if link.track.is_padded:
+                self._deliver(site, link, end.kind, end.payload(), end.fresh)
+            if link.is_padded:
                 if end.reply is None:
-                    link.site.attend(link)
+                    site.attend(link)
                     link.answer_padded(len(frame))
-            elif end.fresh:
-                link.site.attend(link)
-        self._decide()
+            elif end.fresh or link.sleeps:
+                site.attend(link)
+        self._label()
 
     def release(self, held: Iterable[Held]) -> None:
-        for link, kind, payload, fresh in held:
-            if self._links.get(link.end.link_id) is link:
-                self._deliver(link, kind, payload, fresh)
-        self._decide()
+        for link_id, kind, payload, fresh in held:
+            if route := self.routes.get(link_id):
+                self._deliver(*route, kind, payload, fresh)
+        self._label()
 
-    def _deliver(self, link: Link, kind: int, payload: bytes, fresh: bool) -> None:
+    def _deliver(self, site: LiveSite, link: Link, kind: int, payload: bytes, fresh: bool) -> None:
         if fresh:
-            link.site.restart(link)
-        self.counts[handle(link, kind, payload)] += 1
-        if link.track.assembler.finished:
-            self._ready[link.track] = link.site
+            site.restart(link)
+        self.counts[site.take(link, kind, payload)] += 1
 
-    def sweep(self, sites: Iterable[LiveSite]) -> None:
+    def sweep(self, sites: Collection[LiveSite]) -> None:
         for site in sites:
             site.sweep()
-            self._ready |= {
-                track: site for track in site.tracks.values() if track.assembler.finished
-            }
-        self._decide()
+        for shared in {site.shared for site in sites}:
+            shared.sweep()
+        self._label()
 
-    def _decide(self) -> None:
+    def _label(self) -> None:
         """Label the finished windows, of all the sites that share a model at once."""
-        batches: defaultdict[Fuser, list[tuple[LiveSite, Track, Window, Values]]] = defaultdict(
-            list
-        )
-        for track, site in self._ready.items():
-            for window in track.assembler.finished:
-                row = track.row(window.parts)
-                if track.centre:
-                    site.conclude(track, window, row, UNKNOWN)
-                else:
-                    batches[track.fuser].append((site, track, window, row))
-            track.assembler.finished.clear()
-        self._ready.clear()
+        batches: defaultdict[Fuser, list[tuple[Values, Callable[[str], None]]]] = defaultdict(list)
+        for fuser, row, conclude in self.output.unlabelled:
+            batches[fuser].append((row, conclude))
+        self.output.unlabelled.clear()
         for fuser, batch in batches.items():
-            labels = fuser.label([row for *_, row in batch])
-            for (site, track, window, row), label in zip(batch, labels, strict=True):
-                site.conclude(track, window, row, label)
+            labels = fuser.label([row for row, _ in batch])
+            for (_, conclude), label in zip(batch, labels, strict=True):
+                conclude(label)

@@ -1,4 +1,4 @@
-"""The host's end of one sender's link, and what is waiting to go down it.
+"""The host's end of one reporter's link, and what is waiting to go down it.
 
 On a padded link nothing is sent unasked: each frame heard earns exactly one of the same size,
 so that a listener cannot tell an acknowledgement from a dummy.
@@ -7,20 +7,26 @@ so that a listener cannot tell an acknowledgement from a dummy.
 import hashlib
 import math
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from notwho.model.site import SiteNode
+from notwho.node.wire import payloads
 from notwho.node.wire.format import DUMMY, MIN_PADDED_FRAME
 from notwho.node.wire.listener import Listener
 from notwho.node.wire.one_way import OneWayListener
 
 from .output import Output, Port
 
-if TYPE_CHECKING:
-    from .site import LiveSite
-    from .track import Track
-
 _MOST_QUEUED = 32
+AWAKE_SECONDS = 2.0  # for which a node that sleeps is taken to listen, after it was last heard
+
+
+class Word(NamedTuple):
+    """What a node that speaks in few windows last said."""
+
+    window: int
+    stands_until: float
+    label: str | None
 
 
 def memory_name(node: SiteNode) -> str:
@@ -29,8 +35,7 @@ def memory_name(node: SiteNode) -> str:
 
 
 class Link:
-    def __init__(self, site: "LiveSite", node: SiteNode, memory: bytes, output: Output) -> None:
-        self.site = site
+    def __init__(self, node: SiteNode, memory: bytes, output: Output) -> None:
         self.node = node
         self.name = node.name
         self.one_way = node.one_way
@@ -41,10 +46,12 @@ class Link:
         self.heard = -math.inf
         self.online = False
         self.identity = b""  # of the model that it says it runs
-        self.track: Track = site.current  # of that model, or the site's if that is not known
-        self.place: int | None = None  # among the track's senders; None if the model is wrong
+        self.model = b""  # the same, or the site's if the host lacks that one
+        self.is_known = False  # the host has its model, in which it is a reporter
+        self.is_padded = self.sleeps = False  # as that model has it
+        self.last_word: Word | None = None
         self.faulty = False  # its last window had a sensor fault
-        self.beacon_due = self.orders_due = self.feedback_due = 0.0
+        self.beacon_due = self.feedback_due = 0.0
         self.eager_beacons = 0  # to send quickly, until one has plainly arrived
         self._output = output
         self._queue: deque[tuple[int, bytes]] = deque()
@@ -54,10 +61,17 @@ class Link:
     def is_idle(self) -> bool:
         return not self._queue
 
+    @property
+    def is_listening(self) -> bool:
+        return self.online and (not self.sleeps or self._output.now - self.heard <= AWAKE_SECONDS)
+
+    def send_stamped(self, kind: int, window: int, body: bytes) -> None:
+        self.send(kind, payloads.stamped(window, self.model, body))
+
     def send(self, kind: int, payload: bytes) -> None:
         if self.port is None or self.one_way:
             return
-        if not self.track.is_padded:
+        if not self.is_padded:
             self.end.pad(0)
             self._transmit(self.end.frames(kind, payload))
         elif len(self._queue) < _MOST_QUEUED and (kind, payload) not in self._queue:
@@ -77,7 +91,7 @@ class Link:
         """The node has new keys, so it may have rebooted and know nothing."""
         self._queue.clear()
         self._offset = 0
-        self.beacon_due = self.orders_due = self.feedback_due = 0.0
+        self.last_word = None
 
     def _transmit(self, frames: list[bytes]) -> None:
         if self.port is not None:

@@ -1,12 +1,11 @@
-"""Where the core leaves its results, for the rim to act on."""
+"""Where the core finds the time, and leaves its results for the service to act on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from ..events import Alarm, Event
-
-if TYPE_CHECKING:
-    from .link import Link
+from ..events import Alarm, Event, Span, Summary
+from .fusion import Fuser, Values
 
 
 class Port(Protocol):
@@ -20,7 +19,7 @@ class Port(Protocol):
 class Held(NamedTuple):
     """A one-way link's payload, which must wait until the replay state has been stored."""
 
-    link: "Link"
+    link_id: bytes
     kind: int
     payload: bytes
     fresh: bool
@@ -30,8 +29,13 @@ class Held(NamedTuple):
 class Output:
     now: float  # by the monotonic clock, which times everything
     wall: float  # only ever written into events
+    epoch: float  # wall less now at the start: window numbers follow it, and ignore later jumps
     replies: list[tuple[Port, Any, bytes]] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     unstored: list[Alarm] = field(default_factory=list)
+    # Each with what to call once it is on the disk, which may be never.
+    reports: list[tuple[Summary | Span, Callable[[], None]]] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
     verdicts_sent: list[Alarm] = field(default_factory=list)
+    # Rows that the core labels in one batch, each with what to call with its label.
+    unlabelled: list[tuple[Fuser, Values, Callable[[str], None]]] = field(default_factory=list)

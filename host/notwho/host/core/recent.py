@@ -1,29 +1,10 @@
-"""The last minutes of live codes, which a running host hands over when asked.
+"""The last minutes of live codes. They are kept only for a model with a gallery to enrol into."""
 
-They are held in memory, and only for a model with a gallery to enrol them into.
-The asker leaves a request in the site's folder and the host answers beside it, so the
-folder's permissions decide who may ask, and no port is opened.
-"""
-
-import json
-import secrets
-import time
 from array import array
 from collections import deque
-from contextlib import suppress
-from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
-
-from notwho.common.errors import NotwhoError
-from notwho.common.files import write_atomic
-
-from ..lock import is_served
 
 SECONDS = 300
 _MOST_WINDOWS = 1000
-_ANSWER_SECONDS = 30.0
 
 
 class RecentCodes:
@@ -38,38 +19,6 @@ class RecentCodes:
         while self._windows and self._windows[0][0] < now - SECONDS:
             self._windows.popleft()
 
-    def answer_requests(self, folder: Path, now: float) -> None:
+    def with_ages(self, now: float) -> list[tuple[float, str, list[float]]]:
         self.expire(now)
-        for request in folder.glob("recent-*.request"):
-            with suppress(OSError, ValueError):  # the asker gave up, and will say so
-                windows = [(now - at, model, list(row)) for at, model, row in self._windows]
-                request.unlink()
-                write_atomic(
-                    request.with_suffix(".answer"), json.dumps(windows).encode(), private=True
-                )
-
-
-def ask_recent(folder: Path, seconds: float) -> dict[bytes, NDArray[np.float64]]:
-    """For each model's identity, the values of the last `seconds`, a row a window."""
-    if not 0 < seconds <= SECONDS:
-        raise NotwhoError(f"The host remembers {SECONDS} s of codes. Ask for no more than that.")
-    if not is_served(folder):
-        raise NotwhoError(f"{folder}: no host serves this site. Start `notwho serve` first.")
-    request = folder / f"recent-{secrets.token_hex(4)}.request"
-    answer = request.with_suffix(".answer")
-    deadline = time.monotonic() + _ANSWER_SECONDS
-    try:
-        write_atomic(request, b"")
-        while not answer.exists():
-            if time.monotonic() > deadline:
-                raise NotwhoError(f"{folder}: the host does not answer. See its log.")
-            time.sleep(0.05)
-        windows = json.loads(answer.read_bytes())
-    finally:
-        request.unlink(missing_ok=True)
-        answer.unlink(missing_ok=True)
-    rows: dict[bytes, list[list[float]]] = {}
-    for age, model, row in windows:
-        if age <= seconds:
-            rows.setdefault(bytes.fromhex(model), []).append(row)
-    return {identity: np.array(values) for identity, values in rows.items()}
+        return [(now - at, model, list(row)) for at, model, row in self._windows]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from notwho.model.site import SiteNode
+from notwho.model.site import Site, SiteNode
 from notwho.node.wire import layout
 from notwho.node.wire.format import HEALTH_INTERVAL_MS
 from notwho.node.wire.payloads import Health
@@ -21,13 +21,17 @@ _NOTES = {
     layout.FAILED_SELF_TEST: "it failed its self-test",
     layout.WATCHDOG_RESET: "restarted by its watchdog",
     layout.OTHER_MODEL: "its head runs another model",
+    layout.WORN_WRONGLY: "it seems to be worn wrongly: check that it is the right way up",
 }
+_COUNTS = ("uptime_s", "boots", "drops", "rejected", "faults")
+_GAUGES = ("reset_cause", "least_free_kb", "signal_dbm", "battery_mv")  # not every node has them
+_CHARGED_MV = 150  # above the warning's level. A cell recovers less than this when its load ends
 
 
 @dataclass(slots=True)
 class _Entry:
     node: SiteNode
-    link: Link | None = None  # its own, or that of the sender which reports on it
+    link: Link | None = None  # its own, or that of the reporter that reports on it
     status: str = "offline"
     flags: int = 0
     model: bytes = b""
@@ -35,40 +39,57 @@ class _Entry:
     heard: float = -math.inf
     in_doubt: bool = False  # its head has been away or has rebooted, and has no news of it yet
     reported: float = math.inf
+    low_battery: bool = False
+    is_reporter: bool = False
 
 
 class Roster:
-    def __init__(self, site: str, output: Output) -> None:
+    def __init__(self, site: str, output: Output, low_battery_mv: float) -> None:
+        self._low_battery_mv = low_battery_mv
         self._site = site
         self._output = output
         self._entries: dict[str, _Entry] = {}  # by link id
+        self._former: dict[str, str] = {}  # the id that a link has after a pending update
+        self._model = b""  # the site's current one
 
-    def configure(self, nodes: Sequence[SiteNode], links: dict[str, Link]) -> None:
+    def configure(self, site: Site, links: dict[str, Link], model: bytes) -> None:
+        self._model, nodes = model, site.nodes
+        by_name = {node.name: node.link_id for node in nodes}
+        self._former = {node.link_id: by_name.get(node.name, "") for node in site.former}
         self._entries = {n.link_id: self._entries.get(n.link_id) or _Entry(n) for n in nodes}
         for node in nodes:
             entry = self._entries[node.link_id]
-            entry.node = node
+            entry.node, entry.is_reporter = node, node.name in links
             relay = entry.link if entry.link in links.values() else None
             entry.link = links.get(node.name, relay)
 
     def take_health(self, link: Link, records: Sequence[Health]) -> None:
         for record in records:
-            entry = self._entries.get(record.link_id.hex())
-            if entry is None or (entry.node.key and entry.link is not link):
-                continue  # one sender cannot speak for another
+            link_id = record.link_id.hex()
+            entry = self._entries.get(self._former.get(link_id, link_id))
+            if entry is None or (entry.is_reporter and entry.link is not link):
+                continue  # one reporter cannot speak for another
             entry.link = link
             entry.in_doubt = record.flags == layout.SILENT and not any(record.model)
             if entry.in_doubt:  # a head boots with blank records
                 continue
-            if (entry.flags, entry.health.get("boots")) != (record.flags, record.boots):
-                entry.reported = -math.inf
-            entry.flags, entry.model = record.flags, record.model
-            entry.health = {
-                name: getattr(record, name)
-                for name in ("uptime_s", "boots", "drops", "rejected", "faults")
-            }
+            self._take_record(entry, record)
             if not record.flags & layout.SILENT:
                 entry.heard = self._output.now
+
+    def _take_record(self, entry: _Entry, record: Health) -> None:
+        before = entry.flags, entry.health.get("boots"), entry.low_battery
+        entry.flags, entry.model = record.flags, record.model
+        values = ((name, getattr(record, name)) for name in (*_COUNTS, *_GAUGES))
+        entry.health = {name: value for name, value in values if value is not None}
+        if record.battery_mv is not None:
+            level = self._low_battery_mv + entry.low_battery * _CHARGED_MV
+            entry.low_battery = record.battery_mv < level
+            entry.health["low_battery"] = entry.low_battery
+        if record.flags & layout.WORN_WRONGLY:
+            entry.health["worn_wrongly"] = True
+        if before != (record.flags, record.boots, entry.low_battery):
+            entry.reported = -math.inf
 
     def update(self) -> None:
         output = self._output
@@ -87,15 +108,17 @@ class Roster:
         return [self._describe(entry) for entry in self._entries.values()]
 
     def _describe(self, entry: _Entry) -> Json:
-        link, own = entry.link, entry.node.key is not None
+        link, own = entry.link, entry.is_reporter
         heard = link.heard if link and own else entry.heard
         model = link.identity if link and own else entry.model
         notes = [note for flag, note in _NOTES.items() if entry.flags & flag]
+        if entry.low_battery:
+            notes.append("its battery is low: charge it")
         route = None
         if link and link.port:
             route = link.port.kind if own else f"through {link.name}"
-            if own and model and model != link.site.current.fuser.identity:
-                notes.append("on an earlier model" if link.place is not None else "flash it again")
+            if own and model and model != self._model:
+                notes.append("on an earlier model" if link.is_known else "flash it again")
             if entry.node.revoked and not entry.flags & layout.REVOKED:
                 notes.append("its head has not confirmed the order")
         ago = self._output.now - heard
@@ -105,20 +128,23 @@ class Roster:
             "link": route,
             "last_seen": round(self._output.wall - ago) if ago < math.inf else None,
             "model": model.hex() or None,
+            "old_model": bool(model) and model != self._model,
+            "low_battery": entry.low_battery,
+            "worn_wrongly": bool(entry.flags & layout.WORN_WRONGLY),
             "note": "; ".join(notes),
             "health": entry.health,
         }
 
 
 def _status(entry: _Entry, now: float) -> str:
-    link, own = entry.link, entry.node.key is not None
+    link, own = entry.link, entry.is_reporter
     if entry.node.revoked:
         return "revoked"
     if link is None or not link.online or entry.flags & (layout.SILENT | layout.REVOKED):
         return "offline"
     if not own and entry.in_doubt and now - entry.heard > _WORD_SECONDS:
         return "offline"
-    if entry.flags & layout.OTHER_MODEL or (own and link.identity and link.place is None):
+    if entry.flags & layout.OTHER_MODEL or (own and link.identity and not link.is_known):
         return "wrong model"
     if entry.flags & (layout.FAULTY_SENSOR | layout.FAILED_SELF_TEST) or (own and link.faulty):
         return "fault"

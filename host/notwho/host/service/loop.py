@@ -12,12 +12,12 @@ from notwho.common.errors import NotwhoError
 from notwho.model.site import host_folder
 from notwho.node.wire.one_way import OneWayListener
 
+from ..core.contents import Contents
 from ..core.host import Core
 from ..core.link import memory_name
 from ..core.output import Held, Port
 from ..core.site import LiveSite
-from ..events import UNKNOWN, Alarm, Detection, Event, Json, StateChange
-from ..folder import Contents
+from ..events import UNKNOWN, Alarm, Detection, Event, Json, Span, StateChange, Summary, Total
 from ..settings import Address, Settings
 from ..storage.writer import StorageError, Writer
 from ..throttle import DropReport
@@ -174,6 +174,8 @@ class Host:
             if isinstance(event, Alarm):
                 if self.publisher:
                     self.publisher.add_alarm(event)
+            elif isinstance(event, Span | Summary | Total):
+                continue
             else:
                 self.writer.add(event)
                 if not isinstance(event, Detection):
@@ -184,6 +186,7 @@ class Host:
             self._on_event(event)
         while output.unstored:
             self._spawn(self._store_alarm(output.unstored.pop(0)))
+        output.reports.clear()
         while output.verdicts_sent:
             self._spawn(self._note_verdict_sent(output.verdicts_sent.pop()))
         if output.held:
@@ -200,7 +203,7 @@ class Host:
         except StorageError:
             site.alarms.refused(alarm)
         else:
-            site.alarms.stored(alarm, is_new, site.links.get(alarm.node))
+            site.alarms.stored(alarm, is_new)
         self._dispatch()
 
     async def _note_verdict_sent(self, alarm: Alarm) -> None:
@@ -213,11 +216,11 @@ class Host:
             with suppress(StorageError):  # detection goes on
                 await self.writer.call(site.id, lambda db: db.save_replay_state(name, memory))
 
-        links = {item.link for item in held}
+        routes = {route for item in held if (route := self._core.routes.get(item.link_id))}
         await asyncio.gather(
             *(
-                save(link.site, memory_name(link.node), link.end.memory())
-                for link in links
+                save(site, memory_name(link.node), link.end.memory())
+                for site, link in routes
                 if isinstance(link.end, OneWayListener)
             )
         )

@@ -1,14 +1,15 @@
 """Notices changes to the sites' folders: a new model, a revocation, an enrolled class."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from notwho.common.errors import NotwhoError
 
+from ..core.contents import Contents
 from ..core.site import LiveSite
-from ..folder import Contents, read_folder, signature
+from ..folder import read_folder, signature
+from ..live_codes import answer_requests
 from ..throttle import Throttle
 
 _POLL_SECONDS = 0.5
@@ -32,7 +33,7 @@ class Watcher:
             pause = max(_POLL_SECONDS / len(self._folders), 0.01)
             for site, folder in self._folders.items():
                 await asyncio.sleep(pause)
-                seen = signature(folder, map(bytes.hex, site.tracks))
+                seen = signature(folder, map(bytes.hex, site.readers))
                 changed = seen != self._seen.get(site)
                 # Once more after a change: a second one may have had the same time stamp.
                 if changed or site in self._unsettled or site.id in self.problems:
@@ -53,4 +54,4 @@ class Watcher:
             problem = f"The site {site.name} goes on without a change to its folder: {error}"
             self.problems[site.id] = problem
             self._throttle.warn(site.id, problem)
-        site.recent.answer_requests(folder, time.monotonic())
+        answer_requests(folder, site.recent)

@@ -13,7 +13,7 @@ from tests.host.models import event_model
 def store(bench):
     while bench.output.unstored:
         alarm = bench.output.unstored.pop()
-        bench.site.alarms.stored(alarm, True, bench.site.links[alarm.node])
+        bench.site.alarms.stored(alarm, True)
     bench.answer()
     return alarm
 

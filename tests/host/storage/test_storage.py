@@ -17,7 +17,7 @@ from tests.host.kit import Served, make_site
 from tests.host.models import voting_model
 from tests.support.waiting import wait_until
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "history-v1.sqlite"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "history-v1.sqlite"
 
 
 def exported(folder, table, **span):

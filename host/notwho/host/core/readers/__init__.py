@@ -1,0 +1,1 @@
+"""A reader for each sender: what its payloads mean to the host."""

@@ -1,0 +1,143 @@
+"""What a site asks of a reader, and what a reader may use of its site.
+
+A reader is one model at one site. A site has several while its nodes move to a new model.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+from notwho.model.senders import alarms
+from notwho.node.wire import format as wire
+from notwho.node.wire import payloads
+from notwho.node.wire.layout import WINDOW_MASK, windows_between
+
+from ...events import Alarm, Json
+from ...settings import Settings
+from ..alarm_book import AlarmBook
+from ..fusion import Fuser
+from ..link import Link
+from ..outcomes import ACCEPTED, MALFORMED, SKIPPED
+from ..output import Output
+from ..recent import RecentCodes
+from ..shared import Shared
+from ..state import State
+
+MISSES = 3.5  # a silence is three lost frames in a row
+_LEAST_SILENCE_SECONDS = 5.0
+
+
+@dataclass(slots=True)
+class Context:
+    site: str  # its id
+    settings: Settings
+    output: Output
+    links: Mapping[str, Link]  # by name, of the reporters that are not revoked
+    state: State
+    alarms: AlarmBook
+    recent: RecentCodes
+    shared: Shared
+    step: int | None = None  # the window that a stepped replay waits for
+    detection_count: int = 0
+
+
+class Reader:
+    """On its own it takes alarms, which any sender may raise."""
+
+    kinds: ClassVar[frozenset[int]] = frozenset({wire.ALARM, wire.ACKNOWLEDGEMENT})
+    nodes_sleep: ClassVar[bool] = False  # and so listen only for a moment after they have called
+    nodes_take_verdicts: ClassVar[bool] = False
+
+    def __init__(self, fuser: Fuser, context: Context) -> None:
+        self.fuser = fuser
+        self.context = context
+        self.leads = False  # it speaks for the site: only then may it set the state, or count time
+        self.hop_seconds = fuser.model.hop / fuser.model.rate_hz / context.settings.speed
+        self.beat_seconds = fuser.model.link.interval_ms / 1000 if fuser.model.link else 0.0
+        # After these, a node is offline, and a state that nobody has set again is unknown.
+        self.node_silence = self.state_silence = math.inf
+
+    def expect(self, *, frame_every: float, state_every: float) -> None:
+        """Set both silences, from the most seconds that a sound node lets pass."""
+        given = self.context.settings.offline_after
+        self.node_silence = given or self._silence(frame_every)
+        self.state_silence = (
+            max(given, MISSES * state_every) if given else self._silence(state_every)
+        )
+
+    def _silence(self, gap: float) -> float:
+        if self.context.settings.stepped:
+            return math.inf
+        return max(MISSES * max(gap, self.beat_seconds), _LEAST_SILENCE_SECONDS)
+
+    def take(self, link: Link, kind: int, window: int, body: bytes) -> str:
+        """A payload of one of `kinds`, from a node on this model. Gives the frame's outcome."""
+        if kind == wire.ALARM:
+            raised = self.fuser.sender.read_alarm(self.fuser.model.node(link.name), body)
+            if raised is None:
+                return MALFORMED
+            self.take_alarm(link, window, body, raised)
+            return ACCEPTED
+        if kind == wire.ACKNOWLEDGEMENT:
+            if (number := alarms.acknowledged(body)) is None:
+                return MALFORMED
+            self.context.alarms.verdict_arrived(link, number)
+            return ACCEPTED
+        return SKIPPED
+
+    def take_alarm(self, link: Link, window: int, body: bytes, raised: alarms.Alarm) -> bool:
+        """True if it seems new."""
+        time = self.context.output.wall - (raised.age or 0) * self.hop_seconds
+        receipt = alarms.acknowledgement(raised.id)
+        acknowledge = partial(link.send_stamped, wire.ACKNOWLEDGEMENT, 0, receipt)
+        return self.context.alarms.add(raised, time, acknowledge)
+
+    def take_health(self, link: Link) -> None:
+        """A node on this model has reported its health."""
+
+    def restart(self, link: Link) -> None:
+        """The node has new keys, so it has rebooted or called. It may yet name another model."""
+
+    def attend(self, link: Link) -> None:
+        """Send what is due, to a node that is listening."""
+
+    def sweep(self) -> None:
+        """Act on the passing of time."""
+
+    def await_nodes(self, names: Collection[str]) -> None:
+        """These reporters run this model, as far as the host knows."""
+
+    def has_answered(self, link: Link, window: int) -> bool:
+        """For a stepped replay."""
+        return False
+
+    def forget(self) -> None:
+        """The site has fallen silent, and its state is unknown."""
+
+    def judge(self, alarm: Alarm, verdict: bool) -> None:
+        """A person has judged one of the site's alarms."""
+
+    def close(self) -> None:
+        """The site, or this model of it, is no longer served."""
+
+    def describe(self) -> Json:
+        """More keys for the site's description."""
+        return {}
+
+    def window_now(self) -> tuple[int, float]:
+        """The last window that was due, not wrapped, and the seconds since."""
+        output = self.context.output
+        window, elapsed = divmod(output.epoch + output.now, self.hop_seconds)
+        return int(window), elapsed
+
+    def time_of(self, window: int) -> float:
+        """When the nearest window with this number was due, by the wall clock."""
+        latest, elapsed = self.window_now()
+        behind = windows_between(window, latest & WINDOW_MASK)
+        return self.context.output.wall - elapsed - behind * self.hop_seconds
+
+    def beacon(self) -> bytes:
+        window, elapsed = self.window_now()
+        return payloads.beacon(window, int(1000 * elapsed))

@@ -1,0 +1,89 @@
+"""Reads nodes that detect events themselves. They speak in few windows, and a word stands until
+the next. Events are never smoothed, which could hide a short one."""
+
+import math
+from typing import cast
+
+from notwho.model.events import EVENT
+from notwho.model.senders.alarms import Alarm
+from notwho.model.senders.events import EventSender
+from notwho.node.wire.layout import WINDOW_MASK, windows_between
+
+from ...events import UNKNOWN, Span
+from ..fusion import Fuser, Values
+from ..link import Link, Word
+from .base import Context
+from .windows import WindowReader
+
+_COUNT_SECONDS = 10.0  # a state that lasts is added to the day's minutes this often
+
+
+class EventReader(WindowReader):
+    nodes_take_verdicts = True
+    counts_windows = False
+
+    def __init__(self, fuser: Fuser, context: Context) -> None:
+        super().__init__(fuser, context)
+        self.expect_codes(self.hop_seconds * cast(EventSender, fuser.sender).events.quiet_every)
+        self._counted = context.output.now, UNKNOWN  # until when, and the state since
+
+    def take_alarm(self, link: Link, window: int, body: bytes, raised: Alarm) -> bool:
+        is_new = super().take_alarm(link, window, body, raised)
+        # An alarm that was held back tells of its reading's window, not of the present.
+        window = (window - (raised.age or 0)) & WINDOW_MASK
+        if self.context.settings.stepped or (is_new and not self.assembler.is_old(window)):
+            self.take_code(link, window, body)
+        return is_new
+
+    def add(self, link: Link, window: int, values: Values | None) -> str:
+        last = link.last_word
+        if (
+            last is None
+            or windows_between(last.window, window) >= 0
+            or link.heard > last.stands_until
+        ):
+            parts: list[Values | None] = [None] * len(self.fuser.places)
+            parts[self.fuser.places[link.name]] = values
+            label = self.fuser.label([self.fuser.row(parts)])[0] if values else None
+            link.last_word = Word(window, link.heard + self.state_silence, label)
+        return super().add(link, window, values)
+
+    def _standing(self, link: Link) -> str | None:
+        word = link.last_word
+        stands = word and link.online and self.context.output.now <= word.stands_until
+        return word.label if word and stands else None
+
+    def is_missed(self, name: str) -> bool:
+        link = self.context.links.get(name)
+        return not (link and link.identity == self.fuser.identity and self._standing(link))
+
+    def move_state(self, label: str) -> None:
+        """An event anywhere is an event, but it takes every node to say that there is none."""
+        labels = {self._standing(link) or UNKNOWN for link in self.context.links.values()}
+        event = self.fuser.model.classes[EVENT]
+        self.context.state.set(
+            event if event in labels else labels.pop() if len(labels) == 1 else UNKNOWN
+        )
+        self._count_time()
+
+    def _count_time(self) -> None:
+        output, state = self.context.output, self.context.state.value
+        since, before = self._counted
+        seconds = output.now - since
+        if state != before or seconds >= _COUNT_SECONDS:
+            if before != UNKNOWN and seconds > 0:
+                output.events.append(
+                    Span(self.context.site, output.wall - seconds, seconds, before)
+                )
+            self._counted = output.now, state
+
+    def sweep(self) -> None:
+        super().sweep()
+        if not self.leads:
+            self._counted = self.context.output.now, UNKNOWN
+        elif self.context.state.updated > -math.inf:
+            self.move_state(UNKNOWN)
+
+    def forget(self) -> None:
+        super().forget()
+        self._count_time()

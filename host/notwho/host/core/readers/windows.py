@@ -1,0 +1,130 @@
+"""Reads nodes that send something for every window, and has the model's detector label it."""
+
+import math
+from collections.abc import Collection
+from functools import partial
+
+from notwho.node.wire import format as wire
+from notwho.node.wire.layout import SENSOR_FAULT
+
+from ...events import Detection
+from ..assembly import Assembler, Window
+from ..fusion import Fuser, Values
+from ..link import Link
+from ..outcomes import ACCEPTED, MALFORMED
+from .base import Context, Reader
+
+_NETWORK_SECONDS = 0.5  # by which one reporter's frame may trail another's
+_HEAD_DELAY = 0.6  # of a hop: a head waits this long for its members
+
+
+class WindowReader(Reader):
+    kinds = Reader.kinds | {wire.CODE, wire.MESSAGE, wire.NO_CODE, wire.PROBE}
+    counts_windows = True  # each adds a hop to its class's minutes a day
+
+    def __init__(self, fuser: Fuser, context: Context) -> None:
+        super().__init__(fuser, context)
+        self.expect_codes(self.hop_seconds)
+        settings, has_heads = context.settings, len(fuser.model.nodes) > len(fuser.places)
+        wait = settings.wait or (
+            _NETWORK_SECONDS + self.beat_seconds + has_heads * _HEAD_DELAY * self.hop_seconds
+        )
+        self.assembler = Assembler(len(fuser.places), math.inf if settings.stepped else wait)
+
+    def expect_codes(self, every: float) -> None:
+        self.expect(frame_every=min(every, wire.HEALTH_INTERVAL_MS / 1000), state_every=every)
+
+    def take(self, link: Link, kind: int, window: int, body: bytes) -> str:
+        if kind == wire.CODE or kind == wire.MESSAGE:
+            return self.take_code(link, window, body)
+        if kind == wire.NO_CODE:
+            if not body:
+                return MALFORMED
+            link.faulty = body[0] == SENSOR_FAULT
+            return self.add(link, window, None)
+        if kind == wire.PROBE:
+            answer = self.fuser.sender.answer_probe(body, self.context.settings.needs)
+            if answer is None:
+                return MALFORMED
+            link.send_stamped(wire.VERDICT, window, answer)
+            return ACCEPTED
+        return super().take(link, kind, window, body)
+
+    def take_code(self, link: Link, window: int, body: bytes) -> str:
+        values = self.fuser.read(self.fuser.places[link.name], body)
+        if values is None:
+            return MALFORMED
+        link.faulty = False
+        return self.add(link, window, values)
+
+    def add(self, link: Link, window: int, values: Values | None) -> str:
+        link.eager_beacons = 0
+        outcome = self.assembler.add(window, self.fuser.places[link.name], values, link.heard)
+        if self.assembler.finished:
+            self._collect()
+        return outcome
+
+    def _collect(self) -> None:
+        for window in self.assembler.finished:
+            self.decide(window, self.fuser.row(window.parts))
+        self.assembler.finished.clear()
+
+    def decide(self, window: Window, row: Values) -> None:
+        conclude = partial(self.conclude, window, row)
+        self.context.output.unlabelled.append((self.fuser, row, conclude))
+
+    def conclude(self, window: Window, row: Values, label: str) -> None:
+        context, fuser = self.context, self.fuser
+        if self.leads and not window.overtaken:
+            self.move_state(label)
+        missing: tuple[str, ...] = ()
+        if None in window.parts:
+            missing = tuple(
+                name
+                for name, place in fuser.places.items()
+                if window.parts[place] is None and self.is_missed(name)
+            )
+        if window.number == context.step:
+            context.step = None
+        context.detection_count += 1
+        output, state = context.output, context.state.value
+        if fuser.can_enrol:
+            context.recent.add(output.now, fuser.name, row)
+        seconds = self.hop_seconds if self.leads and self.counts_windows else 0.0
+        output.events.append(
+            Detection(
+                context.site,
+                output.wall,
+                window.number,
+                label,
+                state,
+                missing,
+                fuser.name,
+                row,
+                seconds,
+            )
+        )
+
+    def move_state(self, label: str) -> None:
+        self.context.state.vote(label)
+
+    def is_missed(self, name: str) -> bool:
+        """Whether a reporter that sent nothing for a window should have."""
+        return True
+
+    def restart(self, link: Link) -> None:
+        if link.one_way:  # with no beacon, it numbers its windows from zero again
+            self.assembler.forget()
+
+    def sweep(self) -> None:
+        self.assembler.expire(self.context.output.now)
+        self._collect()
+
+    def await_nodes(self, names: Collection[str]) -> None:
+        self.assembler.awaited = sum(1 << self.fuser.places[name] for name in names)
+
+    def has_answered(self, link: Link, window: int) -> bool:
+        return self.assembler.has_answered(window, self.fuser.places[link.name])
+
+    def forget(self) -> None:
+        self.assembler.forget()
