@@ -116,7 +116,7 @@ class Network:
             core.sweep([self.site])
         while output.unstored:
             alarm = output.unstored.pop(0)
-            self.site.alarms.stored(alarm, True, self.site.links[alarm.node])
+            self.site.alarms.stored(alarm, True)
             if (verdict := self.verdict(alarm)) is not None:
                 self.site.judge(alarm, verdict)
         while output.replies:
