@@ -29,6 +29,8 @@ class Windows:
     private: dict[str, NDArray[np.str_]]  # BLANK where it is not known
     test: NDArray[np.bool_]
 
+    people: tuple[str, ...] = ()  # for each recording, where the list says who is in it
+
     def __len__(self) -> int:
         return len(self.first)
 

@@ -22,6 +22,7 @@ from . import checks, limits
 from .labels.assign import Labeller
 from .labels.classes import check_classes, settle_rare
 from .listing import Entry, read_listing
+from .people import listed_people
 from .recording import Recording, read_recording
 from .split import default_split, mark_test
 from .timing.moments import DAY
@@ -107,6 +108,7 @@ def load_windows(project: Project) -> Windows:
         public=labels.get(data.public, windows.public),
         private={name: labels[name] for name in data.private},
         test=np.array([bool(entry.test) for entry in entries])[windows.recording],
+        people=listed_people(sheet, entries),
     ).select(labelled)
 
     # Events are learnt without labels, so there may be nothing to test them against.
