@@ -11,12 +11,12 @@ from notwho.common.progress import Progress
 from notwho.model import cost
 from notwho.model.schema import Model
 from notwho.model.senders.table import sender_of
-from notwho.model.site import load_site
 from notwho.node.replay import REPLAY_FILE
 
 from ..profiles.profile import Profile
-from ..provisioning.provision import node_of
+from ..provisioning.provision import node_of, site_of
 from ..provisioning.wiring import BUILT_IN, board_problems, plan_wiring
+from ..provisioning.workspace import Workspace
 from . import install
 from .console import BoardError, Console, open_console
 from .mpy import check_interpreter, compile_files, identify
@@ -67,8 +67,9 @@ def bundle(
 ) -> Bundle:
     """`extra` adds drivers or a replay. Only a live node needs its sensors wired."""
     model, name = node_of(folder)
-    site = load_site(folder.resolve().parents[1] / "host")
-    if any(node.revoked and node.name == name for node in site.nodes):
+    workspace = Workspace(site_of(folder))
+    [site] = workspace.select()
+    if any(node.revoked and node.name == name for node in workspace.sites[site].nodes):
         raise NotwhoError(
             f"{folder}: {name} is revoked, so nobody would hear it. "
             f"First run `notwho provision` with --renew {name}."

@@ -2,13 +2,12 @@
 
 import secrets
 from pathlib import Path
-from typing import Annotated
 
 from pydantic import Field
 
 from notwho.model import site
 from notwho.model.schema import Model
-from notwho.model.site import Key, LinkId, Record
+from notwho.model.site import Key, LinkId, Record, Sealed, SiteId
 from notwho.node.wire.format import KEY_SIZE, LINK_ID_SIZE
 
 from .links import Links
@@ -37,17 +36,20 @@ class PairKeys(Record):
 class SealedOrder(Record):
     addressee: LinkId
     revokes: LinkId
-    sealed: Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")]
+    sealed: Sealed
 
 
 class Keyring(Record):
     """Keys of nodes that have left the model are kept, so that going back to it loses nothing."""
 
-    site_id: Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+    site_id: SiteId
     links: Links = Links()
     nodes: tuple[NodeKeys, ...] = ()
     pairs: tuple[PairKeys, ...] = ()
     orders: tuple[SealedOrder, ...] = ()
+    update_keys: dict[str, Key] = Field({}, repr=False)  # by node: they outlast a new parent
+    files_key: Key | None = Field(None, repr=False)  # seals updates' files; a fleet shares one
+    replaced: tuple[LinkId, ...] = ()  # of nodes that were given new keys, and may be lost
 
     def in_use(self, model: Model) -> dict[str, NodeKeys]:
         parents = {node.name: node.sends_to for node in model.nodes}
@@ -61,8 +63,8 @@ class Keyring(Record):
                 name=node.name,
                 parent=node.sends_to,
                 link_id=_new_id(),
-                key=_new_key(),
-                order_key=_new_key(),
+                key=new_key(),
+                order_key=new_key(),
                 revoked=node.name in revoked,
             )
             for node in model.nodes
@@ -70,12 +72,17 @@ class Keyring(Record):
         ]
         wanted = {(n.name, other) for n in model.nodes for other in model.neighbours(n.name)}
         pairs = [
-            PairKeys(names=names, link_id=_new_id(), key=_new_key())
+            PairKeys(names=names, link_id=_new_id(), key=new_key())
             for names in sorted(wanted - {pair.names for pair in self.pairs})
             if names[0] < names[1]
         ]
         return self.model_copy(
-            update={"nodes": (*self.nodes, *nodes), "pairs": (*self.pairs, *pairs)}
+            update={
+                "nodes": (*self.nodes, *nodes),
+                "pairs": (*self.pairs, *pairs),
+                "update_keys": {node.name: new_key() for node in model.nodes} | self.update_keys,
+                "files_key": self.files_key or new_key(),
+            }
         )
 
     def revoking(self, name: str) -> "Keyring":
@@ -85,24 +92,36 @@ class Keyring(Record):
     def forgetting(self, name: str) -> "Keyring":
         """Without any key that the node held: its own, its members' and its neighbours'."""
         nodes = [
-            k.model_copy(update={"key": _new_key()}) if k.parent == name else k
+            k.model_copy(update={"key": new_key()}) if k.parent == name else k
             for k in self.nodes
             if k.name != name
         ]
         pairs = [pair for pair in self.pairs if name not in pair.names]
-        return self.model_copy(update={"nodes": tuple(nodes), "pairs": tuple(pairs)})
+        replaced = [k.link_id for k in self.nodes if k.name == name]
+        return self.model_copy(
+            update={
+                "nodes": tuple(nodes),
+                "pairs": tuple(pairs),
+                "update_keys": {n: key for n, key in self.update_keys.items() if n != name},
+                "replaced": (*self.replaced, *replaced),
+            }
+        )
+
+    def shut_out(self) -> list[str]:
+        """The link ids that no node may accept again."""
+        return [*self.replaced, *(k.link_id for k in self.nodes if k.revoked)]
 
 
 def _new_id() -> str:
     return secrets.token_hex(LINK_ID_SIZE)
 
 
-def _new_key() -> str:
+def new_key() -> str:
     return secrets.token_hex(KEY_SIZE)
 
 
-def new_keyring() -> Keyring:
-    return Keyring(site_id=secrets.token_hex(8))
+def new_site_id() -> str:
+    return secrets.token_hex(8)
 
 
 def load_keyring(folder: Path) -> Keyring:

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationError
@@ -53,9 +54,14 @@ class Links(Record):
     host: Address | None = None  # where the nodes reach `notwho serve --udp`
     wifi: Wifi | None = None
     nodes: dict[str, NodeLink] = Field(default_factory=dict)
+    signal_strength: bool = False  # in health. It follows where a wearer is
 
     def of(self, name: str) -> NodeLink:
         return self.nodes.get(name, NodeLink())
+
+    def for_nodes(self, names: Iterable[str]) -> "Links":
+        kept = {name: self.nodes[name] for name in names if name in self.nodes}
+        return self.model_copy(update={"nodes": kept})
 
 
 def is_loopback(address: str) -> bool:

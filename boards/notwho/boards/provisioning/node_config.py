@@ -72,6 +72,7 @@ class _Planner:
         self.sender = sender_of(model)
         self.links = keyring.links
         self.keys = keyring.in_use(model)
+        self.update_keys = keyring.update_keys
         self.pairs = {pair.names: pair for pair in keyring.pairs}
         self.identity = model.identity.hex()
         self.below: dict[str, list[str]] = {node.name: [] for node in model.nodes}
@@ -108,6 +109,8 @@ class _Planner:
             "levels": self.levels,
             "padding": self._padding(),
             "order_key": self.keys[name].order_key,
+            "update_key": self.update_keys[name],
+            "signal_strength": self.links.signal_strength,
             "parent": parent,
             "members": members,
             "neighbours": neighbours,

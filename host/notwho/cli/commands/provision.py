@@ -1,12 +1,22 @@
 import getpass
 import os
+import re
 import sys
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from notwho.common.errors import NotwhoError
+
+from ..output import print_table
+
+if TYPE_CHECKING:
+    from notwho.boards.provisioning.links import Links
+    from notwho.boards.provisioning.wearers import Wearer
+    from notwho.model.schema import Model
 
 PASSWORD_VARIABLE = "NOTWHO_WIFI_PASSWORD"
 
@@ -18,7 +28,7 @@ def _option(metavar: str, text: str) -> Any:
 def command(
     model: Annotated[Path, typer.Argument(help="A model from `notwho train`.")],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="A site, or a new or empty folder.")
+        Path, typer.Option("--output", "-o", help="A site, a fleet, or a new or empty folder.")
     ],
     host: Annotated[str | None, _option("ADDR:PORT", "The host's UDP address.")] = None,
     link: Annotated[
@@ -36,48 +46,126 @@ def command(
     name: Annotated[str | None, _option("TEXT", "The site's name; else its folder's.")] = None,
     audit: Annotated[Path | None, _option("FILE", "`audit --json`, for the dashboard.")] = None,
     renew: Annotated[list[str] | None, _option("NODE", "Give it new keys.")] = None,
+    wearers: Annotated[
+        str | None, _option("N|FILE", "Make a fleet: so many wearers, or a name on each line.")
+    ] = None,
+    wearer: Annotated[list[str] | None, _option("NAME", "Change only this wearer's site.")] = None,
+    share_names: Annotated[
+        bool | None, typer.Option(help="Whether the host is told the wearers' names.")
+    ] = None,
+    signal_strength: Annotated[
+        bool | None, typer.Option(help="Whether health tells it. It follows where a wearer is.")
+    ] = None,
 ) -> None:
     """Make keys, and write a folder for the host and for each node. A site keeps its settings."""
-    from notwho.boards.provisioning.links import check_links
+    from notwho.boards.provisioning.fleet import provision_fleet
     from notwho.boards.provisioning.provision import provision, stored_links
-    from notwho.cli.output import print_table
-    from notwho.common.files import read_toml
+    from notwho.boards.provisioning.workspace import Workspace
     from notwho.model.file import load_model
 
     loaded = load_model(model)
-    stored = stored_links(output, loaded)
-    settings = read_toml(links, "See docs/firmware.md.") if links else stored.model_dump()
-    network = {"ssid": wifi} if wifi is not None else settings.pop("wifi", None)
-    settings.pop("wifi", None)
-    settings = check_links(settings, str(links or output)).model_dump()
-    if host is not None:
-        settings["host"] = host
-    for key, pairs in (("link", link), ("listen", listen)):
-        for pair in pairs or ():
-            named, equals, value = pair.partition("=")
-            if not equals:
-                raise NotwhoError(f"--{key} {pair}: names no node. Write --{key} NODE={pair}.")
-            settings["nodes"].setdefault(named, {})[key] = value
-    for named in one_way or ():
-        settings["nodes"].setdefault(named, {})["one_way"] = True
-    if wifi_password_file and not network:
-        raise NotwhoError("--wifi-password-file needs a network. Give --wifi SSID.")
-    if isinstance(network, dict) and (wifi_password_file or "password" not in network):
-        network["password"] = _password(wifi_password_file)
-    chosen = check_links(settings | {"wifi": network}, str(links or "link settings"))
+    routes = link or [], listen or [], one_way or []
+    flags = _LinkFlags(host, *routes, wifi, wifi_password_file, links, signal_strength)
+    if wearers is None and Workspace(output).register is None:
+        if wearer or share_names is not None:
+            raise NotwhoError(
+                f"{output}: is no fleet. Make one with --wearers N or --wearers FILE."
+            )
+        chosen = flags.applied_to(stored_links(output, loaded))
+        _print_site(loaded, output, provision(loaded, output, chosen, audit, renew or (), name))
+    else:
+        listed = _read_wearers(wearers)
+        made = provision_fleet(
+            loaded,
+            output,
+            listed,
+            flags.applied_to,
+            only=wearer or (),
+            audit=audit,
+            renew=renew or (),
+            name=name,
+            share_names=share_names,
+        )
+        _print_fleet(made, listed)
+    if renew:
+        print("Flash each renewed node and its members. `notwho update` serves the others.")
+    print(f"The host needs {Workspace(output).host} and nothing else. Keep the rest from it.")
 
-    configs = provision(loaded, output, chosen, audit, renew or (), name)
+
+@dataclass
+class _LinkFlags:
+    host: str | None
+    link: list[str]
+    listen: list[str]
+    one_way: list[str]
+    wifi: str | None
+    password_file: Path | None
+    file: Path | None
+    signal_strength: bool | None
+
+    @cached_property
+    def _password(self) -> str:
+        """Asked for once, however many wearers there are."""
+        return _password(self.password_file)
+
+    def applied_to(self, stored: "Links") -> "Links":
+        from notwho.boards.provisioning.links import check_links
+        from notwho.common.files import read_toml
+
+        origin = str(self.file or "link settings")
+        settings = (
+            read_toml(self.file, "See docs/firmware.md.") if self.file else stored.model_dump()
+        )
+        network = settings.pop("wifi", None)
+        if self.wifi is not None:
+            network = {"ssid": self.wifi}
+        settings = check_links(settings, origin).model_dump()
+        for key, value in (("host", self.host), ("signal_strength", self.signal_strength)):
+            if value is not None:
+                settings[key] = value
+        for key, pairs in (("link", self.link), ("listen", self.listen)):
+            for pair in pairs:
+                named, equals, value = pair.partition("=")
+                if not equals:
+                    raise NotwhoError(f"--{key} {pair}: names no node. Write --{key} NODE={pair}.")
+                settings["nodes"].setdefault(named, {})[key] = value
+        for named in self.one_way:
+            settings["nodes"].setdefault(named, {})["one_way"] = True
+        if self.password_file and not network:
+            raise NotwhoError("--wifi-password-file needs a network. Give --wifi SSID.")
+        if isinstance(network, dict) and (self.password_file or "password" not in network):
+            network["password"] = self._password
+        return check_links(settings | {"wifi": network}, origin)
+
+
+def _read_wearers(given: str | None) -> int | list[str] | None:
+    from notwho.boards.provisioning.wearers import read_names
+
+    if given is None:
+        return None
+    return int(given) if re.fullmatch(r"-?[0-9]{1,9}", given) else read_names(Path(given))
+
+
+def _print_site(model: "Model", site: Path, configs: dict[str, dict[str, Any]]) -> None:
     rows: list[tuple[object, ...]] = []
-    for node in loaded.nodes:
+    for node in model.nodes:
         if config := configs.get(node.name):
             route = " ".join(filter(None, (config["parent"]["link"], config["parent"]["address"])))
-            rows.append((node.name, node.sends_to or "host", route, output / "nodes" / node.name))
+            rows.append((node.name, node.sends_to or "host", route, site / "nodes" / node.name))
         else:
             rows.append((node.name, node.sends_to or "host", "revoked", f"--renew {node.name}"))
     print_table(("Node", "Sends to", "Link", "Flash"), rows)
-    if renew:
-        print("Flash each renewed node, and its head, its members and its neighbours.")
-    print(f"The host needs {output / 'host'} and nothing else. Keep the rest from it.")
+
+
+def _print_fleet(made: "dict[Wearer, Path]", listed: int | list[str] | None) -> None:
+    from notwho.boards.provisioning.wearers import folded
+
+    rows = [(wearer.id, wearer.name or "", folder) for wearer, folder in made.items()]
+    print_table(("Wearer", "Name", "Site"), rows)
+    if isinstance(listed, list):
+        names = set(map(folded, listed))
+        if others := [w.label for w in made if folded(w.name or "") not in names]:
+            print(f"Not in the file, and kept: {', '.join(others)}. `notwho wearers` removes them.")
 
 
 def _password(file: Path | None) -> str:

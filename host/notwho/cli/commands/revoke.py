@@ -5,10 +5,17 @@ import typer
 
 
 def command(
-    site: Annotated[Path, typer.Argument(help="The site, or on the host its host folder.")],
-    node: Annotated[str, typer.Argument(help="The node that was lost.")],
+    site: Annotated[Path, typer.Argument(help="A site or a fleet; on the host, its host folder.")],
+    node: Annotated[
+        str | None, typer.Argument(help="The node that was lost. In a fleet, the wearer.")
+    ] = None,
+    wearer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Revoke NODE of this wearer, or all their nodes."),
+    ] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every wearer, or every node.")] = False,
 ) -> None:
-    """Shut a node out. A running host takes this up without a restart."""
+    """Shut a node or a wearer out. A running host takes this up without a restart."""
     from notwho.boards.provisioning.revocation import revoke
 
-    print(*revoke(site, node), sep="\n")
+    print(*revoke(site, node, wearer or (), everyone=everyone), sep="\n")

@@ -1,0 +1,59 @@
+"""`SITE/boards/NAME.json`: what `flash` found on a node's board, and what was sent to it since.
+
+The laptop never hears from a node, so this says what the board may hold, not what it does.
+"""
+
+import hashlib
+from pathlib import Path
+
+from notwho.model import site as sites
+from notwho.model.site import LinkId, Record, Revision
+
+from ..profiles.profile import Profile
+from .keyring import Keyring
+
+_FORMAT = "notwho-board"
+
+
+class BoardRecord(Record):
+    owner: str  # see `owner_of`
+    token: str  # also on the board, so that one without its stored state can be told
+    profile: Profile
+    mpy: int  # sys.implementation._mpy
+    added: tuple[str, ...] = ()  # the files that `flash` put beside those of the node's folder
+    revision: Revision  # of the flash, or of the last update
+    parts: dict[str, str]  # a digest of each part of that install
+    is_updated: bool = False
+    routes: dict[LinkId, str]  # each link to a parent that it may be using, with its key's digest
+
+
+def fingerprint(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:16]
+
+
+def owner_of(keyring: Keyring, name: str) -> str:
+    """Names one node of one site, until it is renewed."""
+    return fingerprint(keyring.update_keys.get(name, keyring.site_id + name))
+
+
+def _path(site: Path, name: str) -> Path:
+    return site / "boards" / f"{name}.json"
+
+
+def has_record(site: Path, name: str) -> bool:
+    return _path(site, name).is_file()
+
+
+def load_record(site: Path, name: str) -> BoardRecord | None:
+    if not has_record(site, name):
+        return None
+    remedy = "Delete it, and flash that node again."
+    return sites.read_record(_path(site, name), BoardRecord, _FORMAT, remedy)
+
+
+def save_record(site: Path, name: str, record: BoardRecord) -> None:
+    sites.write_record(_path(site, name), record, _FORMAT)
+
+
+def forget_record(site: Path, name: str) -> None:
+    _path(site, name).unlink(missing_ok=True)

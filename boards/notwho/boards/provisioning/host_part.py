@@ -1,0 +1,66 @@
+"""What the host may know of a site: the keys of its own links, and what it relays unread."""
+
+from collections.abc import Iterator, Sequence
+
+from notwho.model import site as sites
+from notwho.model.schema import Model
+
+from .keyring import Keyring, NodeKeys
+
+
+def host_part(
+    model: Model,
+    keyring: Keyring,
+    before: sites.Site | None,
+    updates: Sequence[sites.Update] | None = None,
+) -> sites.Site:
+    """Without `updates`, those that were waiting stay.
+
+    Every earlier model stays too, since the laptop cannot know that no node runs it any more.
+    """
+    keys, identity = keyring.in_use(model), model.identity.hex()
+    if updates is None:
+        updates = before.updates if before else ()
+    accepted = {own.link_id for own in keyring.nodes if not own.revoked}
+    updates = [update for update in updates if accepted.issuperset(update.link_ids)]
+    return sites.Site(
+        id=keyring.site_id,
+        name=before.name if before else keyring.site_id,
+        models=tuple(dict.fromkeys((identity, *(before.models if before else ())))),
+        nodes=tuple(_node(keys[node.name], keyring) for node in model.nodes),
+        orders=tuple(_orders(keyring, keys)),
+        revision=before.revision if before else 0,
+        updates=tuple(updates),
+        former=tuple(_node(own, keyring) for own in _former(keyring, keys, updates)),
+    )
+
+
+def _node(own: NodeKeys, keyring: Keyring) -> sites.SiteNode:
+    return sites.SiteNode(
+        name=own.name,
+        link_id=own.link_id,
+        key=None if own.parent or own.revoked else own.key,
+        one_way=keyring.links.of(own.name).one_way,
+        revoked=own.revoked,
+    )
+
+
+def _orders(keyring: Keyring, keys: dict[str, NodeKeys]) -> Iterator[sites.Order]:
+    by_id = {own.link_id: own for own in keys.values()}
+    for order in keyring.orders:
+        if via := by_id.get(order.addressee):
+            while via.parent:
+                via = keys[via.parent]
+            if not via.revoked:
+                yield sites.Order(via=via.name, sealed=order.sealed)
+
+
+def _former(
+    keyring: Keyring, keys: dict[str, NodeKeys], updates: Sequence[sites.Update]
+) -> list[NodeKeys]:
+    """Links that the model no longer has, but by which an update may have to travel."""
+    needed = {link_id for update in updates for link_id in update.link_ids}
+    for _ in keyring.nodes:  # up through heads that have left the model, a level each time
+        heads = {own.parent for own in keyring.nodes if own.link_id in needed} - set(keys)
+        needed |= {own.link_id for own in keyring.nodes if own.name in heads and not own.revoked}
+    return [own for own in keyring.nodes if own.link_id in needed and own != keys.get(own.name)]

@@ -1,0 +1,142 @@
+"""`FLEET/wearers.json`: who the wearers are, and the fleet's secrets. It stays on the laptop."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from pydantic import Field
+
+from notwho.common.errors import NotwhoError
+from notwho.common.files import read_text
+from notwho.model import site as sites
+from notwho.model.site import Key, Record, SiteId
+
+from .keyring import new_key, new_site_id
+from .links import Links
+
+WEARERS_FILE = "wearers.json"
+MOST_WEARERS = 10_000
+_FORMAT = "notwho-wearers"
+_LONGEST_NAME = 64
+_ID = re.compile(r"w\d{3,}", re.IGNORECASE)
+_HEADING = re.compile(r"(full )?(name|wearer|resident|participant|person)s?( name)?:?")
+
+
+class Wearer(Record):
+    number: int = Field(ge=1)
+    site_id: SiteId
+    name: str | None = None
+    generation: int = 0  # of the keys that it shares with other wearers
+
+    @property
+    def id(self) -> str:
+        return f"w{self.number:03}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} ({self.name})" if self.name else self.id
+
+
+class Register(Record):
+    fleet_id: SiteId
+    secret: Key = Field(repr=False)  # no board holds it
+    files_key: Key = Field(repr=False)
+    links: Links = Links()  # for wearers who join
+    share_names: bool = False
+    last_number: int = 0  # a wearer who leaves takes their number with them
+    wearers: tuple[Wearer, ...] = ()
+
+    def find(self, wanted: str) -> Wearer | None:
+        key = folded(wanted)
+        return next((w for w in self.wearers if key in (w.id, folded(w.name or w.id))), None)
+
+    def adding(self, names: Iterable[str | None]) -> "Register":
+        added = [
+            Wearer(number=number, site_id=new_site_id(), name=name)
+            for number, name in enumerate(names, self.last_number + 1)
+        ]
+        if len(self.wearers) + len(added) > MOST_WEARERS:
+            raise NotwhoError(f"a fleet has at most {MOST_WEARERS:,} wearers. Make several.")
+        last = self.last_number + len(added)
+        return self.model_copy(update={"wearers": (*self.wearers, *added), "last_number": last})
+
+    def unknown(self, names: Iterable[str]) -> list[str]:
+        known = {folded(wearer.name) for wearer in self.wearers if wearer.name}
+        return [name for name in names if folded(name) not in known]
+
+    def changing(self, wearer: Wearer, **changes: object) -> "Register":
+        changed = wearer.model_copy(update=changes)
+        wearers = [changed if w.number == wearer.number else w for w in self.wearers]
+        return self.model_copy(update={"wearers": tuple(wearers)})
+
+    def without(self, wearer: Wearer) -> "Register":
+        return self.model_copy(update={"wearers": tuple(w for w in self.wearers if w != wearer)})
+
+
+def new_register() -> Register:
+    return Register(fleet_id=new_site_id(), secret=new_key(), files_key=new_key())
+
+
+def load_register(fleet: Path) -> Register:
+    remedy = "Restore it from a copy, or provision into a new folder and flash every node."
+    return sites.read_record(fleet / WEARERS_FILE, Register, _FORMAT, remedy)
+
+
+def save_register(fleet: Path, register: Register) -> None:
+    sites.write_record(fleet / WEARERS_FILE, register, _FORMAT)
+
+
+def folded(name: str) -> str:
+    return _tidied(name).casefold()
+
+
+def _tidied(name: str) -> str:
+    """Names that look alike are alike: one kind of space, and nothing invisible."""
+    visible = "".join(c for c in name if unicodedata.category(c) != "Cf" or c in "\u200c\u200d")
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def checked_name(name: str, place: str) -> str:
+    name = _tidied(name)
+    if not 0 < len(name) <= _LONGEST_NAME or any(
+        unicodedata.category(c) in ("Cc", "Cs") for c in name
+    ):
+        raise NotwhoError(f"{place}: a name has 1 to {_LONGEST_NAME} printable characters.")
+    if _ID.fullmatch(name):
+        raise NotwhoError(f"{place}: {name} looks like a wearer's id. Choose another name.")
+    return name
+
+
+def read_names(path: Path) -> list[str]:
+    """A name on each line. Empty lines, comments and a heading such as `Name` are skipped."""
+    remedy = "Give a number, or a text file with a name on each line."
+    lines: dict[str, int] = {}
+    names = []
+    for number, line in enumerate(io.StringIO(read_text(path, remedy)), 1):
+        place = f"{path}, line {number}"
+        name = _tidied(_only_cell(line.strip(), place))
+        if not name or name.startswith("#") or (not names and _HEADING.fullmatch(name.lower())):
+            continue
+        if (first := lines.setdefault(folded(name), number)) != number:
+            raise NotwhoError(f"{place}: {name} is on line {first} too. Tell the two apart.")
+        names.append(checked_name(name, place))
+    if not names:
+        raise NotwhoError(f"{path}: holds no name. {remedy}")
+    return names
+
+
+def _only_cell(line: str, place: str) -> str:
+    """A spreadsheet quotes a name with a comma, and adds a separator for each empty column."""
+    line = line.strip(",;\t ")
+    if line.startswith("#"):
+        return line
+    if re.fullmatch(r'"([^"]|"")*"', line):
+        return next(csv.reader([line]))[0]
+    if re.search(r"[,;\t]", line):
+        raise NotwhoError(
+            f"{place}: has several columns. Keep only the names, or put this one in double quotes."
+        )
+    return line
