@@ -183,7 +183,7 @@ def test_the_audit_of_another_model_is_refused(site, tmp_path):
     ("damage", "complaint"),
     [
         (lambda text: text[:100], "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade notwho"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "Upgrade notwho"),
         (lambda text: text.replace('"key": "', '"key": "0'), r"nodes\.0\.key"),
     ],
 )
@@ -226,7 +226,8 @@ def test_a_traceback_from_a_board_names_the_lines_of_the_source():
 BOOT = """
 import gc
 gc.threshold(2048)
-from notwho.node import boot, system
+from notwho.node import boot
+from notwho.node.platform import system
 import notwho.node.sensors.mpu6050
 node = boot.build(system.Readiness())
 gc.threshold(-1)

@@ -18,12 +18,13 @@ from notwho.common.files import read_versioned, write_atomic
 from .file import load_model, save_model
 from .schema import Model
 
-VERSION = 1
 SITE_FILE = "site.json"
 FLEET_FILE = "fleet.json"
 MAX_BYTES = 64 << 20
 _FORMAT = "notwho-site"
 _FLEET_FORMAT = "notwho-fleet"
+# Any other record is at version 1. Version 2 only added keys, so 1 is read as it is.
+_VERSIONS = {_FORMAT: 2, "notwho-keys": 2}
 
 Identity = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{8}$")]
 LinkId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{10}$")]
@@ -97,7 +98,7 @@ RecordType = TypeVar("RecordType", bound=Record)
 
 def read_record(path: Path, kind: type[RecordType], format_name: str, remedy: str) -> RecordType:
     """Read one of a site's versioned JSON files."""
-    document = read_versioned(path, format_name, VERSION, MAX_BYTES, remedy)
+    document = read_versioned(path, format_name, _VERSIONS.get(format_name, 1), MAX_BYTES, remedy)
     try:
         return kind.model_validate(document)
     except ValidationError as error:
@@ -105,7 +106,7 @@ def read_record(path: Path, kind: type[RecordType], format_name: str, remedy: st
 
 
 def write_record(path: Path, record: Record, format_name: str) -> None:
-    document: dict[str, Any] = {"format": format_name, "version": VERSION}
+    document: dict[str, Any] = {"format": format_name, "version": _VERSIONS.get(format_name, 1)}
     document |= record.model_dump(mode="json", exclude_defaults=True)
     write_atomic(path, json.dumps(document, indent=1).encode() + b"\n", private=True)
 
