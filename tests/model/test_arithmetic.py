@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from notwho.common.errors import NotwhoError
 from notwho.model.codes import Code
-from notwho.model.front_ends.base import describe
+from notwho.model.front_ends.statistics import Statistics
 from notwho.model.layers import ONE, VALUE_LIMIT, Layer, Scaling
 from notwho.trainer.methods.quantise import quantise_layer
 from notwho.trainer.sensing import fit_readings
@@ -65,7 +65,7 @@ def test_statistics_follow_their_definitions(seed):
     rng = np.random.default_rng(seed)
     counts = np.rint(rng.normal(0, 1500, (100, 3)) @ rng.uniform(-1, 1, (3, 3))).astype(int)
     signals = np.column_stack([counts, np.linalg.norm(counts, axis=1)])
-    features = describe(counts[None], "statistics", [(0, 1, 2)], [4])[0]
+    features = Statistics(*counts.shape, ((0, 1, 2),), (4,)).describe(counts[None])[0]
     mean, low, high, above, deviation, step = features[:24].reshape(6, 4)
     centred = signals - signals.mean(axis=0)
     assert mean - 16384 == pytest.approx(signals.mean(axis=0), abs=2)

@@ -15,7 +15,6 @@ _SMALLEST_PADDED = 48  # holds a handshake's worth of bytes, and one node's heal
 
 # Xtensa instructions, which benchmarks/node.py compares with those counted on chip code.
 _PUSH_CHANNEL, _PUSH_VECTOR = 70, 290
-_SAMPLE, _LAG, _PRODUCT, _PAIR = 52, 18, 9.5, 370
 _MULTIPLY_ADD, _SCALE, _ACTIVATE = 9, 85, 36
 
 
@@ -59,14 +58,10 @@ def _front_end(model: Model, node: Node) -> tuple[float, int]:
     """Instructions and bytes of buffers."""
     if node.front_end is None:
         return 0, 0
-    features, statistics = len(node.front_end.scaling.bias), node.front_end.kind == "statistics"
-    channels, vectors = len(node.channels), len(node.vectors) * statistics
-    values = model.window * (channels + vectors)
-    instructions: float = model.hop * (_PUSH_CHANNEL * channels + _PUSH_VECTOR * vectors)
-    instructions += _SCALE * features
-    if not statistics:
-        return instructions, 4 * values + 4 * features
-    pairs = (channels + vectors) * (channels + vectors + 1) // 2
-    instructions += values * (_SAMPLE + _LAG * len(node.front_end.lags))
-    instructions += pairs * (_PRODUCT * BLOCK * blocks(model.window) + _PAIR)
-    return instructions, 8 * values + 4 * (features + pairs)
+    features = node.front_end.features(model.window, len(node.channels), node.vectors)
+    push = _PUSH_CHANNEL * features.channels + _PUSH_VECTOR * len(features.measured)
+    work = features.work()
+    return (
+        model.hop * push + work.instructions + _SCALE * features.count,
+        4 * (model.window * features.signals + features.count) + work.buffer_bytes,
+    )

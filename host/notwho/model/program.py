@@ -77,14 +77,7 @@ def _layer_spec(layer: Layer) -> list[int | str]:
 def _front_end_spec(model: Model, node: Node) -> dict[str, Any] | None:
     if node.front_end is None:
         return None
-    statistics = node.front_end.kind == "statistics"
-    return {
-        "channels": len(node.channels),
-        "window": model.window,
-        "axes": [axis for vector in node.vectors for axis in vector] if statistics else [],
-        "lags": node.front_end.lags if statistics else None,
-        "features": len(node.front_end.scaling.bias),
-    }
+    return node.front_end.features(model.window, len(node.channels), node.vectors).spec()
 
 
 def _known_answer(model: Model, node: Node) -> int:

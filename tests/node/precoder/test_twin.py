@@ -14,7 +14,6 @@ from notwho.boards.virtual.micropython import find_micropython
 from notwho.model import twin
 from notwho.model.codes import Code
 from notwho.model.program import compile_program
-from notwho.node.kernels import arithmetic as kernels
 from notwho.node.precoder.pipeline import Precoder
 from tests.node.precoder.drive import drive
 from tests.support.models import random_layers, random_model, random_readings
@@ -117,7 +116,7 @@ def test_every_kernel_as_chip_code(chips, core):
         program, windows, expected = expectation(make())
         with chip.running_precoders():
             assert drive(Precoder(io.BytesIO(program)), windows) == expected, name
-    arithmetic = {key for key in chip.addresses if key[0] in kernels.__all__}
+    arithmetic = {key for key in chip.addresses if key[0] != "buffers"}
     assert arithmetic <= set(chip.calls)
 
 

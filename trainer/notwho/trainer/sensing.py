@@ -10,14 +10,8 @@ from numpy.typing import NDArray
 from notwho.common.errors import NotwhoError
 from notwho.model.codes import Code
 from notwho.model.detectors.table import Detector
-from notwho.model.front_ends.base import (
-    COUNT_LIMIT,
-    FrontEnd,
-    Kind,
-    Vector,
-    describe,
-    feature_count,
-)
+from notwho.model.front_ends.base import COUNT_LIMIT, Vector
+from notwho.model.front_ends.table import FrontEnd, usual_features
 from notwho.model.layers import MAX_WIDTH, ONE, Layer
 from notwho.model.schema import Channel, Model, Node, to_counts
 
@@ -58,7 +52,7 @@ def batches(windows: Windows) -> Iterator[Windows]:
 
 
 def fit_sensing(
-    project: Project, windows: Windows, nodes: Sequence[str], kind: Kind = "statistics"
+    project: Project, windows: Windows, nodes: Sequence[str], kind: str = "statistics"
 ) -> dict[str, Sensing]:
     """For one node with channels, or for several that share a precoder and so one front end."""
     names = {node: list(project.nodes[node].channels) for node in nodes}
@@ -86,23 +80,23 @@ def fit_sensing(
 
 
 def fit_readings(
-    readings: NDArray[Any], vectors: Sequence[Vector] = (), kind: Kind = "statistics"
+    readings: NDArray[Any], vectors: Sequence[Vector] = (), kind: str = "statistics"
 ) -> Sensing:
     """From windows by samples by channels. The channels are named by their number."""
     _, window, width = readings.shape
-    lags = tuple(lag for lag in LAGS if lag < window and kind == "statistics")
-    if (count := feature_count(kind, window, width, len(vectors), len(lags))) > MAX_WIDTH:
+    chosen = usual_features(kind, window, width, vectors)
+    if chosen.count > MAX_WIDTH:
         raise NotwhoError(
-            f"a node would have {count} features, and the limit is {MAX_WIDTH}. "
+            f"a node would have {chosen.count} features, and the limit is {MAX_WIDTH}. "
             "Give it fewer channels or a shorter window."
         )
     channels = _fit_channels(readings.reshape(-1, width), vectors)
-    features = describe(to_counts(channels, readings), kind, vectors, lags)
+    features = chosen.describe(to_counts(channels, readings))
     # A feature that never varied in training is switched off, not magnified.
     spread = features.std(axis=0)
     scale = np.where(spread > 0, ONE / np.maximum(spread, 1), 0)
     scaling = fixed_scaling(-features.mean(axis=0), scale)
-    return Sensing(channels, tuple(vectors), FrontEnd(kind=kind, lags=lags, scaling=scaling))
+    return Sensing(channels, chosen.vectors, FrontEnd(kind=kind, lags=chosen.lags, scaling=scaling))
 
 
 def _fit_channels(rows: NDArray[Any], vectors: Sequence[Vector]) -> tuple[Channel, ...]:

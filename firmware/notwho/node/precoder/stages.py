@@ -2,7 +2,8 @@
 
 from array import array
 
-from ..kernels.arithmetic import layers, pairs, statistics, window
+from ..kernels import arithmetic
+from ..kernels.arithmetic import layers, window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def padded(count: int) -> array:
     return words((count + 31) // 32 * 32)
 
 
-def _read(stream: "Any", buffer: "Buffer", size: int) -> "Buffer":
+def read_into(stream: "Any", buffer: "Buffer", size: int) -> "Buffer":
     if stream.readinto(buffer) != size:
         raise ValueError("the program is cut short")
     return buffer
@@ -39,14 +40,15 @@ class FrontEnd:
         self.ring = array("H", bytes(4 * length * signals))
         self._count = count = spec["features"]
         self._features = padded(count)
-        self._scaling = _read(stream, words(2 * count), 8 * count)
-        self._lags = spec["lags"]
+        self._scaling = read_into(stream, words(2 * count), 8 * count)
+        self._lags = spec["lags"] if spec["kind"] == "statistics" else None
         if self._lags is not None:
             self._centred = words((length + 31) // 32 * 32 * signals)
             self._sums = words(signals * (signals + 1) // 2)
 
     def apply(self) -> array:
         features, ring, layout = self._features, self.ring, self.layout
+        pairs, statistics = arithmetic.pairs, arithmetic.statistics
         if self._lags is None:
             window.samples(0, features, 0, ring, layout)
         else:
@@ -68,8 +70,8 @@ def read_layers(specs: list, stream: "Any", tables: dict) -> list:
     chain = []
     for rows, blocks, activation, threshold in specs:
         size = 32 * blocks * rows
-        weights = _read(stream, bytearray(size), size)
-        scaling = _read(stream, words(2 * rows), 8 * rows)
+        weights = read_into(stream, bytearray(size), size)
+        scaling = read_into(stream, words(2 * rows), 8 * rows)
         if activation == "linear":
             curve = None, 0, 0
         elif activation == "relu":
@@ -78,7 +80,7 @@ def read_layers(specs: list, stream: "Any", tables: dict) -> list:
             curve = layers.shrink, -threshold, threshold
         else:
             if activation not in tables:
-                tables[activation] = _read(stream, array("h", bytes(514)), 514)
+                tables[activation] = read_into(stream, array("h", bytes(514)), 514)
             curve = layers.look_up, tables[activation], int(activation == "sine")
         chain.append((weights, scaling, padded(rows), rows, blocks) + curve)
     return chain

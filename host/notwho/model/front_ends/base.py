@@ -1,104 +1,129 @@
-"""The integer front end: from a window of counts to standardised features."""
+"""What the rest of the product may ask of a kind of front end."""
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import PositiveInt
 
-from ..layers import ONE, Scaling
-from ..parts import Integers, Part
+from ..layers import ONE
+from ..parts import Integers
 
 COUNT_LIMIT = 16383  # three squares of this stay under 2**30
 FEATURE_LIMIT = 8 * ONE
 MAX_WINDOW = 4096
 _OFFSET = COUNT_LIMIT + 1  # a node stores signals unsigned, which spares it the sign extension
-_CORRELATION_BITS = 9  # MAX_WINDOW products of such values stay within 2**30
 _BATCH_VALUES = 1 << 18
 
-Kind = Literal["statistics", "samples"]
 Vector = tuple[int, int, int]
+Signals = NDArray[np.int32]  # windows by signals by samples, as a node stores them
 
 
-class FrontEnd(Part):
-    """Statistics describe a window wherever its movement starts; samples are the window itself."""
+class Work(NamedTuple):
+    """For one window, beyond storing the samples and scaling the features."""
 
-    kind: Kind
-    lags: tuple[PositiveInt, ...] = ()
-    scaling: Scaling
+    instructions: float  # on Xtensa, which benchmarks/node.py compares with a count on chip code
+    buffer_bytes: int
 
-    def apply(self, counts: NDArray[Any], vectors: Sequence[Vector]) -> Integers:
+
+@dataclass(frozen=True)
+class Features(ABC):
+    """One kind's features, before scaling, for one node's window and channels."""
+
+    name: ClassVar[str]  # in a model file, and of the module on the node
+    usual_lags: ClassVar[tuple[int, ...]] = ()
+    has_magnitudes: ClassVar[bool] = True  # each vector's length is a signal, after the channels
+
+    window: int
+    channels: int
+    vectors: tuple[Vector, ...]
+    lags: tuple[int, ...]
+
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """Features of a window."""
+
+    @abstractmethod
+    def work(self) -> Work:
+        """What the node's kernels spend."""
+
+    @abstractmethod
+    def _compute(self, signals: Signals) -> NDArray[Any]:
+        """Windows by features, bit for bit as the node's kernels give them."""
+
+    @classmethod
+    def span(cls, window: int) -> int:
+        """The fewest samples that a feature covers. Every lag is shorter."""
+        return window
+
+    @property
+    def measured(self) -> tuple[Vector, ...]:
+        """The vectors whose magnitudes are signals."""
+        return self.vectors if self.has_magnitudes else ()
+
+    @property
+    def signals(self) -> int:
+        return self.channels + len(self.measured)
+
+    def fits(self) -> bool:
+        axes = (axis for vector in self.vectors for axis in vector)
+        within = all(0 <= axis < self.channels for axis in axes)
+        return within and max(self.lags, default=0) < self.span(self.window)
+
+    def spec(self) -> dict[str, Any]:
+        """What the node's module reads in its program."""
+        return {
+            "kind": self.name,
+            "channels": self.channels,
+            "window": self.window,
+            "axes": [axis for vector in self.measured for axis in vector],
+            "lags": self.lags,
+            "features": self.count,
+        }
+
+    def describe(self, counts: NDArray[Any]) -> Integers:
         """Windows by samples by channels, to windows by features."""
-        return self.scaling.apply(describe(counts, self.kind, vectors, self.lags), FEATURE_LIMIT)
-
-
-def feature_count(kind: Kind, window: int, channels: int, vectors: int, lags: int) -> int:
-    if kind == "samples":
-        return window * channels
-    signals = channels + vectors
-    return signals * (5 + lags) + signals * (signals - 1) // 2
-
-
-def describe(
-    counts: NDArray[Any], kind: Kind, vectors: Sequence[Vector], lags: Sequence[int]
-) -> Integers:
-    """The features before scaling.
-
-    Statistics cover each channel and each vector's magnitude, kind by kind: mean, minimum,
-    maximum, samples above the mean, log deviation, log step at each lag, then correlations.
-    """
-    _, window, channels = counts.shape
-    width = feature_count(kind, window, channels, len(vectors), len(lags))
-    features = np.empty((len(counts), width), np.int64)
-    batch = max(1, _BATCH_VALUES // (window * channels))
-    for at in range(0, len(counts), batch):
-        signals = counts[at : at + batch].clip(-COUNT_LIMIT, COUNT_LIMIT).transpose(0, 2, 1)
-        signals = np.ascontiguousarray(signals, np.int32)
-        if kind == "samples":
-            features[at : at + batch] = signals.reshape(len(signals), -1) + _OFFSET
-        else:
-            lengths = [_root((signals[:, v] ** 2).sum(axis=1, keepdims=True)) for v in vectors]
+        features = np.empty((len(counts), self.count), np.int64)
+        batch = max(1, _BATCH_VALUES // (self.window * self.channels))
+        for at in range(0, len(counts), batch):
+            signals = counts[at : at + batch].clip(-COUNT_LIMIT, COUNT_LIMIT).transpose(0, 2, 1)
+            signals = np.ascontiguousarray(signals, np.int32)
+            lengths = [root((signals[:, v] ** 2).sum(axis=1, keepdims=True)) for v in self.measured]
             signals = np.concatenate([signals, *lengths], axis=1, dtype=np.int32)
-            features[at : at + batch] = _statistics(signals + _OFFSET, lags)
-    return features
+            features[at : at + batch] = self._compute(signals + _OFFSET)
+        return features
 
 
-def _statistics(signals: NDArray[np.int32], lags: Sequence[int]) -> Integers:
-    window = signals.shape[2]
-    mean = signals.sum(axis=2, dtype=np.int32) // window
-    low, high = signals.min(axis=2), signals.max(axis=2)
-    centred = signals - mean[..., None]
-    steps = (signals[..., lag:] - signals[..., :-lag] for lag in lags)
-    # Adding the window's length puts a floor of one count a sample under the logarithm.
-    logs = [_log2(np.abs(d).sum(axis=2, dtype=np.int32) + window) for d in (centred, *steps)]
-    shift = np.maximum(_bit_length(np.maximum(high - mean, mean - low)) - _CORRELATION_BITS, 0)
-    correlations = _correlations(centred >> shift[..., None])
-    above = np.count_nonzero(centred > 0, axis=2)
-    return np.concatenate([mean, low, high, above, *logs, correlations], axis=1, dtype=np.int64)
-
-
-def _correlations(centred: NDArray[np.int32]) -> Integers:
-    """For each pair of signals, with 8 fractional bits. A constant signal gives zero."""
-    exact = centred.astype(np.float64)
-    products = (exact @ exact.transpose(0, 2, 1)).astype(np.int64)
-    norms = _root(np.diagonal(products, axis1=1, axis2=2)) + 1
-    first, second = np.tril_indices(centred.shape[1], -1)
-    pairs = products[:, first, second]
-    size: Integers = (np.abs(pairs) << 8) // (norms[:, first] * norms[:, second])
-    return np.where(pairs < 0, -size, size)
-
-
-def _root(values: NDArray[Any]) -> Integers:
+def root(values: NDArray[Any]) -> Integers:
     # Exact: a double's square root is correctly rounded, and these are under 2**31.
     return np.asarray(np.sqrt(values, dtype=np.float64), np.int64)
 
 
-def _bit_length(values: NDArray[Any]) -> NDArray[np.int32]:
+def bit_length(values: NDArray[Any]) -> NDArray[np.int32]:
     return np.asarray(np.frexp(values.astype(np.float64))[1], np.int32)
 
 
-def _log2(values: NDArray[Any]) -> Integers:
-    """With 8 fractional bits, straight between powers of two."""
-    power = _bit_length(values).astype(np.int64) - 1
-    return (power << 8) + (values.astype(np.int64) << 8 >> power) - 256
+def log_distance(differences: NDArray[Any], samples: int) -> Integers:
+    """log2 of the summed sizes on the last axis: 8 fractional bits, straight between powers of 2.
+
+    Adding `samples` puts a floor of one count a sample under the logarithm.
+    """
+    total = np.abs(differences).sum(axis=-1, dtype=np.int64) + samples
+    power = bit_length(total).astype(np.int64) - 1
+    return np.asarray((power << 8) + (total << 8 >> power) - 256)
+
+
+def __getattr__(name: str) -> Any:  # until the last importers have moved to the table
+    from . import table
+
+    return {
+        "FrontEnd": table.FrontEnd,
+        "feature_count": lambda kind, window, channels, vectors, lags: (
+            table.KINDS[kind](window, channels, ((0, 0, 0),) * vectors, (1,) * lags).count
+        ),
+        "describe": lambda counts, kind, vectors, lags: table.KINDS[kind](
+            *counts.shape[1:], vectors, lags
+        ).describe(counts),
+    }.get(name) or object.__getattribute__(table, "no " + name)

@@ -1,0 +1,39 @@
+"""Statistics of the whole window. The methods are short, so that no frame comes from the heap."""
+
+from ...kernels.arithmetic import load_kernels
+from ..stages import words
+from .base import FrontEnd
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...kernels.plain import pairs, statistics
+else:
+    pairs, statistics = load_kernels("pairs"), load_kernels("statistics")
+
+
+class Statistics(FrontEnd):
+    def __init__(self, spec: dict, stream: "Any") -> None:
+        super().__init__(spec, stream)
+        self._signals = signals = self.layout[1]
+        self._window = self.layout[2]
+        self._logs_start, self._logs_end = 4 * signals, (5 + len(self.lags)) * signals
+        self._centred = words((self._window + 31) // 32 * 32 * signals)
+        self._sums = words(signals * (signals + 1) // 2)
+        self._row = self._lag = 0
+
+    def describe(self) -> None:
+        statistics.levels(0, 0, 0, self.features, self.ring, self.layout)
+        self._row = 5
+        for lag in self.lags:
+            self._lag = lag
+            self._steps()
+            self._row += 1
+        statistics.logarithms(0, 0, self.features, self._logs_start, self._logs_end, self._window)
+        pairs.centre(0, 0, 0, self._centred, self.features, self.ring, self.layout)
+        pairs.products(0, 0, 0, self._sums, self._centred, self.layout)
+        pairs.correlations(0, 0, 0, self.features, self._logs_end, self._sums, self._signals)
+
+    def _steps(self) -> None:
+        statistics.steps(0, 0, 0, self.features, self.ring, self.layout, self._row, self._lag)
