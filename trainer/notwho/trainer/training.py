@@ -8,9 +8,11 @@ import numpy as np
 
 from notwho.common.errors import NotwhoError
 from notwho.common.progress import Progress, quiet
+from notwho.model.modes import with_send
 from notwho.model.schema import Model
 
 from .project.schema import Project, locate
+from .send_check import check_send
 from .windows import Windows
 
 # Loaded on demand: each method brings its own libraries.
@@ -33,7 +35,12 @@ def train(
     """Learn from the windows that are not marked as test. The same input gives the same model."""
     if method not in METHODS:
         raise NotwhoError(f"there is no method {method!r}. Choose from: {', '.join(METHODS)}.")
-    windows = windows.select(~windows.test)
+    check_send(project, method)
+    model = _learn(project, windows.select(~windows.test), method, seed, progress)
+    return with_send(model, project.send.for_model())
+
+
+def _learn(project: Project, windows: Windows, method: str, seed: int, progress: Progress) -> Model:
     if project.events:
         from .events.build import build as build_events
 
