@@ -29,6 +29,8 @@ lock:
 		pyproject.toml -o requirements.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml --extra dev --constraint requirements.txt -o requirements-dev.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--group host --constraint requirements.txt -o requirements-host.txt
 
 # Without MicroPython the demo still runs, on CPython, so that failure is not fatal.
 .venv/ready: pyproject.toml requirements.txt

@@ -15,7 +15,18 @@ from .output import progress
 # In the order of use, which is the order in the help.
 _COMMANDS = (
     *("demo", "inspect", "init", "record", "train", "sweep", "audit", "encode", "simulate"),
-    *("provision", "image", "flash", "doctor", "board", "revoke", "serve", "export", "enrol"),
+    *(
+        "provision",
+        "wearers",
+        "image",
+        "flash",
+        "doctor",
+        "board",
+        "revoke",
+        "serve",
+        "export",
+        "enrol",
+    ),
 )
 
 app = typer.Typer(
@@ -64,6 +75,11 @@ def main() -> None:
         app(prog_name="notwho")
     except NotwhoError as error:
         sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"error: this command needs {str(error.name).partition('.')[0]}, which a host's small "
+            "install lacks. Run `pip install .` in notwho's folder, without --no-deps."
+        )
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}")

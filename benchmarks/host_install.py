@@ -1,0 +1,25 @@
+"""The size of a host's install, in a new environment. It needs the package index."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from report import at_most, finish
+
+ROOT = Path(__file__).parents[1]
+TARGET_MB = 170
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        install = [Path(folder, "bin", "pip"), "install", "--quiet"]
+        subprocess.run([*install, "--requirement", ROOT / "requirements-host.txt"], check=True)
+        subprocess.run([*install, "--no-deps", ROOT], check=True)
+        size_mb = int(subprocess.check_output(["du", "-sk", folder]).split()[0]) * 1024 / 1e6
+    finish([at_most("MB in the environment of a host", size_mb, TARGET_MB)])
+
+
+if __name__ == "__main__":
+    main()
