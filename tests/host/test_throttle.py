@@ -1,9 +1,28 @@
 """The log of dropped frames."""
 
-from notwho.host.throttle import DropReport
+from types import SimpleNamespace
+
+import pytest
+
+from notwho.host import throttle
+from notwho.host.throttle import DropReport, Throttle
 
 
-def test_drops_are_logged_once_a_minute_with_their_likely_remedy(caplog):
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(throttle, "time", clock)
+    return clock
+
+
+def test_a_subject_is_quiet_for_a_minute_and_then_heard_again(clock, caplog):
+    log = Throttle()
+    for clock.now, subject in (0, "disk"), (59, "disk"), (59, "port"), (60, "disk"), (61, "disk"):
+        log.warn(subject, f"{subject} {clock.now}")
+    assert caplog.messages == ["disk 0", "port 59", "disk 60"]
+
+
+def test_drops_are_logged_once_a_minute_with_their_likely_remedy(clock, caplog):
     counts = {"accepted": 0, "unknown_link": 0, "late": 0}
     report = DropReport(counts)
     for count in 2, 3:
@@ -11,3 +30,6 @@ def test_drops_are_logged_once_a_minute_with_their_likely_remedy(caplog):
         report.check()
     [line] = [text for name, _, text in caplog.record_tuples if name == "notwho.host"]
     assert line.startswith("Frames dropped: 2 unknown link (") and line.endswith("again), 2 late.")
+    clock.now += 60
+    report.check()
+    assert caplog.messages[1].startswith("Frames dropped: 1 unknown link (")
