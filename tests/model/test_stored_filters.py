@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from notwho.model.file import load_model
-from notwho.trainer.encoding import encode, write_csv
+from notwho.trainer.encoding import receive, write_csv
 from notwho.trainer.recordings import read_windows
 from tests.node.events import sites
 from tests.node.events.network import event_network
@@ -39,7 +39,7 @@ def test_the_example_runs_as_written(tmp_path):
 def test_a_stored_model_still_sends_the_same(name):
     model, printed = load_model(FIXTURES / f"{name}.notwho"), io.StringIO()
     windows = read_windows(FIXTURES / f"{name}.csv", model)
-    write_csv(printed, model, [(name, windows, encode(model, windows))])
+    write_csv(printed, model, [(name, receive(model, windows)[0])])
     assert printed.getvalue() == (FIXTURES / f"{name}-encoded.csv").read_text()
 
 
