@@ -1,0 +1,200 @@
+"""An emulated board: its core, clock, flash and console, and what it has spent."""
+
+import inspect
+import random
+from collections import Counter
+from collections.abc import Callable
+from enum import IntEnum
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from .remote import ABSENT, INTERRUPT, METHOD, REAL_TIME, RESET, Core
+
+INSTRUCTIONS_A_US = 80  # two cycles each, at 160 MHz
+FOREVER = 1 << 62
+_BLOCK = 4096
+_MOUNT = """import vfs, board
+flash = board.flash()
+if board.is_blank():
+    vfs.VfsLfs2.mkfs(flash)
+vfs.mount(vfs.VfsLfs2(flash), "/")
+"""
+_FILL = """import os
+while entry := board.next_to_copy():
+    if entry[1] is None:
+        os.mkdir(entry[0])
+    else:
+        with open(entry[0], "ab") as file:
+            file.write(entry[1])
+board.reset()
+"""
+
+
+class Order(IntEnum):
+    """What `port/meter.c` can do at the end of a wait. None of it is counted."""
+
+    COLLECT = 1
+    WEIGH = 2
+    FRAGMENT = 3
+    REPORT_PROFILE = 4
+
+
+class Wait(NamedTuple):
+    """What a stand-in returns to stop the core until `until_us`."""
+
+    until_us: int
+    ends_on_input: bool = False
+    light_sleep: bool = False
+
+
+class Flash:
+    def __init__(self, board: "Board", size: int) -> None:
+        self._board, self.memory = board, bytearray(size)
+
+    def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
+        start = block * _BLOCK + offset
+        buffer[:] = self.memory[start : start + len(buffer)]
+
+    def writeblocks(self, block: int, buffer: bytes, offset: int = 0) -> None:
+        start = block * _BLOCK + offset
+        self.memory[start : start + len(buffer)] = buffer
+        self._board.spent["flash_bytes"] += len(buffer)
+
+    def ioctl(self, operation: int, _: int) -> int:
+        return {4: len(self.memory) // _BLOCK, 5: _BLOCK}.get(operation, 0)
+
+
+class Board:
+    """The core calls the public methods below `advance`, and those of `modules`."""
+
+    real_time = False
+
+    def __init__(
+        self, elf: Path, files: dict[str, bytes], heap_kb: int = 160, seed: str = ""
+    ) -> None:
+        self.time_us = 0
+        self.spent: Counter[str] = Counter()
+        self.modules: dict[str, object] = {"board": self}
+        self.on_reset: list[Callable[[], None]] = []
+        self.waiting: Wait | None = None
+        self.printed = bytearray()
+        self.typed = bytearray()
+        self.heap_bytes_live = self.machine_code_bytes = 0
+        self.profile: list[tuple[str, int, int, int]] = []
+        self._heap_kb = heap_kb
+        self._random = random.Random(seed)
+        self._flash = Flash(self, 2048 * 1024)
+        folders = {folder for name in files for folder in PurePosixPath(name).parents[:-1]}
+        self._to_copy: list[tuple[str, bytes | None]] = [(str(f), None) for f in sorted(folders)]
+        self._to_copy += [
+            (name, content[at : at + 2 * _BLOCK])
+            for name, content in files.items()
+            for at in range(0, len(content) or 1, 2 * _BLOCK)
+        ]
+        self._flags = 0
+        self._interruptible = False
+        self._core = Core(elf, self, counting=not self.real_time)
+
+    def close(self) -> None:
+        self._core.close()
+
+    def advance(self, now_us: int, order: Order | None = None) -> Wait:
+        """End the wait at `now_us`, and run the core until it waits again."""
+        if self.waiting:
+            waited = max(0, now_us - self.time_us)
+            self.time_us += waited
+            self.spent["wakes"] += waited > 0
+            self.spent["asleep_us"] += waited * self.waiting.light_sleep
+            self._answer(order)
+        while True:
+            try:
+                call = self._core.next_call()
+            except EOFError as error:
+                raise EOFError(f"{error}: {self.printed[-2000:].decode('latin-1')}") from None
+            spent = self.spent
+            self.time_us -= spent["instructions"] // INSTRUCTIONS_A_US
+            spent["instructions"] += call.instructions
+            self.time_us += spent["instructions"] // INSTRUCTIONS_A_US
+            spent["allocations"] += call.allocations
+            self._interruptible = call.interruptible
+            try:
+                result = getattr(call.target, call.name)(*call.arguments, **call.named)
+            except (OSError, ValueError, RuntimeError) as error:
+                result = error
+            if isinstance(result, Wait):
+                self.waiting = result
+                return result
+            self._answer(result)
+
+    def _answer(self, value: object) -> None:
+        flags, self._flags = self._flags | REAL_TIME * self.real_time, 0
+        if self._interruptible and b"\3" in self.typed:
+            del self.typed[: self.typed.index(b"\3") + 1]
+            flags |= INTERRUPT
+        self._core.answer(value, self.time_us, flags)
+
+    def attribute(self, owner: object, name: str) -> Any:
+        value = getattr(owner, name, ABSENT)
+        return METHOD if inspect.ismethod(value) else value
+
+    def module_names(self) -> list[str]:
+        return list(self.modules)
+
+    def module(self, name: str) -> object:
+        return self.modules[name]
+
+    def heap_size(self) -> int:
+        return self._heap_kb * 1024
+
+    def boot_script(self) -> str:
+        return _MOUNT + _FILL * bool(self._to_copy)
+
+    def flash(self) -> Flash:
+        return self._flash
+
+    def is_blank(self) -> bool:
+        return not any(self._flash.memory[: 2 * _BLOCK])
+
+    def next_to_copy(self) -> tuple[str, bytes | None] | None:
+        return self._to_copy.pop(0) if self._to_copy else None
+
+    def reset(self) -> None:
+        self._flags |= RESET
+        for action in self.on_reset:
+            action()
+
+    def urandom(self, size: int) -> bytes:
+        return self._random.randbytes(size)
+
+    def write_console(self, data: bytes) -> None:
+        self.printed += data
+
+    def read_console(self, buffer: bytearray) -> int:
+        # What follows a Ctrl-C stays here, where the next answer notices it.
+        size = min(len(self.typed), len(buffer))
+        if self._interruptible and b"\3" in self.typed[:size]:
+            size = self.typed.index(b"\3")
+        buffer[:size], self.typed[:size] = self.typed[:size], b""
+        return size
+
+    def tell_time(self) -> None:
+        """Every answer carries it."""
+
+    def spend_us(self, length: int) -> None:
+        self.time_us += length
+
+    def sleep_ms(self, length: int) -> Wait:
+        return Wait(self.time_us + 1000 * length)
+
+    def wait_for_input(self, timeout_ms: int) -> Wait:
+        until = FOREVER if timeout_ms < 0 else self.time_us + 1000 * timeout_ms
+        return Wait(until, ends_on_input=True)
+
+    def note_heap(self, live: int, machine_code: int) -> None:
+        self.heap_bytes_live = max(self.heap_bytes_live, live)
+        self.machine_code_bytes = machine_code
+
+    def note_function(
+        self, module: str, name: str, calls: int, hundreds: int, allocations: int
+    ) -> None:
+        self.profile.append((f"{module}.{name}", calls, 100 * hundreds, allocations))

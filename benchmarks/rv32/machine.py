@@ -1,0 +1,133 @@
+"""The modules `machine` and `cryptolib`, as MicroPython's ESP32 port has them."""
+
+import errno
+from collections.abc import Callable
+from typing import Any
+
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from .board import Board, Wait
+from .sensors import Mpu6050, Signals
+
+_WAKING_US = 1000  # an allowance for entering light sleep and leaving it
+_CELL_HALVED_MV = 1900
+
+
+def maker(make: Callable[..., object], **constants: int) -> object:
+    """A class, to the firmware. Attributes are remembered by type, so each gets its own."""
+    return type("Maker", (), {"__call__": staticmethod(make), **constants})()
+
+
+class Aes:
+    heap_bytes = 64
+
+    def __init__(self, board: Board, key: bytes) -> None:
+        self._board = board
+        self._cipher = Cipher(algorithms.AES(bytes(key)), modes.ECB()).encryptor()
+
+    def encrypt(self, source: bytes, target: bytearray | None = None) -> bytes | None:
+        if len(source) % 16:
+            raise ValueError("blksize % 16")
+        self._board.spent["aes_blocks"] += len(source) // 16
+        result = self._cipher.update(bytes(source))
+        if target is None:
+            return result
+        target[: len(result)] = result
+        return None
+
+
+class Cryptolib:
+    def __init__(self, board: Board) -> None:
+        self.aes = maker(lambda key, _mode: Aes(board, key))
+
+
+class Pin:
+    def __init__(self, number: int, *_: Any, **__: Any) -> None:
+        self.number = number
+
+    def init(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def value(self, level: int | None = None) -> int:
+        return 1
+
+    __call__ = value
+
+
+class Adc:
+    def __init__(self, board: Board, signals: Signals, pin: Pin) -> None:
+        self._board, self._signals, self._name = board, signals, f"adc.{pin.number}"
+
+    def read_uv(self) -> int:
+        return round(1000 * self._signals.at(self._name, self._board.time_us, _CELL_HALVED_MV))
+
+    def read_u16(self) -> int:
+        return min(65535, self.read_uv() * 65535 // 3_100_000)
+
+
+class I2c:
+    def __init__(self, board: Board, sensor: Mpu6050, hertz: int) -> None:
+        self._board, self._sensor, self._hertz = board, sensor, hertz
+
+    def _transfer(self, address: int, size: int) -> None:
+        """`size` counts the address and the register too. A byte takes nine clocks."""
+        if address != 0x68:
+            raise OSError(errno.ENODEV)
+        length_us = 9_000_000 * size // self._hertz
+        self._board.spent["bus_bytes"] += size
+        self._board.spent["bus_us"] += length_us
+        self._board.time_us += length_us
+
+    def readfrom_mem(self, address: int, register: int, size: int) -> bytes:
+        data = self._sensor.read(register, size, self._board.time_us)
+        self._transfer(address, 3 + size)
+        return data
+
+    def readfrom_mem_into(self, address: int, register: int, buffer: bytearray) -> None:
+        buffer[:] = self.readfrom_mem(address, register, len(buffer))
+
+    def writeto_mem(self, address: int, register: int, data: bytes) -> None:
+        self._transfer(address, 2 + len(data))
+        for at, byte in enumerate(data):
+            self._sensor.write(register + at, byte, self._board.time_us)
+
+
+class Watchdog:
+    def __init__(self, board: Board) -> None:
+        self._board, self._timeout_us, self._fed_us = board, 0, 0
+        board.on_reset.append(lambda: self.start(0))
+
+    def start(self, timeout: int) -> "Watchdog":
+        self._timeout_us, self._fed_us = 1000 * timeout, self._board.time_us
+        return self
+
+    def feed(self) -> None:
+        late = self._board.time_us - self._fed_us > self._timeout_us
+        self._board.spent["watchdog_bites"] += late
+        self._fed_us = self._board.time_us
+
+
+class Machine:
+    PWRON_RESET, HARD_RESET, WDT_RESET, DEEPSLEEP_RESET, SOFT_RESET = range(1, 6)
+
+    def __init__(self, board: Board, signals: Signals, radio_is_on: Callable[[], bool]) -> None:
+        self._board, self._radio_is_on = board, radio_is_on
+        sensor, watchdog = Mpu6050(signals, board.spent), Watchdog(board)
+        self.Pin = maker(Pin, IN=1, OUT=3, OPEN_DRAIN=7, PULL_DOWN=1, PULL_UP=2)
+        self.ADC = maker(lambda pin, **_: Adc(board, signals, pin), ATTN_11DB=3)
+        self.I2C = maker(lambda _, freq=400_000, **__: I2c(board, sensor, freq))
+        self.WDT = maker(watchdog.start)
+
+    def lightsleep(self, length_ms: int) -> Wait:
+        """It powers the radio down under Wi-Fi's feet, so that must be off already."""
+        self._board.spent["sleeps_with_radio_on"] += self._radio_is_on()
+        until_us = self._board.time_us + 1000 * length_ms
+        self._board.time_us += _WAKING_US
+        return Wait(until_us, light_sleep=True)
+
+    def reset(self) -> None:
+        self._board.spent["resets"] += 1
+        self._board.reset()
+
+    def reset_cause(self) -> int:
+        return self.HARD_RESET if self._board.spent["resets"] else self.PWRON_RESET

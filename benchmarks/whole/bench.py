@@ -1,0 +1,94 @@
+"""A provisioned site, running: every node on an emulated board, and the host."""
+
+import json
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from rv32.board import Board, Order
+from rv32.sensors import Signals
+from rv32.world import World
+
+from notwho.boards.flashing.flash import bundle
+from notwho.boards.flashing.mpy import compile_files
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.links import Links, Wifi
+from notwho.boards.provisioning.provision import provision
+from notwho.common.errors import NotwhoWarning
+from notwho.model.schema import Model
+from notwho.trainer.recordings import read_windows
+
+from .host import ADDRESS, Host
+from .models import Trained
+
+LINKS = Links(host="{}:{}".format(*ADDRESS), wifi=Wifi(ssid="home", password="password"))
+
+
+def provision_site(model: Model, folder: Path) -> Path:
+    """Gives the folder that has `nodes`. The host gets `folder/host`."""
+    provision(model, folder, LINKS)
+    return folder
+
+
+@dataclass
+class Bench:
+    """`board` is the one that is measured: that of the first node that reports to the host."""
+
+    model: Model
+    folder: Path
+    world: World
+    host: Host
+    name: str
+
+    @property
+    def board(self) -> Board:
+        return self.world.radios[self.name].board
+
+    def run(self, seconds: float) -> Counter[str]:
+        """What the board spends meanwhile."""
+        radio, world = self.world.radios[self.name], self.world
+        before = self.board.spent + Counter(radio_us=radio.time_on_us(world.time_us))
+        world.run(seconds)
+        if b"Traceback" in self.board.printed:
+            raise RuntimeError(f"{self.name} crashed:\n{self.board.printed.decode()}")
+        return self.board.spent + Counter(radio_us=radio.time_on_us(world.time_us)) - before
+
+    def order(self, order: Order) -> None:
+        """Have it carried out before the board's next turn."""
+        orders = [order]
+        self.world.before_turn = lambda b: orders.pop() if b is self.board and orders else None
+        while orders:
+            self.world.run(0.01)
+
+
+@contextmanager
+def running(trained: Trained, elf: Path, provisioner=provision_site) -> Iterator[Bench]:  # noqa: ANN001
+    model, profile = trained.model, load_profile("esp32-c3")
+    with TemporaryDirectory() as scratch, closing(World()) as world, warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotwhoWarning)
+        folder = Path(scratch, "site")
+        site = provisioner(model, folder)
+        for number, node in enumerate(model.nodes, 1):
+            files = bundle(site / "nodes" / node.name, profile, live=False).files
+            signals = _signals(trained, node.name, json.loads(files["config.json"]))
+            compiled = compile_files(files, profile.arch)
+            world.add(node.name, f"10.0.0.{number}", elf, compiled, signals)
+        yield Bench(model, folder, world, Host(world, folder / "host"), model.reporters[0].name)
+
+
+def _signals(trained: Trained, name: str, config: dict) -> Signals:
+    """The recordings end to end, in the units of the drivers that the node is wired to."""
+    model, columns = trained.model, {}
+    recordings = [read_windows(path, model) for path in trained.recordings]
+    for channel, wired in zip(model.node(name).channels, config["channels"], strict=True):
+        readings = np.concatenate(
+            [r.samples[:, r.channels.index(channel.name)] for r in recordings]
+        )
+        counts = (np.nan_to_num(readings, nan=channel.offset) - channel.offset) / channel.step
+        columns[f"{wired['driver']}.{wired['output']}"] = counts * wired["step"] + wired["offset"]
+    return Signals(model.rate_hz, columns)
