@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 import notwho.node
-from notwho.node.kernels import arithmetic as kernels
+from notwho.node.kernels.arithmetic import load_kernels
 
 from .cores import CODE, DATA, IDENTITY, Rv32, Xtensa
 from .mpy import machine_code
@@ -81,6 +81,7 @@ class Chip:
         """Precoders made and used in this context run their kernels on the chip."""
         with ExitStack() as stack:
             for module, name in self.addresses:
-                if plain := getattr(kernels, module, None):
+                if module != "buffers":
+                    plain = load_kernels(module)
                     stack.enter_context(patch.object(plain, name, partial(self.call, module, name)))
             yield

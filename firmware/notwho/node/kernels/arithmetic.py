@@ -2,11 +2,20 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .plain import codes, layers, pairs, statistics, window
-else:
-    try:
-        from .viper import codes, layers, pairs, statistics, window
-    except (ImportError, SyntaxError, ValueError):  # CPython; no emitter; built for another chip
-        from .plain import codes, layers, pairs, statistics, window
+    from typing import Any
 
-__all__ = ["codes", "layers", "pairs", "statistics", "window"]
+
+def load_kernels(name: str) -> "Any":
+    """One module of kernels. A front end loads its own, so that no other's take RAM."""
+    try:
+        return __import__("notwho.node.kernels.viper." + name, None, None, (name,))
+    except (ImportError, SyntaxError, ValueError):  # CPython; no emitter; built for another chip
+        return __import__("notwho.node.kernels.plain." + name, None, None, (name,))
+
+
+if TYPE_CHECKING:
+    from .plain import codes, layers, window
+else:
+    codes, layers, window = load_kernels("codes"), load_kernels("layers"), load_kernels("window")
+
+__all__ = ["codes", "layers", "load_kernels", "window"]

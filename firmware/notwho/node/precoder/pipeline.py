@@ -4,13 +4,14 @@ import json
 from array import array
 
 from ..kernels.arithmetic import codes, window
-from .stages import FrontEnd, apply_layers, padded, read_layers, words
+from .front_ends.table import read_front_end
+from .stages import apply_layers, padded, read_layers, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PROGRAM_VERSION = 1
+PROGRAM_VERSION = 2
 _ONE = 1024
 _UNSMOOTHED = 256
 
@@ -34,7 +35,7 @@ class Precoder:
         if spec["version"] != PROGRAM_VERSION:
             raise ValueError("the program is for another firmware")
         front_end = spec["front_end"]
-        self._front_end = FrontEnd(front_end, stream) if front_end else None
+        self._front_end = read_front_end(front_end, stream) if front_end else None
         self.window = front_end["window"] if front_end else 0
         self.channels = front_end["channels"] if front_end else 0
         tables = {}

@@ -1,9 +1,8 @@
-"""The front end and the layers, read from a program. Their buffers are made once."""
+"""The layers, read from a program. Their buffers are made once."""
 
 from array import array
 
-from ..kernels import arithmetic
-from ..kernels.arithmetic import layers, window
+from ..kernels.arithmetic import layers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +10,6 @@ if TYPE_CHECKING:
 
     Buffer = TypeVar("Buffer")
 
-_FEATURE_LIMIT = 8192
 _VALUE_LIMIT = 32767
 
 
@@ -28,41 +26,6 @@ def read_into(stream: "Any", buffer: "Buffer", size: int) -> "Buffer":
     if stream.readinto(buffer) != size:
         raise ValueError("the program is cut short")
     return buffer
-
-
-class FrontEnd:
-    """A sliding window, and its standardised features."""
-
-    def __init__(self, spec: dict, stream: "Any") -> None:
-        channels, length, axes = spec["channels"], spec["window"], spec["axes"]
-        signals = channels + len(axes) // 3
-        self.layout = array("i", [channels, signals, length, 0] + axes)
-        self.ring = array("H", bytes(4 * length * signals))
-        self._count = count = spec["features"]
-        self._features = padded(count)
-        self._scaling = read_into(stream, words(2 * count), 8 * count)
-        self._lags = spec["lags"] if spec["kind"] == "statistics" else None
-        if self._lags is not None:
-            self._centred = words((length + 31) // 32 * 32 * signals)
-            self._sums = words(signals * (signals + 1) // 2)
-
-    def apply(self) -> array:
-        features, ring, layout = self._features, self.ring, self.layout
-        pairs, statistics = arithmetic.pairs, arithmetic.statistics
-        if self._lags is None:
-            window.samples(0, features, 0, ring, layout)
-        else:
-            statistics.levels(0, 0, 0, features, ring, layout)
-            row, signals = 5, layout[1]
-            for lag in self._lags:
-                statistics.steps(0, 0, 0, features, ring, layout, row, lag)
-                row += 1
-            statistics.logarithms(0, 0, features, 4 * signals, row * signals, layout[2])
-            pairs.centre(0, 0, 0, self._centred, features, ring, layout)
-            pairs.products(0, 0, 0, self._sums, self._centred, layout)
-            pairs.correlations(0, 0, 0, features, row * signals, self._sums, signals)
-        layers.scale(0, 0, features, self._scaling, self._count, _FEATURE_LIMIT)
-        return features
 
 
 def read_layers(specs: list, stream: "Any", tables: dict) -> list:
