@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from notwho.trainer.project.data import ChannelSettings, ReadingSettings
+from notwho.trainer.project.data import ChannelSettings, ReadingRules
 from notwho.trainer.recordings.recording import read_recording
 
 ROWS, RATE_HZ = 120, 50
@@ -31,7 +31,7 @@ def save(path, content):
 
 def read(path, names=NAMES, rate_hz=RATE_HZ, channel=None, **settings):
     channels = {name: ChannelSettings(**(channel or {})) for name in names}
-    return read_recording(path, channels, rate_hz, ReadingSettings(**settings))
+    return read_recording(path, channels, rate_hz, ReadingRules(**settings))
 
 
 def assert_clean(recording):

@@ -19,13 +19,13 @@ class Unit(NamedTuple):
 
 # Each unit with its other spellings, in the form that `_plain` gives.
 _SPELLINGS = {
-    Unit("m/s2", "acceleration", 1): "m/s/s ms-2 ms2 m/sec2 mps2",
+    Unit("m/s2", "acceleration", 1): "m/s/s ms-2 ms2 m/sec2 mps2 m/s/sec m/sec/sec",
     Unit("cm/s2", "acceleration", 0.01): "",
     Unit("ft/s2", "acceleration", 0.3048): "",
     Unit("g", "acceleration", GRAVITY): "gs g's gn gforce g-force",
     Unit("mg", "acceleration", GRAVITY / 1000): "millig milli-g",
-    Unit("rad/s", "rotation", 1): "rad/sec rads-1 radians/s",
-    Unit("deg/s", "rotation", math.pi / 180): "°/s dps deg/sec °/sec degrees/s degs-1",
+    Unit("rad/s", "rotation", 1): "rad/sec radians/sec rads-1 radians/s",
+    Unit("deg/s", "rotation", math.pi / 180): "°/s d/s d/sec dps degree/s degrees/sec deg/sec °/sec degrees/s degs-1",
     Unit("mdps", "rotation", math.pi / 180_000): "",
     Unit("rpm", "rotation", math.pi / 30): "",
     Unit("rad", "angle", 1): "radians",
@@ -55,11 +55,12 @@ _SPELLINGS = {
     Unit("%", "share", 1e4): "%rh rh% percent",
     Unit("ppm", "share", 1): "",
     Unit("ppb", "share", 1e-3): "",
+    Unit("days", "time", 86_400): "",
     Unit("h", "time", 3600): "hours",
-    Unit("min", "time", 60): "minutes",
+    Unit("min", "time", 60): "minutes mins",
     Unit("s", "time", 1): "sec secs second seconds",
-    Unit("ms", "time", 1e-3): "msec millis millisecond milliseconds",
-    Unit("us", "time", 1e-6): "usec micros microsecond microseconds",
+    Unit("ms", "time", 1e-3): "msec msecs millis millisecond milliseconds",
+    Unit("us", "time", 1e-6): "usec usecs micros microsecond microseconds",
     Unit("ns", "time", 1e-9): "nsec nanos nanosecond nanoseconds",
 }
 _UNITS = {
@@ -72,7 +73,7 @@ _MULTIPLE = re.compile(r"(\d+\.?\d*(?:e-?\d+)?)(.+)")
 
 def _plain(spelling: str) -> str:
     text = unicodedata.normalize("NFKC", spelling.replace("º", "°")).lower()
-    return re.sub(r"[\s^*·]", "", text).replace("μ", "u").replace("−", "-")
+    return re.sub(r"[\s^*·()]", "", text).replace("μ", "u").replace("−", "-")
 
 
 def find_unit(spelling: str | None) -> Unit | None:

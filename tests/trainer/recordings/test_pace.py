@@ -16,7 +16,9 @@ def encode(folder, times, heading="time", **settings):
     path = save(folder / "a.csv", text(f"{heading},x", map("{},{}".format, times, range(10**6))))
     node = SimpleNamespace(channels=[SimpleNamespace(name="x", unit=None)], vectors=())
     reading = {"read": settings}
-    model = SimpleNamespace(nodes=[node], reading=reading, rate_hz=50, window=16, hop=16)
+    model = SimpleNamespace(
+        public="", private=(), nodes=[node], reading=reading, rate_hz=50, window=16, hop=16
+    )
     return read_windows(path, model).samples.ravel()
 
 

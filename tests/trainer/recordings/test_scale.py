@@ -27,7 +27,9 @@ def encode(folder, trained, new, vectors=((0, 1, 2),)):
         for name, values in zip(NAMES, trained.T, strict=True)
     ]
     node = SimpleNamespace(channels=channels, vectors=vectors)
-    model = SimpleNamespace(nodes=[node], reading={}, rate_hz=50, window=400, hop=400)
+    model = SimpleNamespace(
+        public="", private=(), nodes=[node], reading={}, rate_hz=50, window=400, hop=400
+    )
     return read_windows(save(folder / "a.csv", text("ax,ay,az", lines(values=new))), model)
 
 

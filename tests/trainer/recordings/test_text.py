@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from notwho.common.errors import NotwhoError
-from notwho.trainer.project.data import ReadingSettings
-from notwho.trainer.recordings.describe import describe
+from notwho.trainer.project.data import ReadingRules
+from notwho.trainer.recordings.describe import describe, survey
 from notwho.trainer.recordings.formats import text as text_module
 from tests.support.recordings import SIGNAL, assert_clean, lines, read, save, text
 
@@ -128,8 +128,8 @@ def test_the_named_setting_settles_it(tmp_path, content, cause, remedy):
         (text('"t","ax"', [f'"10:00:{n:02}",0,{n}' for n in range(60)]), "commas both"),
         (text("ax,ay,az", ["1 g,2 g,3 g"] * 30 + ["1 g,2 mg,3 g"]), "line 32.*changing unit"),
         (text("ax (g),ay,az", lines(number="{} mg".format)), "in g by its heading"),
-        (">ax:1\n>ay:2\n>az:3\n" * 30, "Teleplot.*one line"),
-        (">ax:1000:1§g\n" * 30, "Teleplot"),
+        (">ax:1\n>ay:2\n>az:3\n" * 30, "each sample on one line"),
+        (">ax:1000:1§g\n" * 30, "each sample on one line"),
         ("ax,ay,az\n", "no rows"),
         ("", "no rows"),
     ],
@@ -191,13 +191,13 @@ def test_an_unknown_unit_after_a_named_value_is_refused(tmp_path):
 def test_row_numbers_are_no_channel(tmp_path, headings, cells):
     rows = [f"{cells(n)},{row}" for n, row in enumerate(PLAIN)]
     path = save(tmp_path / "a.csv", text(f"{headings},ax,ay,az", rows))
-    assert describe(path, ReadingSettings(), None)["channels"] == ["ax", "ay", "az"]
+    assert describe(survey(path, ReadingRules(), None))["channels"] == ["ax", "ay", "az"]
 
 
 def test_an_axis_and_a_rising_measurement_are_channels(tmp_path):
     rows = [f"{round(x * 100)},{n // 2},{n * 3}" for n, x in enumerate(SIGNAL[:, 0])]
     path = save(tmp_path / "a.csv", text("X,steps,energy", rows))
-    assert describe(path, ReadingSettings(), None)["channels"] == ["X", "steps", "energy"]
+    assert describe(survey(path, ReadingRules(), None))["channels"] == ["X", "steps", "energy"]
 
 
 def test_a_counter_of_any_name_may_wrap_and_shows_lost_rows(tmp_path):
@@ -285,6 +285,6 @@ def test_any_mixture_of_habits(tmp_path, separator, spelling, commas, above, end
 def test_nonsense_gives_a_result_or_one_line(tmp_path, pieces):
     path = save(tmp_path / "a.csv", "".join(pieces))
     try:
-        assert describe(path, ReadingSettings(), None)["rows"] > 0
+        assert describe(survey(path, ReadingRules(), None))["rows"] > 0
     except NotwhoError as error:
         assert str(error).startswith(str(path)) and "\n" not in str(error)

@@ -52,8 +52,8 @@ def test_a_clock_gives_the_rate_and_keeps_the_rows(tmp_path, name):
     header, time = CLOCKS[name]
     recording = read(save(tmp_path / "a.csv", text(f"{header},ax,ay,az", lines(time=time))))
     assert_clean(recording)
-    (timing,) = recording.timings.values()
-    assert timing.clock.rate_hz == pytest.approx(50, rel=1e-3)
+    (clock,) = recording.clocks.values()
+    assert clock.rate_hz == pytest.approx(50, rel=1e-3)
 
 
 def test_newest_first(tmp_path):

@@ -212,7 +212,15 @@ def test_a_new_recording_is_read_as_training_read_its_own(tmp_path):
     np.testing.assert_allclose(load_windows(project).samples, clean.samples, rtol=1e-6)
 
     node = SimpleNamespace(channels=[SimpleNamespace(name="wrist_ax", unit="g")], vectors=())
-    model = SimpleNamespace(nodes=[node], reading=project.reading(), rate_hz=25, window=32, hop=16)
+    model = SimpleNamespace(
+        public="",
+        private=(),
+        nodes=[node],
+        reading=project.reading(),
+        rate_hz=25,
+        window=32,
+        hop=16,
+    )
     windows = read_windows(tmp_path / "walk/p0_t1.csv", model)
     expected = clean.select(clean.recording == 7).cut(["wrist_ax"])
     np.testing.assert_allclose(windows.cut(["wrist_ax"]), expected, rtol=1e-6)

@@ -17,14 +17,15 @@ def command(
 ) -> None:
     """Show what is understood of a recording."""
     from notwho.trainer.project.schema import load_project, reading_from
-    from notwho.trainer.recordings.describe import describe
+    from notwho.trainer.recordings.describe import describe, survey
 
-    reading, expected_hz = reading_from(settings or []), None
+    reading, expected_hz, labels = reading_from(settings or []), None, []
     if project:
         loaded = load_project(project)
-        reading = loaded.read.model_copy(update=reading.model_dump(exclude_unset=True))
-        expected_hz = loaded.data.rate_hz
-    found = describe(file, reading, expected_hz)
+        # What is set here outranks the project's patterns too.
+        reading = loaded.read.model_copy(update={"files": {**loaded.read.files, "**": reading}})
+        expected_hz, labels = loaded.data.rate_hz, loaded.label_columns
+    found = describe(survey(file, reading, expected_hz, labels))
     for table in found["tables"]:
         for warning in table["warnings"]:
             progress(f"warning: {warning}")
@@ -42,6 +43,8 @@ def _print(table: dict[str, Any]) -> None:
             f"Layout: {header}, rows from line {layout['first_line']}, "
             f"separator {layout['separator']!r}, decimal mark {layout['decimal']!r}"
         )
+    if layout.get("monitor_stamps"):
+        print("Left out: the monitor's stamps, which tell only when each line arrived")
     if time := table["time"]:
         unit = f" in {time['unit']}" if time["unit"] else ""
         print(
@@ -53,7 +56,7 @@ def _print(table: dict[str, Any]) -> None:
         stated = table["stated_rate_hz"]
         print(f"Time: no column{f'; the file states {stated:g} Hz' if stated else ''}")
     if table["other_columns"]:
-        print(f"Not numbers: {', '.join(table['other_columns'])}")
+        print(f"Not channels: {', '.join(table['other_columns'])}")
     print_table(
         ("Channel", "Unit", "Min", "Mean", "Max", "Blank"),
         (["" if cell is None else cell for cell in row.values()] for row in table["channels"]),

@@ -1,5 +1,5 @@
 """Drafts a project and its list from a folder of recordings, and says what was guessed."""
 
-from .draft import draft_project
+from .draft import Options, draft_project
 
-__all__ = ["draft_project"]
+__all__ = ["Options", "draft_project"]

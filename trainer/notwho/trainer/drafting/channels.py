@@ -5,6 +5,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ class Found:
     """A column of numbers in one recording."""
 
     column: str  # a name that finds it, and no other
+    title: str  # to name a channel after
     context: str  # with its table's name
     unit: str | None
     rate_hz: float | None
@@ -41,17 +43,24 @@ def columns_of(surveys: list[Survey], labels: set[str]) -> list[Found]:
         table = found.table
         labelling = [column for column in table.columns if key(column.name) in labels]
         spans = _spans(labelling, len(table))
-        for column in found.channels:
+        # The three columns of a sensor's file with no header are its axes.
+        is_vector = table.name and not table.has_names and len(found.channels) == 3
+        for axis, column in zip(cycle("xyz"), found.channels):
             context = full_name(table, column)
             # A sensor's `x` is named with its table, even where no other table has one.
             is_clear = counts[key(column.name)] == 1 and len(key(column.name)) > 1
             unit = find_unit(column.unit)
-            rate_hz = found.rate_hz or table.settings.rate_hz or table.stated_rate_hz
+            rate_hz = (
+                found.clock.rate_hz
+                if found.clock
+                else table.settings.rate_hz or table.stated_rate_hz
+            )
             if key(column.name) not in labels:
                 name = column.name if is_clear else context
+                title = f"{table.name} {axis}" if is_vector else column.alias or name
                 is_fixed = _is_fixed(column, spans)
                 columns.append(
-                    Found(name, context, unit and unit.name, rate_hz, len(table), is_fixed)
+                    Found(name, title, context, unit and unit.name, rate_hz, len(table), is_fixed)
                 )
     return columns
 
@@ -120,7 +129,7 @@ def _shared(
 
 
 def _slug(found: Found) -> str:
-    slug = re.sub(r"[\W_]+", "_", found.column.lower()).strip("_")[:100]
+    slug = re.sub(r"[\W_]+", "_", found.title.lower()).strip("_")[:100]
     # Vectors are known by their last letter.
     return re.sub(r"(?<=[xyz])_axis$", "", slug)
 

@@ -1,5 +1,6 @@
 """Which files under a folder make up each recording."""
 
+import os
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -8,12 +9,12 @@ from notwho.common.errors import NotwhoError
 
 from ..recordings import limits
 from ..recordings.cells import words
-from ..recordings.labels.assign import interval_labels
 from ..recordings.sources import holds_table, is_aside, stem_of
-from .vocabulary import OTHER_SENSORS, PLACES, SENSORS, SIDES, UNWANTED
+from .intervals import BY_FILE, is_named_for_labels
+from .vocabulary import BESIDE_SENSORS, OTHER_SENSORS, PLACES, SENSORS, SIDES, UNWANTED
 
 _PART_WORDS = {*SENSORS, *OTHER_SENSORS, *UNWANTED, *PLACES, *SIDES}
-_PART = "|".join(sorted({*SENSORS, *PLACES, *SIDES}, key=len, reverse=True))
+_PART = "|".join(sorted({*SENSORS, *PLACES, *SIDES, *BESIDE_SENSORS}, key=len, reverse=True))
 _PARTS = re.compile(rf"(?<![a-z])(?:{_PART})(?:[_ -]?(?:{_PART}))*(?![a-z])", re.IGNORECASE)
 _MOST_DEPTH = 8
 
@@ -22,9 +23,7 @@ def find_recordings(folder: Path, depth: int = 0) -> list[Path]:
     """Files, zips, folders with a file for each sensor, and patterns such as `walk_*.csv`."""
     entries = [entry for entry in sorted(folder.iterdir()) if not is_aside(entry.name)]
     files = [entry for entry in entries if entry.is_file() and holds_table(entry.name)]
-    files = [
-        file for file in files if stem_of(file.name).lower() not in ("recordings", "intervals")
-    ]
+    files = [file for file in files if not (is_named_for_labels(file) or _is_own(file))]
     parts = [file for file in files if _names_a_part(file)]
     if depth and len(files) > 1 and 2 * len(parts) > len(files):
         return [folder]
@@ -39,13 +38,25 @@ def find_recordings(folder: Path, depth: int = 0) -> list[Path]:
     return found
 
 
-def find_intervals(folder: Path) -> tuple[Path, list[str]] | None:
-    """A table of labelled intervals beside the recordings, and its columns of labels."""
-    for file in sorted(folder.iterdir()):
-        is_named = stem_of(file.name).lower() in ("intervals", "labels", "annotations")
-        if is_named and (labels := interval_labels(file)):
-            return file, labels
-    return None
+def all_files(folder: Path) -> list[Path]:
+    """What the user may expect to be read. A folder that is not searched counts as one file."""
+    found = []
+    for place, folders, names in os.walk(folder, followlinks=True):
+        is_deep = len(Path(place).relative_to(folder).parts) >= _MOST_DEPTH
+        closed = [
+            name
+            for name in folders
+            if is_deep or name.startswith(".") or Path(place, name, "pyvenv.cfg").exists()
+        ]
+        folders[:] = set(folders) - set(closed)
+        found += [Path(place, name) for name in (*names, *closed)]
+        if len(found) > limits.RECORDINGS * 10:
+            raise NotwhoError(f"{folder}: has over a million files. Name a smaller folder.")
+    return sorted(file for file in found if not _is_own(file))
+
+
+def _is_own(file: Path) -> bool:
+    return file.name in ("project.toml", BY_FILE) or file.name.lower().startswith("recordings.")
 
 
 def _names_a_part(file: Path) -> bool:

@@ -13,18 +13,20 @@ Field = list[str]  # one part of the path, for each recording
 _DATE = re.compile(r"(?<!\d)(?:19|20)\d\d-?[01]\d-?[0-3]\d(?:[T_ -]*\d\d[-.:_]?\d\d[-.:_]?\d\d)?")
 _NUMBERED = {
     "person": r"p|s|u|sub|subj|subject|user|person|participant",
-    "trial": r"t|r|trial|take|rep|rec|session",
+    "activity": r"act|activity|gesture|exercise|class",
+    "trial": r"t|r|trial|take|rep|rec|session|exp|experiment",
 }
 _MARKED = {
     kind: re.compile(rf"(?<![^\W_])(?:{prefixes})[_ -]?\d+(?![^\W_])", re.IGNORECASE)
     for kind, prefixes in _NUMBERED.items()
 }
+_SURELY_A_PERSON = ("sub", "user", "person", "participant")  # `s01` may also be a session
 _BETWEEN = re.compile(r"[_\s-]|(?<!\d)\.|\.(?!\d)")  # but 1.5 stays whole
 _COPY = re.compile(r" ?\(\d+\)$")  # as a browser numbers downloads
 
 
-def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field]:
-    """A column for each part of the paths that varies, named for what it seems to be.
+def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field] | None:
+    """A column for each part of the paths that varies, or None if the names leave doubt.
 
     `wanted` holds those of `activity` and `person` that the recordings have no column for.
     """
@@ -35,7 +37,6 @@ def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field]:
         if all(found):
             columns[kind] = [match[0] for match in found if match]
             components = [[pattern.sub("", part) for part in parts] for parts in components]
-    columns.pop("trial", None)
 
     depth = max(map(len, components))
     padded = [parts[:-1] + [""] * (depth - len(parts)) + parts[-1:] for parts in components]
@@ -50,18 +51,31 @@ def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field]:
     fields = _joined([field for field in fields if all(field)])
     # Bare numbers count trials, unless nothing else is left to be a label.
     fields.sort(key=lambda field: (-_activity_share(field), "".join(field).isdigit()))
-    for name in ("activity", "person"):
-        is_trial = bool(fields) and "".join(fields[0]).isdigit() and fields[0] not in levels[:-1]
-        if (
-            name in wanted
-            and name not in columns
-            and fields
-            and not (is_trial and name == "person")
-        ):
-            columns[name] = fields.pop(0)
-    others = [field for field in fields if not "".join(field).isdigit()]
+    if "activity" in wanted - set(columns) and fields:
+        if not _is_activity(fields, columns.get("person")):
+            return None
+        columns["activity"] = fields.pop(0)
+    names = [field for field in fields if not "".join(field).isdigit()]
+    names = names or [field for field in fields if field in levels[:-1]]
+    if "person" in wanted - set(columns) and names:
+        if names[1:]:  # the person might be left unhidden
+            return None
+        columns["person"] = names.pop()
+    others = [field for field in names if not "".join(field).isdigit()]
     columns |= {f"label_{number}": field for number, field in enumerate(others, 1)}
     return {name: field for name, field in columns.items() if len(set(field)) > 1}
+
+
+def _is_activity(fields: list[Field], people: Field | None) -> bool:
+    """Whether the first field's words say so, or it is all that the people's recordings differ in."""
+    if _activity_share(fields[0]) >= 1 / 3:
+        return True
+    if not people or not people[0].lower().startswith(_SURELY_A_PERSON):
+        return False
+    is_crossed = len(set(zip(people, fields[0], strict=True))) > max(
+        len(set(people)), len(set(fields[0]))
+    )
+    return is_crossed and [not "".join(field).isdigit() for field in fields].count(True) == 1
 
 
 def _components(path: PurePath) -> list[str]:

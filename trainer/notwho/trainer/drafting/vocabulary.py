@@ -20,6 +20,8 @@ OTHER_SENSORS = _words(
     "linear total gravity barometer pressure light temperature humidity proximity microphone "
     "sound heart rate"
 )
+# In the name of a file that belongs with those of the sensors.
+BESIDE_SENSORS = _words("linear gravity vertical orientation barometer")
 UNWANTED = _words(
     "location gps latitude longitude altitude orientation battery uncalibrated pedometer "
     "network quat quaternion absolute accuracy tg"
@@ -32,7 +34,7 @@ SIDES = frozenset({"left", "right", "upper", "lower"})
 ACTIVITIES = _words(
     "walk walking run running jog jogging sit sitting stand standing lie lying rest still idle "
     "stairs upstairs downstairs jump jumping cycle cycling bike fall sleep wave shake squat "
-    "empty occupied"
+    "empty occupied wash eat drink swim climb dance punch circle updown"
 )
 
 

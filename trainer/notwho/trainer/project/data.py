@@ -1,6 +1,7 @@
 """The sections of a project file that say what the recordings hold and how to read them."""
 
 from itertools import pairwise
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -75,6 +76,7 @@ class ReadingSettings(Section):
     header_line: Whole | None = Field(default=None, ge=0)
     columns: Texts | None = None
     table: Text | None = None
+    split_by: Texts | Literal[False] | None = None
     time: Texts | Literal[False] | None = None
     time_unit: Text | None = None
     time_format: Text | None = None
@@ -97,6 +99,47 @@ class ReadingSettings(Section):
     def _measures_time(cls, unit: str | None) -> str | None:
         conversion(unit or "s", "s")
         return unit
+
+
+class ReadingRules(ReadingSettings):
+    """`[read]`: settings for every file, and others for files whose paths end like a pattern."""
+
+    files: dict[Text, ReadingSettings] = Field(default_factory=dict)
+
+    @field_validator("files", mode="before")
+    @classmethod
+    def _from_pairs(cls, files: Any) -> Any:
+        is_pairs = isinstance(files, list) and all(isinstance(pair, list) for pair in files)
+        return {str(pattern): own for pattern, own in files} if is_pairs else files
+
+    @field_validator("files")
+    @classmethod
+    def _are_patterns(cls, files: dict[str, ReadingSettings]) -> dict[str, ReadingSettings]:
+        if not all(_path(pattern).name for pattern in files):
+            raise ValueError('name files by a pattern, as in [read.files."*.txt"]')
+        return files
+
+    def of_file(self, path: str) -> ReadingSettings:
+        """Where several patterns fit, the later one wins."""
+        whole, settings = _path(str(Path(path).absolute())), self
+        for pattern, own in self.files.items():
+            if whole.match(str(_path(pattern))):
+                settings = settings.model_copy(update=own.model_dump(exclude_unset=True))
+        return settings
+
+    def given(self) -> dict[str, Any]:
+        """As JSON. A pattern's default counts, since it may undo a setting for all files."""
+        files = {
+            pattern: own.model_dump(mode="json", exclude_unset=True)
+            for pattern, own in self.files.items()
+        }
+        general = self.model_dump(mode="json", exclude_defaults=True, exclude={"files"})
+        # A list, as the order counts and a model sorts its keys.
+        return general | ({"files": list(map(list, files.items()))} if files else {})
+
+
+def _path(text: str) -> PurePosixPath:
+    return PurePosixPath(text.replace("\\", "/").casefold())
 
 
 class ChannelSettings(Section):

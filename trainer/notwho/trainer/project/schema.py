@@ -14,7 +14,7 @@ from .data import (
     ChannelSettings,
     DataSettings,
     LabelSettings,
-    ReadingSettings,
+    ReadingRules,
     Section,
     Text,
     Texts,
@@ -65,7 +65,7 @@ class Project(Section):
     nodes: dict[str, NodeSettings]
     channels: dict[Text, ChannelSettings] = Field(default_factory=dict)
     labels: dict[Text, LabelSettings] = Field(default_factory=dict)
-    read: ReadingSettings = ReadingSettings()
+    read: ReadingRules = ReadingRules()
     mnpt: MnptSettings = Field(default_factory=MnptSettings)
     psd: PsdSettings = Field(default_factory=PsdSettings)
     nt: NtSettings = Field(default_factory=NtSettings)
@@ -90,6 +90,14 @@ class Project(Section):
         """Every node's channels, in order, each once."""
         return tuple(dict.fromkeys(name for node in self.nodes.values() for name in node.channels))
 
+    @property
+    def label_columns(self) -> list[str]:
+        """The names under which a recording may hold a label."""
+        columns = (rule.column for rule in self.labels.values())
+        return list(
+            filter(None, (self.data.public, *self.data.private, self.data.hold_out, *columns))
+        )
+
     def members(self, head: str | None) -> list[str]:
         """The nodes that send to `head`, or with None to the host."""
         return [name for name, node in self.nodes.items() if node.sends_to == head]
@@ -106,7 +114,7 @@ class Project(Section):
             for name, settings in self.channels.items()
         }
         return {
-            "read": self.read.model_dump(mode="json", exclude_defaults=True),
+            "read": self.read.given(),
             "channels": {name: settings for name, settings in channels.items() if settings},
         }
 
@@ -203,7 +211,7 @@ def load_project(path: Path | str) -> Project:
     return project
 
 
-def reading_from(pairs: list[str]) -> ReadingSettings:
+def reading_from(pairs: list[str]) -> ReadingRules:
     """The `[read]` section from `KEY=VALUE` pairs on a command line. Text needs no quotes."""
     given = {}
     for pair in pairs:
@@ -211,12 +219,12 @@ def reading_from(pairs: list[str]) -> ReadingSettings:
         try:
             value = parse_toml(f"value = {text}", "--set")["value"]
         except NotwhoError:
-            value = text.split(",") if name.endswith(("columns", "time")) else text
+            value = text.split(",") if name.endswith(("columns", "time", "split_by")) else text
         given[name.strip().removeprefix("read.")] = value
     try:
-        return ReadingSettings.model_validate(given)
+        return ReadingRules.model_validate(given)
     except ValidationError as error:
-        raise NotwhoError(f"--set {_explain(error, ReadingSettings)}") from None
+        raise NotwhoError(f"--set {_explain(error, ReadingRules)}") from None
 
 
 def _explain(error: ValidationError, model: type[BaseModel]) -> str:

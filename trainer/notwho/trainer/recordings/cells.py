@@ -6,12 +6,14 @@ import unicodedata
 
 from notwho.common.units import find_unit
 
-MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"})
+MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"})
+MISSING |= {"unavailable", "unknown", "undefined", "missing", "nil"}
 # `1,234` may be a thousand or so, or one and a bit. `0,234` and `1,23` leave no doubt.
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 # Loggers print 9:5:3 for 09:05:03. Alone, 9:5 is no time.
 CLOCK = r"(\d{1,3}):(\d\d|\d(?=:\d))(?::(\d\d?))?(?:[.,:](\d+))?"
-CLOCK += r"\s*([ap]m)?\s*(z|utc|[+-]\d\d:?\d\d)?"
+CLOCK += r"\s*([ap]m)?\s*(?:z|utc|gmt)?(?:([+-]\d\d:?(?=\d\d)|(?<! )[+-]\d\d?)(\d\d)?)?"
+CLOCK += r"(?: ?[(\[]?(?-i:[A-Z]{2,5}|[A-Z][a-z]+/[A-Z][\w/-]+)[)\]]?)?"  # a zone's name
 DATE = r"\d{1,4}[./-](?:\d\d?|[a-z]{3})[./-]\d{1,4}|\d\d? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?, \d{4}"
 MOMENT = re.compile(rf"(?=.)({DATE})?[t ,_]{{0,3}}(?:{CLOCK})?", re.IGNORECASE)
 
@@ -67,11 +69,13 @@ def parse_number(cell: str, decimal: str | None = None, declared: bool = False) 
     if found := _GROUPED.fullmatch(text):
         return float(f"{found[1].replace(found[2], '')}.{found[3] or 0}")
     if re.fullmatch(r"[+-]?[\d.,]+ ?([^\W\d]|[°%])\S{0,9}", text):
-        raise ValueError(
-            "is not a number, or has an unknown or changing unit. Give the column one unit, in "
-            'its heading, or set read.bad_rows = "skip"'
-        )
-    raise ValueError('is not a number. Mend it, or set read.bad_rows = "skip"')
+        raise ValueError("is not a number, or has an unknown or changing unit. Give all one unit")
+    raise ValueError("is not a number. Mend it")
+
+
+def or_skip(bad: int, rows: int) -> str:
+    """Skipping suits a few damaged rows. Many are rows of another kind, which it would lose."""
+    return ', or set read.bad_rows = "skip"' if bad <= max(2, rows / 20) else f" ({bad} such rows)"
 
 
 def is_number(cell: str) -> bool:

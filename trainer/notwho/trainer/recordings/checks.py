@@ -22,9 +22,10 @@ _RUN = 16  # rows that must match for two recordings to share a passage
 
 
 def renamed_labels(project: Project, windows: Windows) -> Iterator[str]:
-    public = np.unique(windows.public, return_inverse=True)[1]
-    for name, labels in windows.private.items():
-        classes, private = np.unique(labels, return_inverse=True)
+    for name in windows.private:
+        known = windows.labelled(name)
+        public = np.unique(known.public, return_inverse=True)[1]
+        classes, private = np.unique(known.private[name], return_inverse=True)
         pairs = len(np.unique(public * len(classes) + private))
         if len(classes) > 1 and pairs == public.max() + 1 and project.data.public:
             relation = "just renames" if len(classes) == pairs else "follows from"

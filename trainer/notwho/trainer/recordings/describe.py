@@ -1,17 +1,19 @@
 """What was understood of a recording, with no project to say what is wanted from it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..project.data import ReadingSettings
+from ..project.data import ReadingRules
 from .formats.readers import read_tables
 from .table import Column, Table, full_name
 from .timing.clock import Clock, find_clock, time_columns
 from .timing.counters import counter_columns, row_names
-from .timing.resample import make_track, without_restarts
+from .timing.order import in_file_order
+from .timing.resample import make_track
 
 
 @dataclass(frozen=True)
@@ -21,29 +23,26 @@ class Survey:
     table: Table
     clock: Clock | None
     channels: list[Column]
-    texts: list[Column]
-
-    @property
-    def rate_hz(self) -> float | None:
-        return self.clock.rate_hz if self.clock else None
+    others: list[Column]  # text, counters and spare clocks
 
 
-def survey(path: Path, settings: ReadingSettings, expected_hz: float | None = None) -> list[Survey]:
+def survey(
+    path: Path, reading: ReadingRules, expected_hz: float | None, labels: Collection[str] = ()
+) -> list[Survey]:
     surveys = []
-    for table in read_tables(path, settings):
+    for table in read_tables(path, reading, labels):
         clock = find_clock(table, expected_hz)
-        taken = [*counter_columns(table), *([] if settings.time is False else time_columns(table))]
-        columns = [column for column in table.columns if column not in taken]
-        names = row_names(table)
-        channels = [c for c in columns if c.is_numeric() and c not in names]
-        texts = [column for column in columns if column not in channels]
-        surveys.append(Survey(table, clock, channels, texts))
+        taken = [*counter_columns(table), *row_names(table)]
+        taken += [] if table.settings.time is False else time_columns(table)
+        channels = [c for c in table.columns if c.is_channel and c.is_numeric() and c not in taken]
+        used = [*channels, *(clock.columns if clock else ())]
+        surveys.append(Survey(table, clock, channels, [c for c in table.columns if c not in used]))
     return surveys
 
 
-def describe(path: Path, settings: ReadingSettings, expected_hz: float | None) -> dict[str, Any]:
+def describe(surveys: list[Survey]) -> dict[str, Any]:
     """`rows`, `rate_hz` and `channels`, then the details of each table, ready for JSON."""
-    tables = [_describe(found) for found in survey(path, settings, expected_hz)]
+    tables = list(map(_describe, surveys))
     longest = max(tables, key=lambda table: table["rows"])
     return {
         "rows": longest["rows"],
@@ -57,7 +56,7 @@ def _describe(found: Survey) -> dict[str, Any]:
     table, clock = found.table, found.clock
     time = None
     if clock:
-        seconds = without_restarts(clock.seconds)[0]
+        seconds = in_file_order(clock.seconds, clock.falls)
         track = make_track(seconds[~np.isnan(seconds)], {}, clock.rate_hz, table.settings.max_gap_s)
         lengths = track.seconds[track.spans[:, 1] - 1] - track.seconds[track.spans[:, 0]]
         time = {
@@ -76,7 +75,7 @@ def _describe(found: Survey) -> dict[str, Any]:
         "layout": table.layout,
         "time": time,
         "channels": [_describe_channel(table, column) for column in found.channels],
-        "other_columns": [column.name for column in found.texts],
+        "other_columns": [column.name for column in found.others],
         "warnings": table.doubts,
     }
 

@@ -27,6 +27,11 @@ def check_size(place: str, size: int, limit: int, packed: int | None = None) -> 
         )
 
 
+def check_count(place: str, tables: int) -> None:
+    if not 1 <= tables <= TABLES:
+        raise NotwhoError(f"{place}: holds {tables} tables. Name one recording, of 1 to {TABLES}.")
+
+
 def check_shape(place: str, rows: int, columns: int) -> None:
     if columns > COLUMNS:
         raise NotwhoError(f"{place}: has over {COLUMNS} columns. Export a row for each sample.")

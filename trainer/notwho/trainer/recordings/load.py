@@ -1,8 +1,10 @@
 """Windows from a project's recordings, or from one new recording."""
 
 import hashlib
+import re
 import warnings
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from notwho.common.errors import NotwhoError, NotwhoWarning, first_problem
 from notwho.common.units import find_unit
 from notwho.model.schema import Model
 
-from ..project.data import ChannelSettings, ReadingSettings, Section
+from ..project.data import ChannelSettings, ReadingRules, Section
 from ..project.schema import Project
 from ..windows import Windows
 from . import checks, limits
@@ -27,13 +29,11 @@ from .recording import Recording, read_recording
 from .split import default_split, mark_test
 from .timing.moments import DAY
 
-_MOST_WARNINGS = 3  # of one kind
-
 
 class _Remembered(Section):
     """`Project.reading()`, as it comes back from a model."""
 
-    read: ReadingSettings = ReadingSettings()
+    read: ReadingRules = ReadingRules()
     channels: dict[str, ChannelSettings] = {}  # noqa: RUF012
 
 
@@ -51,11 +51,16 @@ class _Cut:
 
 def read_windows(path: Path | str, model: Model) -> Windows:
     """The windows of one recording, with no labels, read as the model's training read its own."""
+    return read_all_windows([path], model)[0]
+
+
+def read_all_windows(paths: Sequence[Path | str], model: Model) -> list[Windows]:
+    """Those of each recording, with one warning for each kind of doubt."""
     try:
         remembered = _Remembered.model_validate(model.reading)
     except ValidationError as error:
         raise NotwhoError(
-            f"{path}: the model reads it in an unknown way ({first_problem(error)}). "
+            f"{paths[0]}: the model reads it in an unknown way ({first_problem(error)}). "
             "Upgrade notwho."
         ) from None
     channels = {
@@ -63,12 +68,14 @@ def read_windows(path: Path | str, model: Model) -> Windows:
         for node in model.nodes
         for channel in node.channels
     }
-    recording = read_recording(Path(path), channels, model.rate_hz, remembered.read)
-    cut = _cut(str(path), recording, model.window, model.hop)
-    _warn(recording.doubts)
-    windows = _assemble([cut], tuple(channels), model.window)
-    _warn(checks.unlike_training(model, windows))
-    return windows
+    found, doubts, labels = [], [], (model.public, *model.private)
+    for path in paths:
+        recording = read_recording(Path(path), channels, model.rate_hz, remembered.read, labels)
+        cut = _cut(str(path), recording, model.window, model.hop)
+        found.append(_assemble([cut], tuple(channels), model.window))
+        doubts += [*recording.doubts, *checks.unlike_training(model, found[-1])]
+    _warn(doubts)
+    return found
 
 
 def load_windows(project: Project) -> Windows:
@@ -91,18 +98,23 @@ def load_windows(project: Project) -> Windows:
     cuts = _read_all(project, entries, labellers, by_day)
     windows = _assemble(cuts, project.channel_names, data.window)
     labels = {name: np.concatenate([cut.labels[name] for cut in cuts]) for name in cuts[0].labels}
-    labelled = np.ones(len(windows), dtype=bool)
+    labelled, doubts = np.ones(len(windows), dtype=bool), []
     for labeller in labellers:
         name, numbers = labeller.name, labels[labeller.name]
         ignored = labeller.numbers(data.ignore) if name == data.public else []
-        labelled &= ~np.isin(numbers, [0, *ignored])
+        # A recording with no trace of a private label still serves the public one.
+        is_blank = np.bincount(windows.recording, numbers)[windows.recording] == 0
+        is_left_out = (numbers == 0) & ~(is_blank & (name in data.private))
+        labelled &= ~(is_left_out | (np.isin(numbers, ignored) & (numbers > 0)))
         labels[name] = np.array(labeller.classes)[numbers]
-        if (share := np.mean(numbers == 0)) > 0.5:
-            doubt = (
+        if (share := is_left_out.mean()) > 0.5:
+            doubts.append(
                 f"{project.listing}: {share:.0%} of the windows have no {name!r} and are "
                 f"left out. To give them a class, set labels.{name}.default."
             )
-            _warn([doubt])
+        for blank in np.unique(windows.recording[is_blank & ~is_left_out]):
+            doubts.append(f"{cuts[blank].path}: has no {name!r}, so serves the public label alone.")
+    _warn(doubts)
     windows = replace(
         windows,
         public=labels.get(data.public, windows.public),
@@ -133,26 +145,27 @@ def load_windows(project: Project) -> Windows:
     windows, doubts = settle_rare(project, windows)
     check_classes(project, windows)
     _warn(doubts)
-    _warn(checks.renamed_labels(project, windows))
-    _warn(checks.reserved_class(project, windows))
-    _warn(checks.dead_nodes(project, windows))
-    _warn(checks.copies(windows, blocks))
-    _warn(checks.odd_scales(project, windows, blocks))
+    for check in (checks.renamed_labels, checks.reserved_class, checks.dead_nodes):
+        _warn(check(project, windows))
+    _warn([*checks.copies(windows, blocks), *checks.odd_scales(project, windows, blocks)])
     return windows
+
+
+def _read(project: Project, path: Path) -> Recording:
+    channels = {name: project.channels[name] for name in project.channel_names}
+    has_intervals = any(rule.intervals for rule in project.labels.values())
+    rate_hz, labels = project.data.rate_hz, project.label_columns
+    return read_recording(path, channels, rate_hz, project.read, labels, has_intervals)
 
 
 def _read_all(
     project: Project, entries: list[Entry], labellers: list[Labeller], by_day: bool
 ) -> list[_Cut]:
-    data = project.data
-    channels = {name: project.channels[name] for name in project.channel_names}
-    cuts = []
-    doubts: list[str] = []
-    rows = 0
+    data, cuts, doubts, rows = project.data, [], [], 0
     for entry in entries:
-        recording = read_recording(entry.path, channels, data.rate_hz, project.read)
+        recording = _read(project, entry.path)
         rows += len(recording.samples)
-        limits.check_shape(str(project.listing), rows * len(channels), 1)
+        limits.check_shape(str(project.listing), rows * len(project.channels), 1)
         cuts.append(cut := _cut(str(entry.path), recording, data.window, data.hop))
         for labeller in labellers:
             cut.labels[labeller.name] = labeller.label(entry, recording, cut.starts, data.window)
@@ -163,7 +176,7 @@ def _read_all(
                     f"Add a column day to {project.listing.name}."
                 )
             cut.labels["day"] = recording.seconds[cut.starts] // DAY
-        doubts += recording.doubts[:1]
+        doubts += recording.doubts
     _warn(doubts)
     return cuts
 
@@ -172,20 +185,19 @@ def _settle_units(
     project: Project, cuts: list[_Cut], blocks: checks.Blocks, trained: list[int]
 ) -> bool:
     """Give undeclared units, read again the recordings in another, and say if there were any."""
-    channels = {name: project.channels[name] for name in project.channel_names}
     settled = {}
-    for name, channel in channels.items():
+    for name, channel in project.channels.items():
         stated = (find_unit(cuts[index].units.get(name)) for index in trained)
         if channel.unit is None and (unit := next(filter(None, stated), None)):
             settled[name] = unit
-            channels[name] = project.channels[name] = channel.model_copy(update={"unit": unit.name})
+            project.channels[name] = channel.model_copy(update={"unit": unit.name})
     unlike = [
         (Path(cut.path), block)
         for cut, block in zip(cuts, blocks, strict=True)
         if any(find_unit(cut.units.get(name, unit.name)) != unit for name, unit in settled.items())
     ]
     for path, block in unlike:
-        block[:] = read_recording(path, channels, project.data.rate_hz, project.read).samples
+        block[:] = _read(project, path).samples
     return bool(unlike)
 
 
@@ -250,8 +262,10 @@ def _fingerprint(samples: NDArray[Any]) -> str:
 
 
 def _warn(doubts: Iterable[str]) -> None:
-    doubts = list(dict.fromkeys(doubts))
-    if more := len(doubts[_MOST_WARNINGS:]):
-        doubts[_MOST_WARNINGS - 1] += f" ({more} more like these.)"
-    for doubt in doubts[:_MOST_WARNINGS]:
-        warnings.warn(doubt, NotwhoWarning, stacklevel=3)
+    """Doubts that differ only in their place, names and numbers make one warning."""
+    kinds = defaultdict(list)
+    for doubt in dict.fromkeys(doubts):
+        kinds[re.sub(r"^.*: |'[^']*'|\S*[\d/\\]\S*", "", doubt)].append(doubt)
+    for first, *others in kinds.values():
+        more = f" ({len(others)} more like this.)" if others else ""
+        warnings.warn(first + more, NotwhoWarning, stacklevel=3)

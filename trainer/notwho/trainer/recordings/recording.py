@@ -1,6 +1,6 @@
 """One recording as the project wants it: its channels, in their units, at its rate."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,110 +10,98 @@ from numpy.typing import NDArray
 from notwho.common.errors import NotwhoError
 from notwho.common.units import conversion, find_unit
 
-from ..project.data import ChannelSettings, ReadingSettings
+from ..project.data import ChannelSettings, ReadingRules
 from . import limits
 from .formats.readers import read_tables
-from .table import Column, Table, find_column, no_column
+from .table import Column, Table, need_column
 from .timing.clock import Clock, find_clock
 from .timing.counters import row_numbers
+from .timing.order import each_time_once, in_file_order
 from .timing.pace import odd_pace
-from .timing.resample import (
-    RATE_TOLERANCE,
-    Track,
-    make_track,
-    resample,
-    shared_stretches,
-    without_restarts,
-)
-from .timing.steps import Seconds
+from .timing.resample import RATE_TOLERANCE, Track, make_track, resample, shared_stretches
+from .timing.steps import GAP_STEPS, Seconds
 
-FASTEST_GUESS = 1.2  # times the rate. A guessed time unit that gives more must be confirmed
 _MOST_UPSAMPLING = 50
-
-
-@dataclass(frozen=True)
-class Timing:
-    """When a table's rows were measured."""
-
-    seconds: Seconds
-    clock: Clock | None
-    restarts: int = 0
 
 
 @dataclass
 class Recording:
     path: Path
-    settings: ReadingSettings
     rate_hz: float
     tables: list[Table]
+    is_matched: bool  # its times must match those of intervals, or of one another's tables
     samples: NDArray[np.float32] = field(init=False)
     seconds: Seconds = field(init=False)  # for each sample, on the recording's own clock
     stretches: NDArray[np.intp] = field(init=False)  # first and one past the last sample of each
     units: dict[str, str] = field(default_factory=dict)  # as the files state them
-    timings: dict[Table, Timing] = field(default_factory=dict)
+    clocks: dict[Table, Clock] = field(default_factory=dict)
+    times: dict[Table, Seconds] = field(default_factory=dict)  # of each row
     doubts: list[str] = field(default_factory=list)
     odd_pace: str | None = None  # a doubt that would also explain too few samples
 
     @property
     def is_dated(self) -> bool:
-        return any(timing.clock and timing.clock.is_dated for timing in self.timings.values())
+        return any(clock.is_dated for clock in self.clocks.values())
 
-    def timing(self, table: Table) -> Timing:
-        """Ask for this before a column's values, since it may turn the table round."""
-        if table not in self.timings:
-            clock = find_clock(table, self.rate_hz)
+    def times_of(self, table: Table) -> Seconds:
+        """Ask for these before a column's values, since it may turn the table round."""
+        if table not in self.times:
+            self.times[table] = self._find_times(table)
             self.doubts += table.doubts
-            if clock:
-                seconds, restarts = without_restarts(clock.seconds)
-                self.timings[table] = Timing(seconds, clock, restarts)
-            else:
-                rate_hz = self.settings.rate_hz or table.stated_rate_hz or self.rate_hz
-                self.timings[table] = Timing(row_numbers(table) / rate_hz, None)
-                if table.breaks:
-                    self.doubts.append(
-                        f"{table.place}: line {min(table.breaks)} logs an error or a restart, "
-                        f"where rows may be lost, so it is a gap ({len(table.breaks)} such lines). "
-                        "Print the time in each row, or delete the lines if none were lost."
+            first = next(iter(self.times))
+            for one, other in ((first, table), (table, first)):
+                if one not in self.clocks and (other in self.clocks or len(one) != len(other)):
+                    raise NotwhoError(
+                        f"{one.place}: has no time to join it to {other.place} by. Name the "
+                        "time column with read.time, or give both the same rows and no time."
                     )
-            self._check_join(table)
-        return self.timings[table]
+        return self.times[table]
 
-    def _check_join(self, table: Table) -> None:
-        first = next(iter(self.timings))
-        if first is table:
-            return
-        for one, other in ((first, table), (table, first)):
-            timing = self.timings[one]
-            if timing.restarts:
-                raise NotwhoError(
-                    f"{one.place}: its clock starts again, so it cannot be joined to "
-                    f"{other.place}. Divide the recording there."
+    def _find_times(self, table: Table) -> Seconds:
+        if not (clock := find_clock(table, self.rate_hz)):
+            if table.breaks:
+                table.doubts.append(
+                    f"{table.place}: line {min(table.breaks)} logs an error or a restart, "
+                    f"where rows may be lost, so it is a gap ({len(table.breaks)} such lines). "
+                    "Print the time in each row, or delete the lines if none were lost."
                 )
-            if not timing.clock and (self.timings[other].clock or len(one) != len(other)):
-                raise NotwhoError(
-                    f"{one.place}: has no time to join it to {other.place} by. "
-                    "Name the time column with read.time, or give both the same rows and no time."
-                )
+            rate_hz = table.settings.rate_hz or table.stated_rate_hz or self.rate_hz
+            return row_numbers(table) / rate_hz
+        self.clocks[table] = clock
+        if not (clock.falls and self.is_matched):
+            return in_file_order(clock.seconds, clock.falls) if clock.falls else clock.seconds
+        gap = table.settings.max_gap_s or GAP_STEPS / min(clock.rate_hz, self.rate_hz)
+        seconds = each_time_once(clock.seconds, clock.falls, gap)
+        table.doubts.append(
+            f"{table.place}: {np.isnan(seconds).sum()} rows repeat a time: left out."
+        )
+        return seconds
 
 
 def read_recording(
-    path: Path, channels: Mapping[str, ChannelSettings], rate_hz: float, settings: ReadingSettings
+    path: Path,
+    channels: Mapping[str, ChannelSettings],
+    rate_hz: float,
+    reading: ReadingRules,
+    labels: Collection[str] = (),
+    has_intervals: bool = False,
 ) -> Recording:
-    recording = Recording(path, settings, rate_hz, read_tables(path, settings))
+    """`labels` names the columns that may hold some."""
+    tables = read_tables(path, reading, labels)
+    found = [
+        need_column(tables, (*(channel.column or ()), name), f"channels.{name}.column")
+        for name, channel in channels.items()
+    ]
+    recording = Recording(path, rate_hz, tables, has_intervals or len(dict(found)) > 1)
     by_table: dict[Table, dict[int, NDArray[np.float32]]] = {}
-    for position, (name, channel) in enumerate(channels.items()):
-        names = (*(channel.column or ()), name)
-        found = find_column(recording.tables, names)
-        if found is None:
-            raise no_column(path, recording.tables, names[0], f"channels.{name}.column")
-        recording.timing(found[0])
-        by_table.setdefault(found[0], {})[position] = _values(recording, *found, name, channel)
+    for position, ((table, column), named) in enumerate(zip(found, channels.items(), strict=True)):
+        recording.times_of(table)
+        by_table.setdefault(table, {})[position] = _values(recording, table, column, *named)
 
     tracks = [track for pair in by_table.items() for track in _tracks(recording, *pair)]
-    table, values = next(iter(by_table.items()))
     is_at_rate = abs(tracks[0].step * rate_hz - 1) <= RATE_TOLERANCE
-    if len(by_table) == 1 and recording.timing(table).clock is None and is_at_rate:
-        _keep_rows(recording, recording.timing(table).seconds, list(values.values()), tracks[0])
+    if len(by_table) == 1 and not recording.clocks and is_at_rate:
+        _keep_rows(recording, table, list(by_table[table].values()), tracks[0].step)
     else:
         _join(recording, tracks)
     return recording
@@ -130,7 +118,7 @@ def _values(
             "Record it again, or take the channel out of the project."
         )
     # A slower sensor in a shared table leaves most of its cells empty by design.
-    if blank.any() and not (recording.timing(table).clock and blank.mean() > 0.3):
+    if blank.any() and not (table in recording.clocks and blank.mean() > 0.3):
         recording.doubts.append(
             f"{table.at(int(blank.argmax()), column)}: has no value ({blank.sum()} such rows)."
         )
@@ -164,11 +152,8 @@ def _tracks(
     recording: Recording, table: Table, values: dict[int, NDArray[np.float32]]
 ) -> list[Track]:
     """Channels that are blank in the same rows share a track."""
-    timing = recording.timing(table)
-    untimed = np.isnan(timing.seconds)
-    if timing.clock and untimed.any():
-        place = table.at(int(untimed.argmax()), timing.clock.columns[0])
-        recording.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
+    seconds = recording.times_of(table)
+    untimed = np.isnan(seconds)
     groups: dict[bytes, tuple[NDArray[np.bool_], list[int]]] = {}
     for position, column in values.items():
         known = ~(np.isnan(column) | untimed)
@@ -179,34 +164,30 @@ def _tracks(
             raise NotwhoError(f"{table.place}: a channel has values only in rows with no time.")
         rows: slice | NDArray[np.bool_] = slice(None) if known.all() else known
         columns = {position: values[position][rows] for position in positions}
-        gap = recording.settings.max_gap_s
-        tracks.append(make_track(timing.seconds[rows], columns, recording.rate_hz, gap))
-    _check_pace(recording, table, tracks)
+        tracks.append(
+            make_track(seconds[rows], columns, recording.rate_hz, table.settings.max_gap_s)
+        )
+    # Each table's clock is judged alone, as one wrong unit among several would go unseen.
+    clock, own_hz = recording.clocks.get(table), 1 / min(track.step for track in tracks)
+    if clock and (cause := odd_pace(table, clock, own_hz, recording.rate_hz)):
+        recording.odd_pace = f"{table.place}: {cause}"
+        recording.doubts.insert(0, recording.odd_pace)
     return tracks
 
 
 def _keep_rows(
-    recording: Recording, seconds: Seconds, columns: list[NDArray[np.float32]], track: Track
+    recording: Recording, table: Table, columns: list[NDArray[np.float32]], step: float
 ) -> None:
     """With no time to go by, a row that lacks a value is a gap: any number may have been lost."""
-    samples = np.column_stack(columns)
+    samples, seconds = np.column_stack(columns), recording.times_of(table)
     good = np.asarray(~np.isnan(samples).any(axis=1))
-    longest = recording.settings.max_gap_s or 1.5 * track.step
+    longest = table.settings.max_gap_s or 1.5 * step
     joined = good[1:] & good[:-1] & (np.diff(seconds) <= longest)
     starts = np.flatnonzero(good & np.concatenate([[True], ~joined]))
     ends = np.flatnonzero(good & np.concatenate([~joined, [True]])) + 1
     samples[~good] = samples[good.argmax()] if good.any() else 0  # no window covers these rows
     recording.samples, recording.seconds = samples, seconds
     recording.stretches = np.column_stack([starts, ends])
-
-
-def _check_pace(recording: Recording, table: Table, tracks: list[Track]) -> None:
-    """Each table's clock is judged alone, as one wrong unit among several would go unseen."""
-    if clock := recording.timing(table).clock:
-        own_hz = 1 / min(track.step for track in tracks)
-        if cause := odd_pace(table, clock, own_hz, recording.rate_hz):
-            recording.odd_pace = f"{table.place}: {cause}"
-            recording.doubts.insert(0, recording.odd_pace)
 
 
 def _join(recording: Recording, tracks: list[Track]) -> None:
@@ -216,17 +197,10 @@ def _join(recording: Recording, tracks: list[Track]) -> None:
         raise NotwhoError(
             recording.odd_pace
             or f"{path}: runs at {own_hz:.4g} Hz, far below the project's {rate_hz:g} Hz. "
-            "Check data.rate_hz, and the unit of its time."
+            "Check data.rate_hz, read.rate_hz and read.time_unit."
         )
-    clocks = [timing.clock for timing in recording.timings.values() if timing.clock]
-    guesses = [clock.unit for clock in clocks if clock.is_guess and clock.unit != "s"]
     if own_hz < 0.8 * rate_hz:
         recording.doubts.append(f"{path}: runs at only {own_hz:.4g} Hz, so it lacks fast detail.")
-    elif guesses and own_hz > FASTEST_GUESS * rate_hz:
-        recording.doubts.append(
-            f"{path}: its time was taken to be in {guesses[0]}, which gives {own_hz:.4g} Hz. "
-            "Confirm that with read.time_unit."
-        )
     periods = shared_stretches(tracks)
     if not len(periods):
         raise NotwhoError(

@@ -17,7 +17,7 @@ from notwho.common.errors import NotwhoError
 
 from . import limits
 
-TEXT = frozenset({".csv", ".tsv", ".txt", ".dat", ".log"})
+TEXT = frozenset({".csv", ".tsv", ".txt", ".dat", ".log", ".json"})
 BOOKS = frozenset({".xlsx", ".xlsm"})
 ARRAYS = frozenset({".mat", ".npz", ".npy"})
 # What apps and people put beside the measurements.
@@ -131,17 +131,12 @@ def find_sources(path: Path) -> list[Source]:
     elif path.is_file():
         sources = _members(path) if path.suffix.lower() == ".zip" else [Source(path)]
     else:
-        before, star, after = path.name.partition("*")
-        files = sorted(path.parent.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
+        before, star, after = str(path).partition("*")
+        files = sorted(glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
         if not star or not files:
             raise NotwhoError(f"{path}: there is no such file. Check its name and folder.")
-        sources = [
-            Source(file, file.name.removeprefix(before).removesuffix(after)) for file in files
-        ]
-    if not 1 <= len(sources) <= limits.TABLES:
-        raise NotwhoError(
-            f"{path}: holds {len(sources)} tables. Name one recording, of 1 to {limits.TABLES}."
-        )
+        sources = [Source(Path(f), f.removeprefix(before).removesuffix(after)) for f in files]
+    limits.check_count(str(path), len(sources))
     return sources
 
 

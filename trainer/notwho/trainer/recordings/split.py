@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..windows import Windows
+from ..windows import BLANK, Windows
 
 _MOST_PARTS = 10
 _FEWEST_PEOPLE = 2  # on each side: training and the audit both tell people apart
@@ -50,7 +50,7 @@ def default_split(windows: Windows, share: float) -> Windows:
     next. The class then gives the person away, and that floor hides what the codes leak.
     """
     for people in sorted(windows.private.values(), key=lambda labels: -len(np.unique(labels))):
-        count = len(np.unique(people))
+        count = len(set(people) - {BLANK})
         if count >= 2 * _FEWEST_PEOPLE and is_recorded_once(windows, people):
             divided = mark_test(windows, max(share, _FEWEST_PEOPLE / count), people)
             sides = divided.select(divided.test), divided.select(~divided.test)
@@ -72,7 +72,7 @@ def is_recorded_once(windows: Windows, people: NDArray[np.str_]) -> bool:
 
 def _can_stand_for(windows: Windows, side: Windows) -> bool:
     """Whether a side has every public class, and values of each private label to tell apart."""
-    has_rivals = all(len(np.unique(labels)) > 1 for labels in side.private.values())
+    has_rivals = all(len(set(labels) - {BLANK}) > 1 for labels in side.private.values())
     return has_rivals and not len(np.setdiff1d(windows.public, side.public))
 
 

@@ -12,7 +12,7 @@ from notwho.common.errors import NotwhoError
 
 from ..project.data import ReadingSettings
 from ..project.schema import hint
-from .cells import as_text, is_number, key, parse_number, shown, split_unit
+from .cells import MISSING, as_text, is_number, key, or_skip, parse_number, shown, split_unit
 
 _LARGEST = 1e30  # leaves room in 32-bit floats for a change of unit
 
@@ -27,6 +27,8 @@ class Column:
     name: str
     unit: str | None = None
     group: str = ""  # what a row of headings above says
+    alias: str = ""  # the quantity, where a table holds just one
+    is_channel: bool = True  # false for numbers that only say whose a row is
     # Blocks of rows. One stray word makes only its own block an array of objects.
     blocks: list[NDArray[Any]] = field(default_factory=list)
 
@@ -43,7 +45,7 @@ class Column:
         return []
 
     def is_numeric(self) -> bool:
-        examples = self.examples()
+        examples = [cell for cell in self.examples() if cell.lower() not in MISSING]
         return 2 * sum(map(is_number, examples)) > len(examples)
 
     def texts(self) -> tuple[NDArray[np.intp], list[str]]:
@@ -64,7 +66,7 @@ class Table:
     settings: ReadingSettings
     has_names: bool = True
     decimal: str | None = None
-    stated_rate_hz: float | None = None
+    stated_rates: Sequence[float] = ()
     layout: dict[str, Any] = field(default_factory=dict)  # for `inspect` to show
     doubts: list[str] = field(default_factory=list)
     # Lines among the rows that log an error or, if true, a restart.
@@ -72,6 +74,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def stated_rate_hz(self) -> float | None:
+        rates = self.stated_rates
+        return rates[0] if rates and np.allclose(rates, rates[0], 0.01, 0) else None
 
     def at(self, row: int, column: Column) -> str:
         return f"{self.place}: line {self.lines[row]}, column {shown(column.name)}"
@@ -95,30 +102,29 @@ class Table:
 
     def _parse(self, block: NDArray[Any], done: int, column: Column) -> NDArray[np.float64]:
         index, distinct = pd.factorize(block, use_na_sentinel=False)
-        values = np.full(len(distinct), np.nan)
+        values, faults = np.full(len(distinct), np.nan), {}
         declared = self.settings.decimal is not None
         for position, cell in enumerate(distinct):
             try:
                 is_text = isinstance(cell, str)
                 values[position] = parse_number(cell, self.decimal, declared) if is_text else cell
             except ValueError as error:
-                if self.settings.bad_rows == "refuse":
-                    row = done + int(np.argmax(index == position))
-                    raise NotwhoError(f"{self.at(row, column)}: {shown(cell)} {error}.") from None
+                faults[position] = f"{shown(cell)} {error}"
+        if faults and self.settings.bad_rows == "refuse":
+            rows, fault = np.flatnonzero(np.isin(index, list(faults))), faults[min(faults)]
+            advice = "" if "read." in fault else or_skip(len(rows), len(block))
+            raise NotwhoError(f"{self.at(done + rows[0], column)}: {fault}{advice}.")
         return values[index]
 
-    def part(self, name: str, rows: NDArray[np.bool_], without: Column) -> "Table":
-        columns = [
-            replace(column, blocks=[np.concatenate(column.blocks)[rows]])
-            for column in self.columns
-            if column is not without
-        ]
+    def part(self, name: str, rows: NDArray[np.bool_], by: Column) -> "Table":
+        columns = [replace(c, blocks=[np.concatenate(c.blocks)[rows]]) for c in self.columns]
         return replace(
             self,
-            place=f"{self.place}, {without.name} {name}",
+            place=f"{self.place}, {by.name} {name}",
             name=f"{self.name} {name}".strip(),
-            columns=[column for column in columns if column.examples()],
+            columns=[c for c in columns if c.heading != by.heading and c.examples()],
             lines=self.lines[rows],
+            doubts=self.doubts.copy(),
         )
 
     def reverse(self) -> None:
@@ -127,15 +133,11 @@ class Table:
             column.blocks = [block[::-1] for block in reversed(column.blocks)]
 
 
-def name_columns(place: str, count: int, settings: ReadingSettings) -> list[Column]:
+def name_columns(place: str, count: int, names: Sequence[str] | None) -> list[Column]:
     """Columns for a table with no header."""
-    if settings.columns and len(settings.columns) != count:
-        raise NotwhoError(
-            f"{place}: has {count} columns, but read.columns names {len(settings.columns)}. "
-            "Name each of them."
-        )
-    names = settings.columns or [f"column_{number + 1}" for number in range(count)]
-    return [Column.headed(name) for name in names]
+    if names and len(names) != count:
+        raise NotwhoError(f"{place}: has {count} columns, not {len(names)}. Mend read.columns.")
+    return [Column.headed(name) for name in names or [f"column_{n + 1}" for n in range(count)]]
 
 
 def find_column(tables: Sequence[Table], names: Sequence[str]) -> tuple[Table, Column] | None:
@@ -159,20 +161,24 @@ def find_column(tables: Sequence[Table], names: Sequence[str]) -> tuple[Table, C
 
 def _keys(table: Table, column: Column) -> set[str]:
     prefixes = ("", column.group, table.name, table.name + column.group)
-    return {key(prefix + name) for prefix in prefixes for name in (column.name, column.heading)}
+    names = (column.name, column.heading, column.alias)
+    return {key(prefix + name) for prefix in prefixes for name in names if name}
 
 
 def full_name(table: Table, column: Column) -> str:
     return f"{table.name}/{column.name}" if table.name else column.name
 
 
-def no_column(place: object, tables: Sequence[Table], name: str, setting: str) -> NotwhoError:
+def need_column(tables: list[Table], names: Sequence[str], setting: str) -> tuple[Table, Column]:
+    if found := find_column(tables, names):
+        return found
+    place, name = tables[0].place, names[0]
     if not any(table.has_names for table in tables):
-        return NotwhoError(
+        raise NotwhoError(
             f"{place}: has no header, so no column {shown(name)}. "
             f"Name its {len(tables[0].columns)} columns with read.columns."
         )
     known = tuple(full_name(table, column) for table in tables for column in table.columns)
-    return NotwhoError(
+    raise NotwhoError(
         f"{place}: has no column {shown(name)}.{hint(name, known)} Name it with {setting}."
     )

@@ -4,6 +4,7 @@ import math
 import struct
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -25,7 +26,7 @@ _NAMES = {"columns", "channels", "names", "header", "colheaders", "columnnames",
 
 def read_arrays(source: Source, settings: ReadingSettings) -> list[Table]:
     arrays = dict(_flatten("", _load(source), depth=4))
-    rates = [a.item() for n, a in arrays.items() if _last(n) in _RATES and _is_rate(a)]
+    rates = [float(a.item()) for n, a in arrays.items() if _last(n) in _RATES and _is_rate(a)]
     names = [
         [tidy(str(cell)) for cell in arrays.pop(name).ravel()]
         for name in list(arrays)
@@ -54,9 +55,7 @@ def read_arrays(source: Source, settings: ReadingSettings) -> list[Table]:
         for length, group in by_length.items()
         if length > 16 or length == max(by_length)
     ]
-    for table in tables:
-        table.stated_rate_hz = float(rates[0]) if rates else None
-    return tables
+    return [replace(table, stated_rates=rates[:1]) for table in tables]
 
 
 def _table(
@@ -78,7 +77,7 @@ def _table(
         elif headings:
             columns = [Column.headed(heading, group=name) for heading in headings]
         elif len(arrays) == 1 and width != 3:
-            columns, table.has_names = name_columns(source.place, width, settings), False
+            columns, table.has_names = name_columns(source.place, width, settings.columns), False
         else:
             ends = "xyz" if width == 3 else [str(number + 1) for number in range(width)]
             columns = [Column.headed(f"{own or 'column'}_{end}", group=group) for end in ends]

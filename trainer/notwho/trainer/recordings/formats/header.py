@@ -1,7 +1,6 @@
 """Names and units of columns, from the lines above a table's first row."""
 
 import re
-from collections.abc import Iterator
 from itertools import accumulate
 
 from notwho.common.errors import NotwhoError
@@ -14,18 +13,15 @@ from .layout import COMMENT, Layout, split, trimmed
 
 _MOST_ROWS = 4
 _LONGEST_NAME = 200
+_NO_UNIT = ("", "-", "--", "unit", "units", "no units", "no_units")
 _TYPED = re.compile(r"%\w+\((\w+)\)")  # `%float(RawAccelX)`
 
 
 def find_header(
     place: str, lines: list[str], layout: Layout, settings: ReadingSettings
-) -> tuple[int, list[Column]] | None:
-    """The index of the line that holds the names, and the columns. None if there is no header."""
-    if settings.header_line == 0:
-        return None
-    rows = _heading_rows(place, lines, layout, settings.header_line)
-    if not rows:
-        return None
+) -> tuple[int, list[Column]]:
+    """The line that holds the names, from 1, and the columns. 0 and none, if there is no header."""
+    rows = {} if settings.header_line == 0 else _heading_rows(place, lines, layout, settings)
 
     def is_full(row: list[str]) -> bool:
         return 2 * sum(bool(row[n]) for n in layout.values) > len(layout.values)
@@ -37,39 +33,46 @@ def find_header(
             break
     full = [number for number, row in rows.items() if is_full(row)]
     if not full:
-        return None
+        return 0, []
     full = [number for number in full if not any(map(is_value, rows[number]))] or full
     distinct = [number for number in full if _is_distinct(rows[number])]
     line = (settings.header_line or 0) - 1
     line = line if line in rows else (distinct or full)[0]
-    above = next((row for number, row in rows.items() if number < line), [""] * layout.fields)
-    groups: Iterator[str] = accumulate(above, lambda last, cell: cell or last)
+    upper = [row for number, row in rows.items() if number < line] or [[""] * layout.fields]
+    groups = [list(accumulate(row, lambda last, cell: cell or last)) for row in upper]
 
     columns = []
-    for index, (name, group) in enumerate(zip(rows[line], groups, strict=True)):
-        heading = name or above[index] or f"column_{index + 1}"
-        under = Column.headed(group)
-        column = Column.headed(heading, units[index].strip("-") or None, under.name)
+    for index, (name, group) in enumerate(zip(rows[line], groups[0], strict=True)):
+        heading, under = name or upper[0][index] or f"column_{index + 1}", Column.headed(group)
+        unit = None if units[index].lower() in _NO_UNIT else units[index]
+        column = Column.headed(heading, unit, under.name)
         if not column.unit and find_unit(under.unit):
             column.unit = under.unit
         if name and group and not distinct:  # x, y, z under each of several sensors
-            column = Column(f"{under.name} {heading}", f"{under.name} {column.name}", column.unit)
+            column = _under(under.name, column)
         columns.append(column)
-    return line, columns
+    for row in groups[1:]:  # and those under each of several devices
+        if not _is_distinct([column.heading for column in columns]):
+            columns = list(map(_under, row, columns))
+    return line + 1, columns
+
+
+def _under(group: str, column: Column) -> Column:
+    return Column(f"{group} {column.heading}", f"{group} {column.name}", column.unit)
 
 
 def _heading_rows(
-    place: str, lines: list[str], layout: Layout, header_line: int | None
+    place: str, lines: list[str], layout: Layout, settings: ReadingSettings
 ) -> dict[int, list[str]]:
     """Lines of words that are as wide as the table, from the nearest upwards."""
     rows: dict[int, list[str]] = {}
-    misfit = None
+    misfit, header_line = None, settings.header_line
     lowest = min(layout.first_row, header_line + 1) if header_line else layout.first_row
     for number in reversed(range(header_line - 1 if header_line else 0, lowest)):
         cells = _headings(lines[number], layout)
         if len(cells) == layout.fields - 1 and _has_row_names(lines[number:], layout):
             cells = ["", *cells]
-        named = trimmed(cells)
+        named, is_nearest = trimmed(cells), not "".join(lines[number + 1 : lowest]).strip()
         is_words = any(map(key, named)) and 2 * sum(map(is_value, named)) < len(named)
         is_words = is_words or number + 1 == header_line
         if is_words and len(cells) >= layout.filled and len(named) <= layout.fields:
@@ -79,7 +82,8 @@ def _heading_rows(
         elif rows and not header_line:
             break
         elif is_words and not COMMENT.match(lines[number]) and not misfit:
-            is_prose = layout.separator == " " or len(named) < 2
+            is_pair = len(named) == 2 and (layout.filled > 4 or not is_nearest)  # `Device,Wrist`
+            is_prose = layout.separator == " " or len(named) < 2 or is_pair
             if number + 1 == header_line or not is_prose:
                 misfit = number + 1, len(named)
     if misfit and not rows:
@@ -123,10 +127,7 @@ def _headings(line: str, layout: Layout) -> list[str]:
 
 def _is_units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
-    known = sum(
-        bool(find_unit(cell)) or cell[0] in "([" or cell.lower() in ("-", "unit", "units")
-        for cell in cells
-    )
+    known = sum(bool(find_unit(c)) or c[0] in "([" or c.lower() in _NO_UNIT for c in cells)
     return 2 * known >= len(cells)
 
 

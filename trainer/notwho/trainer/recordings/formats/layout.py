@@ -5,24 +5,32 @@ values. The first line that is like them begins the rows; headings are just abov
 """
 
 import csv
+import math
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from notwho.common.errors import NotwhoError
+from notwho.common.units import find_unit
 
 from ...project.data import ReadingSettings
 from .. import limits
-from ..cells import MAYBE_THOUSANDS, MISSING, is_number, is_value
+from ..cells import MAYBE_THOUSANDS, MISSING, is_number, is_value, words
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
 COMMENT = re.compile(r"\s*\"?(#(?![A-Z/]+[0!?]|N/A)|//|%|```)")
 _TAIL = 12
+_STATEMENT = re.compile(r"([^\d\n]{0,40})(\d+:\d\d:\d\d|\d+(?:[.,]\d+)?) ?(?=([a-zµ]*)(.{0,7}))")
 _RATE = re.compile(
-    r"(?:sampl\w*[ _]*(?:rate|freq\w*)|update rate|\bfs\b)(\W{0,4}hz\W{0,4}|[\s:=,;\"]{1,6})"
-    r"(\d+(?:[.,]\d+)?) ?(k?hz|[a-z]*)",
-    re.IGNORECASE,
+    r"(sampl\w*[ _]*(rate|freq\w*|per sec\w*)|(update|data) rate|\b(fs|odr)|^\W*(rate|freq\w*) ?[:=,])"
+    r"[\W_]*(k?hz\W*)?$"
 )
+_PERIOD = re.compile(
+    r"(sampl\w*|epoch|log\w*|^\W*).?period|interval|\bdt\b|every|time.?step|sample.time"
+)
+_OTHER_HERTZ = re.compile(r"filter|pass|notch|mains|cut.?off|band|lpf|hpf|clock|tick|timer")
+_HERTZ = {"hz": 1, "sps": 1, "khz": 1000}
 
 
 @dataclass(frozen=True)
@@ -159,10 +167,21 @@ def _find_decimal(place: str, columns: list[list[str]], separator: str) -> str |
     return next((mark for mark in ",." if marked[mark]), None)
 
 
-def stated_rate(lines: list[str]) -> float | None:
-    """The rate that lines above the table give, as in `// Sample rate: 50.0Hz`."""
-    for line in lines:
-        if (found := _RATE.search(line[:300])) and found[3].lower() in ("", "hz", "khz"):
-            rate = float(found[2].replace(",", "."))
-            return rate * (1000 if found[3].lower() == "khz" else 1) or None
-    return None
+def stated_rates(lines: Iterable[str]) -> list[float]:
+    """The rates, or else the periods and bare frequencies, in lines above a table. NaN if unclear."""
+    named: list[float] = []
+    others: list[float] = []
+    text = "\n".join(line[:300] for line in lines).lower()
+    for before, number, own, after in _STATEMENT.findall(text):
+        parts = reversed(number.replace(",", ".").split(":"))
+        value = sum(float(part) * 60**place for place, part in enumerate(parts))
+        spelt = "s" if ":" in number else own or "".join(words(before)[-1:])  # or `Rate (Hz): 5`
+        is_hertz = spelt in _HERTZ or re.match(r"samples(/| per )s", own + after)
+        if _RATE.search(before) and (is_hertz or not own):
+            named.append(value * _HERTZ.get(spelt, 1))
+        elif is_hertz and not _OTHER_HERTZ.search(before + after * (before[-4:] != " at ")):
+            others.append(value * _HERTZ.get(spelt, 1))
+        elif _PERIOD.search(before) and value:
+            unit = find_unit(spelt)
+            others.append(1 / (value * unit.scale) if unit and unit.kind == "time" else math.nan)
+    return list(filter(None, named or others))

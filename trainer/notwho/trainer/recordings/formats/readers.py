@@ -2,34 +2,37 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from notwho.common.errors import NotwhoError
 
-from ...project.data import ReadingSettings
+from ...project.data import ReadingRules, ReadingSettings
 from .. import limits
-from ..cells import key
+from ..cells import is_value, key, shown
 from ..sources import ARRAYS, BOOKS, Source, find_sources, is_aside
 from ..table import NoRowsError, Table
+from ..timing.clock import time_columns
 from .arrays import read_arrays
-from .books import read_sheets
+from .books import read_capture, read_sheets
+from .quantities import separate
 from .text import read_text
 
-_WHOSE = re.compile(r"(sensor|node|mote|device|source)(id|name|type)?|type")
+# A decimal, a number after a mark such as `>` or `=`, or two numbers.
+_HOLDS_NUMBER = re.compile(r"(?<![\w.])\d+[.,]\d|[:=>\]] *-?\d+\b|\b\d+:? +-?\d")
 
 
-def read_tables(path: Path, settings: ReadingSettings) -> list[Table]:
+def read_tables(path: Path, reading: ReadingRules, labels: Collection[str] = ()) -> list[Table]:
     """Files and sheets with no rows are passed over, as apps write one for each unused sensor."""
     tables: list[Table] = []
     problem = NotwhoError(f"{path}: has no sheet to read. Check read.table.")
     for source in find_sources(path):
-        for read in _readers(source, settings):
+        for read in _readers(source, reading.of_file(source.place)):
             try:
-                tables += [part for table in read() for part in _untangled(table)]
+                for table in read():
+                    _check_texts(table)
+                    tables += separate(table, set(map(key, labels)))
             except NoRowsError as error:
                 problem = error
     if not tables:
@@ -37,16 +40,21 @@ def read_tables(path: Path, settings: ReadingSettings) -> list[Table]:
     return tables
 
 
-def _untangled(table: Table) -> list[Table]:
-    """A table for each sensor, where their rows take turns and a column says whose each is."""
+def _check_texts(table: Table) -> None:
+    """No number is dropped without a word, as one after a stamp or in a sentence would be."""
     for column in table.columns:
-        if _WHOSE.fullmatch(key(column.name)):
-            index, names = column.texts()
-            if len(names) <= limits.TABLES and 10 * np.count_nonzero(np.diff(index)) > len(index):
-                return [
-                    table.part(name, index == n, column) for n, name in enumerate(names) if name
-                ]
-    return [table]
+        cells = column.examples()
+        mixed = [cell for cell in cells if _HOLDS_NUMBER.search(cell) and not is_value(cell)]
+        if 2 * len(mixed) > len(cells) and len(column.texts()[1]) > min(4, len(table) // 2):
+            if column in time_columns(table):
+                continue
+            table.doubts.append(
+                f"{table.at(0, column)}: {shown(mixed[0])} holds a number among other text, where "
+                "it cannot be read. Print all quantities of a sample on one line, with the same "
+                "separator after each value and after any stamp."
+            )
+            if not table.has_names:
+                raise NotwhoError(table.doubts[-1])
 
 
 def _readers(source: Source, settings: ReadingSettings) -> Iterator[Callable[[], list[Table]]]:
@@ -72,6 +80,8 @@ def _read_sheet(source: Source, name: str, text: str, settings: ReadingSettings)
 
 
 def _read_file(source: Source, settings: ReadingSettings) -> list[Table]:
+    if source.suffix == ".json" and (capture := read_capture(source)):
+        return _read_sheet(source, "", capture, ReadingSettings(header_line=1))
     encoding = settings.encoding or "utf-8-sig"
     try:
         with source.open(limits.FILE_BYTES) as raw, io.TextIOWrapper(raw, encoding) as text:

@@ -14,12 +14,11 @@ from notwho.common.errors import NotwhoError
 
 from ...project.data import ReadingSettings
 from .. import limits
-from ..cells import is_value
-from ..table import Column, NoRowsError, Table, name_columns
-from .cell_units import CellUnits
+from ..cells import is_value, or_skip
+from ..table import NoRowsError, Table, name_columns
 from .header import find_header
-from .layout import Layout, find_layout, is_skipped, split, stated_rate, trimmed
-from .monitor import find_breaks, unwrapper
+from .layout import Layout, find_layout, is_skipped, split, stated_rates, trimmed
+from .monitor import Wrapping, find_breaks
 
 _BLOCK_CHARACTERS = 1 << 21
 _HEAD_LINES = 200
@@ -32,28 +31,43 @@ def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -
     head = opening.split("\n", most)[:most]
     if any(len(line) > limits.LINE_CHARACTERS for line in head):
         raise _long_line(place)
-    unwrap, names = unwrapper(place, head)
-    head = unwrap("\n".join(head)).split("\n")
-    units = CellUnits(head)
-    head = units.removed("\n".join(head)).split("\n")
+    wrapping = Wrapping("\n".join(head))
+    head = wrapping.removed("\n".join(head)).split("\n")
     layout = find_layout(place, head, settings)
     if layout is None:
         raise NoRowsError(
-            f"{place}: has no rows of numbers in its first {most} lines. Export it again as CSV, "
-            "or set read.separator and read.header_line."
+            f"{place}: has no rows of numbers in its first {most} lines. Export it as CSV, with "
+            "each sample on one line, or set read.separator and read.header_line."
         )
     if settings.header_line is None and _is_numbered(head, layout):
         layout = replace(layout, first_row=layout.first_row + 1)
 
-    header = None if names else find_header(place, head, layout, settings)
-    if header:
-        layout = replace(layout, first_row=_first_under(header[0], head, layout))
-    table = _empty_table(place, name, head, layout, header, settings, tuple(names))
-    units.give_to(place, table.columns, layout.separator)
-    reader = _Rows(table, layout, head[: layout.first_row])
+    # Counted from 1, the header's line is also the index of the next.
+    line, columns = (0, []) if wrapping.names else find_header(place, head, layout, settings)
+    if line:
+        layout = replace(layout, first_row=_first_under(line, head, layout))
+    names = wrapping.names or settings.columns
+    columns = columns or name_columns(place, layout.filled, names)
+    wrapping.give_units(place, columns, layout.separator)
+    table = Table(place, name, columns, np.empty(0, np.int32), settings, bool(line or names))
+    table.decimal, above = layout.decimal, head[: layout.first_row]
+    is_tabled = layout.fields > 1 and layout.separator != " "  # then `10 Hz` names a column
+    table.stated_rates = stated_rates(t for n, t in enumerate(above, 1) if n != line * is_tabled)
+    table.layout = {
+        "separator": layout.separator,
+        "decimal": layout.decimal or ".",
+        "header_line": line,
+        "first_line": layout.first_row + 1,
+        "monitor_stamps": wrapping.has_stamps,
+    }
+    for number, cut_off in enumerate(above[line:], line + 1):
+        cells = split(cut_off, layout.separator)
+        if not is_skipped(cut_off) and 2 * sum(map(is_value, cells)) > len(cells):
+            table.doubts.append(f"{place}: line {number} is no whole row, and was left out.")
+    reader = _Rows(table, layout, above)
     for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
-        reader.note_breaks(block)
-        reader.add(units.removed(unwrap(block)))
+        table.breaks.update(find_breaks(block, reader.next_line))
+        reader.add(wrapping.removed(block))
     return reader.finish()
 
 
@@ -87,38 +101,11 @@ def _is_numbered(head: list[str], layout: Layout) -> bool:
 
 def _first_under(header: int, head: list[str], layout: Layout) -> int:
     """Below a header, a line with a value in it is a row, however damaged."""
-    for number in range(header + 1, layout.first_row):
+    for number in range(header, layout.first_row):
         cells = split(head[number], layout.separator)
         if not is_skipped(head[number]) and layout.separator != " " and any(map(is_value, cells)):
             return number
     return layout.first_row
-
-
-def _empty_table(
-    place: str,
-    name: str,
-    head: list[str],
-    layout: Layout,
-    header: tuple[int, list[Column]] | None,
-    settings: ReadingSettings,
-    names: tuple[str, ...],
-) -> Table:
-    naming = settings.model_copy(update={"columns": names}) if names else settings
-    columns = header[1] if header else name_columns(place, layout.filled, naming)
-    table = Table(place, name, columns, np.empty(0, np.int32), settings, decimal=layout.decimal)
-    table.has_names = bool(header or naming.columns)
-    table.stated_rate_hz = stated_rate(head[: layout.first_row])
-    table.layout = {
-        "separator": layout.separator,
-        "decimal": layout.decimal or ".",
-        "header_line": header[0] + 1 if header else 0,
-        "first_line": layout.first_row + 1,
-    }
-    for number in range(header[0] + 1 if header else 0, layout.first_row):
-        cells = split(head[number], layout.separator)
-        if not is_skipped(head[number]) and 2 * sum(map(is_value, cells)) > len(cells):
-            table.doubts.append(f"{place}: line {number + 1} is no whole row, and was left out.")
-    return table
 
 
 def _count(block: bytes, character: str) -> int:
@@ -132,24 +119,20 @@ class _Rows:
     def __init__(self, table: Table, layout: Layout, above: list[str]) -> None:
         self._table, self._layout = table, layout
         self._above = set(above)
-        self._next_line = layout.first_row + 1
+        self.next_line = layout.first_row + 1
         self._lines: list[NDArray[np.int32]] = []
         self._misfits: list[tuple[int, int]] = []  # a line's number, and its count of cells
         self._last_good_line = 0
 
-    def note_breaks(self, block: str) -> None:
-        """Call this before `add`, with the block as it was in the file."""
-        self._table.breaks.update(find_breaks(block, self._next_line))
-
     def add(self, block: str) -> None:
         raw = block.encode()
         count = _count(raw, "\n")
-        lines = np.arange(self._next_line, self._next_line + count, dtype=np.int32)
-        self._next_line += count
-        limits.check_shape(self._table.place, self._next_line, self._layout.fields)
+        lines = np.arange(self.next_line, self.next_line + count, dtype=np.int32)
+        self.next_line += count
+        limits.check_shape(self._table.place, self.next_line, self._layout.fields)
         frame = self._parse_clean(raw, count)
         if frame is not None:
-            self._last_good_line = self._next_line - 1
+            self._last_good_line = self.next_line - 1
         else:
             kept = dict(self._mend(block.split("\n")[:-1], int(lines[0]) if count else 0))
             if not kept:
@@ -159,8 +142,13 @@ class _Rows:
         self._lines.append(lines)
         for index, column in enumerate(self._table.columns):
             column.blocks.append(frame[index].to_numpy())
-        if self._misfits and self._misfits[0][0] < self._last_good_line:
-            self._refuse_misfits()
+        is_misfit = self._misfits and self._misfits[0][0] < self._last_good_line
+        if is_misfit and self._table.settings.bad_rows == "refuse":
+            raise NotwhoError(
+                f"{self._table.place}: line {self._misfits[0][0]} has {self._misfits[0][1]} cells, "
+                f"where rows have {self._layout.filled}. Put each whole sample on one line, and "
+                f"nothing else{or_skip(len(self._misfits), self.next_line)}."
+            )
 
     def _parse(self, block: bytes, separator: str) -> pd.DataFrame:
         options: dict[str, Any] = {"sep": r"\s+" if separator == " " else separator}
@@ -219,14 +207,6 @@ class _Rows:
                 self._last_good_line = number
             cells = (cells + [""] * layout.fields)[: layout.fields]
             yield number, "\t".join(cell.replace("\t", " ") for cell in cells).replace('"', "'")
-
-    def _refuse_misfits(self) -> None:
-        if self._table.settings.bad_rows == "refuse":
-            number, count = self._misfits[0]
-            raise NotwhoError(
-                f"{self._table.place}: line {number} has {count} cells, where rows have "
-                f'{self._layout.filled}. Mend it, or set read.bad_rows = "skip".'
-            )
 
     def finish(self) -> Table:
         table = self._table

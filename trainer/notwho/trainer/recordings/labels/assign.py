@@ -21,8 +21,8 @@ from ..recording import Recording
 from ..table import find_column
 from ..timing.moments import DAY, EPOCHS, parse_moments
 
-_START = ("start", "starts", "starttime", "begin", "from", "onset")
-_END = ("end", "ends", "endtime", "stop", "to", "until", "offset")
+START = ("start", "starts", "starttime", "begin", "from", "onset", "firstrow", "startrow")
+END = ("end", "ends", "endtime", "stop", "to", "until", "offset", "lastrow", "endrow")
 
 
 class Labeller:
@@ -35,15 +35,16 @@ class Labeller:
         self._spellings: dict[int, dict[tuple[int, str], str]] = {}
         self._met: dict[tuple[int, str], str] = {}
         self._rule = project.labels.get(name, LabelSettings())
-        self._column = self._rule.column or name
+        self.column = self._rule.column or name
         self._listing = listing
-        self._listed = listing.find(self._column)
+        self._listed = listing.find(self.column)
+        self._may_be_blank = name in project.data.private and self._listed is not None
         self._numbers = {"": 0}
         self._mapped = {_folded(old): new for old, new in (self._rule.map or {}).items()}
         self._intervals = None
         if self._rule.intervals:
             path = locate(self._rule.intervals, project.path)
-            self._intervals = _Intervals(path, self._column, project.listing)
+            self._intervals = _Intervals(path, self.column, project.listing)
 
     def label(
         self, entry: Entry, recording: Recording, starts: NDArray[np.int64], length: int
@@ -57,17 +58,16 @@ class Labeller:
             return _majority(each, starts, length)
         listed = "" if self._listed is None else tidy(entry.cells[self._listed])
         place = f"{self._listing.path}: line {entry.line}"
-        found = None if listed else find_column(recording.tables, [self._column])
-        if found:
+        if not listed and (found := find_column(recording.tables, [self.column])):
             table, column = found
-            seconds = recording.timing(table).seconds
+            seconds = recording.times_of(table)
             index, texts = column.texts()
             where = f"{table.place}: column {shown(column.name)}"
             numbers = np.array([self._number(text, where) for text in texts])[index]
             return _majority(_held(numbers, seconds, recording), starts, length)
-        if not listed and not self._rule.default:
+        if not (listed or self._rule.default or self._may_be_blank):
             raise NotwhoError(
-                f"{place}: has no {shown(self._column)}, and {entry.path.name} has no such column. "
+                f"{place}: has no {shown(self.column)}, and {entry.path.name} has no such column. "
                 f"Fill it in, or name the column with labels.{self.name}.column."
             )
         return np.full(len(starts), self._number(listed, place))
@@ -129,7 +129,7 @@ def _held(
     numbers: NDArray[np.intp], seconds: NDArray[np.float64], recording: Recording
 ) -> NDArray[np.intp]:
     """For each sample, the class of the latest row."""
-    if len(numbers) == len(recording.seconds) and len(recording.timings) == 1:
+    if len(numbers) == len(recording.seconds) and len(recording.times) == 1:
         return numbers
     order = np.argsort(seconds, kind="stable")
     rows = np.searchsorted(seconds[order], recording.seconds + 1e-3 / recording.rate_hz, "right")
@@ -147,26 +147,16 @@ def _majority(each: NDArray[np.intp], starts: NDArray[np.int64], length: int) ->
     return found
 
 
-def interval_labels(path: Path) -> list[str]:
-    """The columns that could name each interval's class. None, if it is no table of intervals."""
-    try:
-        sheet = read_sheet(path, _START)
-    except NotwhoError:
-        return []
-    if sheet.find(*_END) is None:
-        return []
-    return [name for name in sheet.names if name and key(name) not in (*FILE, *_START, *_END)]
-
-
 class _Intervals:
     """A table of `file`, `start`, `end` and a class. Without `file`, rows fit every recording."""
 
     def __init__(self, path: Path, column: str, listing: Path) -> None:
-        self._sheet = sheet = read_sheet(path, _START)
-        found = [sheet.find(*_START), sheet.find(*_END), sheet.find(column, "label", "class")]
+        self._sheet = sheet = read_sheet(path, START)
+        found = [sheet.find(*START), sheet.find(*END), sheet.find(column, "label", "class")]
         self._columns = [position for position in found if position is not None]
         if len(self._columns) < 3:
             raise NotwhoError(f"{path}: needs the columns start, end and {column}. Add them.")
+        self._counts_rows = key(sheet.names[self._columns[0]]).endswith("row")
         file = sheet.find(*FILE)
         self._lines: dict[Path | None, list[int]] = defaultdict(list)
         for line, cells in sheet.rows.items():
@@ -180,22 +170,31 @@ class _Intervals:
 
     def within(self, path: Path, recording: Recording) -> list[tuple[str, slice, str]]:
         """The place, the samples and the class of each interval of a recording."""
-        if any(timing.restarts for timing in recording.timings.values()):
-            raise NotwhoError(
-                f"{path}: its clock starts again, so intervals fit it twice. Divide it."
-            )
         found = []
         for line in self._lines[None] + self._lines[path.resolve()]:
             place = f"{self._sheet.path}: line {line}"
             start, end, text = (self._sheet.rows[line][position] for position in self._columns)
-            bounds = np.array([_moment(cell, recording, place) for cell in (start, end)])
-            if not bounds[0] < bounds[1]:
+            if self._counts_rows:
+                bounds = _row_times(start, end, recording, place)
+            else:
+                bounds = np.array([_moment(cell, recording, place) for cell in (start, end)])
+            if bounds[0] >= bounds[1]:
                 raise NotwhoError(f"{place}: the end is not after the start. Mend it.")
             rows = np.searchsorted(recording.seconds, bounds - 1e-3 / recording.rate_hz)
             if rows[0] == rows[1] and line not in self._lines[None]:
                 recording.doubts.append(f"{place}: lies outside {path.name}.")
             found.append((place, slice(*rows), tidy(text)))
         return found
+
+
+def _row_times(first: str, last: str, recording: Recording, place: str) -> NDArray[np.float64]:
+    """Rows count from 1, in the file of the first channel, and the last is included."""
+    if not (first.isdecimal() and last.isdecimal() and 0 < int(first) <= int(last)):
+        raise NotwhoError(f"{place}: needs a first and a last row, counted from 1. Mend it.")
+    table, seconds = next(iter(recording.times.items()))
+    inside = seconds[np.argsort(table.lines)][int(first) - 1 : int(last)]
+    ends = np.array([f.reduce(inside, initial=np.nan) for f in (np.fmin, np.fmax)])
+    return ends + np.array([0, 0.5 / recording.rate_hz])
 
 
 def _moment(cell: str, recording: Recording, place: str) -> float:
@@ -208,9 +207,9 @@ def _moment(cell: str, recording: Recording, place: str) -> float:
             )
         return origin + int(found[1]) * 60 + int(found[2])
     if is_moment(cell):
-        seconds = float(parse_moments([cell], recording.settings, lambda _: place)[0])
-        clocks = [timing.clock for timing in recording.timings.values()]
-        if seconds < EPOCHS[0] and (recording.is_dated or (clocks[0] and not clocks[0].unit)):
+        seconds = float(parse_moments([cell], recording.tables[0].settings, lambda _: place)[0])
+        is_text = any(not clock.unit for clock in recording.clocks.values())
+        if seconds < EPOCHS[0] and (recording.is_dated or is_text):
             return origin // DAY * DAY + seconds
     elif is_number(cell):
         seconds = parse_number(cell, "," if cell.rfind(",") > cell.rfind(".") else ".", True)

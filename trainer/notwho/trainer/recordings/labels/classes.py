@@ -7,7 +7,7 @@ import numpy as np
 from notwho.common.errors import NotwhoError
 
 from ...project.schema import Project
-from ...windows import Windows
+from ...windows import BLANK, Windows
 
 MERGED = "other"
 
@@ -43,9 +43,9 @@ def check_classes(project: Project, windows: Windows) -> None:
         )
     labels = {project.data.public: training.public} if project.events is None else {}
     for name, classes in (labels | windows.private).items():
-        if (classes == classes[0]).all():
+        if len(known := set(np.unique(classes)) - {BLANK}) < 2:
             where = " for training" if name in labels and windows.test.any() else ""
             raise NotwhoError(
-                f"{project.listing}: {name!r} has one class only{where}, {str(classes[0])!r}. "
+                f"{project.listing}: {name!r} has one class only{where}, {''.join(known)!r}. "
                 "Add recordings of another."
             )

@@ -2,8 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +11,9 @@ from notwho.common.errors import NotwhoError
 from notwho.common.units import conversion, find_unit
 
 from ..cells import is_moment, key, words
-from ..table import Column, Table, find_column, no_column
+from ..table import Column, Table, need_column
 from .moments import DAY, EPOCHS, SHEET_EPOCH, parse_moments
+from .order import find_falls
 from .steps import has_long_packets, usual_step
 
 _TIME_WORDS = {"time", "timestamp", "timestamps", "datetime", "epoch", "elapsed", "uptime"}
@@ -22,20 +22,19 @@ _TIME_WORDS |= {"zeit", "zeitstempel", "temps", "tiempo", "tempo", "tijd", "czas
 _SHORT_WORDS = {"t", "ts", "stamp", "ticks", "date", "unix", "utc"}
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second", "millisecond")
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_SHEET_DAYS = "24 h"
+_ROUND_SECONDS = (5, 10, 15, 20, 30, 60, 120, 300, 600)  # as days, these pass for fast sampling
+_MOST_SLOWER, _MOST_FASTER = 50, 300  # than expected, for a number to be taken as a date
 
 
-@dataclass(frozen=True)
+@dataclass
 class Clock:
     seconds: NDArray[np.float64]  # NaN for a row with no time
     columns: tuple[Column, ...]
-    unit: str | None = None  # of a column of numbers
-    is_guess: bool = False
-    max_gap: float | None = None
-
-    @property
-    def is_dated(self) -> bool:
-        return bool(np.nanmax(self.seconds) > EPOCHS[0]) and not self.is_guess
+    unit: str | None  # of a column of numbers
+    is_guess: bool  # neither the file nor the project states that unit
+    is_dated: bool
+    max_gap: float | None
+    falls: dict[int, float] = field(default_factory=dict)
 
     @property
     def rate_hz(self) -> float:
@@ -44,43 +43,56 @@ class Clock:
 
 def time_columns(table: Table) -> list[Column]:
     """Every column that tells the time, or part of it, and so is no channel."""
-    named = []
-    for name in table.settings.time or ():
-        found = find_column([table], [name])
-        if found is None:
-            raise no_column(table.place, [table], name, "read.time")
-        named.append(found[1])
+    named = [need_column([table], [name], "read.time")[1] for name in table.settings.time or ()]
     others = [column for column in table.columns if _tells_time(table, column)]
     return list(dict.fromkeys([*named, *_calendar(table.columns).values(), *others]))
 
 
-def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
-    """The finest of the table's clocks. A table that runs newest first is turned round."""
+def own_clock(table: Table, expected_hz: float | None, *, unit: str | None = None) -> Clock | None:
+    """The finest of the table's clocks, row by row. `unit` spares a guess."""
     settings = table.settings
     if settings.time is False or len(table) < 2:
         return None
-    columns = time_columns(table)[: len(settings.time) if settings.time else None]
-    expected_hz = settings.rate_hz or table.stated_rate_hz or expected_hz
-    clocks, problem = [], None
-    for group in _groups(columns):
+    clocks, problems = [], []
+    for group in _groups(time_columns(table)[: len(settings.time) if settings.time else None]):
         try:
-            clocks.append(_read(table, group, expected_hz))
+            clocks.append(_read(table, group, expected_hz, settings.time_unit or unit))
         except NotwhoError as error:
-            problem = problem or error
-    if not clocks:
-        if problem:
-            raise problem
-        return None
+            problems.append(error)
+    if problems and not clocks:
+        raise problems[0]
 
     def merit(clock: Clock) -> tuple[float, bool, bool]:
         moves = np.count_nonzero(np.abs(np.diff(clock.seconds)) > 0) / len(table)
-        return round(math.log2(moves + 1e-9)), not clock.is_guess, clock.is_dated
+        return round(math.log2(moves + 1e-9)), clock.is_dated, not clock.is_guess
 
-    clock = max(clocks, key=merit) if len(clocks) > 1 else clocks[0]
+    return max(clocks, key=merit) if clocks[1:] else next(iter(clocks), None)
+
+
+def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
+    """The table's clock, checked. A table that runs newest first is turned round."""
+    settings, stated_hz = table.settings, table.stated_rate_hz
+    clock = own_clock(table, settings.rate_hz or stated_hz or expected_hz)
+    if clock is None:
+        if table.stated_rates and not (settings.rate_hz or stated_hz):
+            raise NotwhoError(
+                f"{table.place}: the lines above its rows give several rates, or a period with no "
+                "unit. Set read.rate_hz to that of the rows."
+            )
+        return None
     steps = np.diff(clock.seconds)
     if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
         table.reverse()
-        clock = replace(clock, seconds=clock.seconds[::-1])
+        clock.seconds = clock.seconds[::-1]
+    clock.falls = find_falls(table, clock.columns[0], clock.seconds)
+    if (untimed := np.isnan(clock.seconds)).any():
+        place = table.at(int(untimed.argmax()), clock.columns[0])
+        table.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
+    if clock.is_guess and stated_hz and abs(clock.rate_hz / stated_hz - 1) > 0.1:
+        table.doubts.append(
+            f"{table.place}: states {stated_hz:g} Hz, but its time was taken to be in {clock.unit}, "
+            f"which gives {clock.rate_hz:.4g} Hz. Confirm or correct that with read.time_unit."
+        )
     if not settings.max_gap_s and has_long_packets(clock.seconds):
         table.doubts.append(
             f"{table.place}: its rows come in bunches, taken as packets of an even "
@@ -160,8 +172,8 @@ def _groups(columns: list[Column]) -> list[list[Column]]:
     return [*filter(None, groups), *([column] for column in columns if column not in joined)]
 
 
-def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock:
-    first, unit, is_guess = group[0], None, False
+def _read(table: Table, group: list[Column], expected_hz: float | None, given: str | None) -> Clock:
+    first, unit, is_guess, is_epoch = group[0], None, False, True
     if parts := _calendar(group):
         seconds = _from_calendar({part: table.numbers(column) for part, column in parts.items()})
     elif _is_sheet_date(first) and len(group) > 1:
@@ -172,7 +184,7 @@ def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock
         seconds = table.numbers(first) + table.numbers(group[1]) * 1e-9
     else:
         seconds = table.numbers(first)
-        unit = stated_unit(first) or table.settings.time_unit
+        unit = stated_unit(first) or given
     if not usual_step(seconds) > 0:
         raise NotwhoError(
             f"{table.place}: the time in column {first.name!r} never moves. Name another column "
@@ -180,12 +192,14 @@ def _read(table: Table, group: list[Column], expected_hz: float | None) -> Clock
         )
     if len(group) == 1 and first.is_numeric() and not table.settings.time_format:
         if unit is None:
-            unit, is_guess = _guess_unit(table, first, seconds, expected_hz)
-        seconds -= SHEET_EPOCH * (unit == _SHEET_DAYS and np.nanmin(seconds) > SHEET_EPOCH)
-        seconds *= conversion(unit, "s")[0]
+            (unit, is_epoch), is_guess = _guess_unit(table, first, seconds, expected_hz), True
+        scale = conversion(unit, "s")[0]
+        seconds -= SHEET_EPOCH * (scale == DAY and np.nanmin(seconds) > SHEET_EPOCH)
+        seconds *= scale
     elif np.nanmax(seconds) < DAY:  # times of day, which may pass midnight
         seconds[1:] += DAY * np.cumsum(np.diff(seconds) < -DAY / 2)
-    return Clock(seconds, tuple(group), unit, is_guess, table.settings.max_gap_s)
+    is_dated = is_epoch and bool(np.nanmax(seconds) > EPOCHS[0])
+    return Clock(seconds, tuple(group), unit, is_guess, is_dated, table.settings.max_gap_s)
 
 
 def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
@@ -210,29 +224,32 @@ def _from_calendar(parts: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]
 def _guess_unit(
     table: Table, column: Column, values: NDArray[np.float64], expected_hz: float | None
 ) -> tuple[str, bool]:
-    """Units lie a thousand apart, so the size of the values or of their steps settles it."""
-    step, latest = usual_step(values), np.nanmax(values)
-
-    @cache
-    def step_in(unit: str) -> float:
-        """Whether bunches of rows are packets depends on the unit."""
-        return usual_step(values[:20_000] * _SCALES[unit], table.settings.max_gap_s)
-
-    def misfit(unit: str) -> float:
-        return math.exp(abs(math.log(step_in(unit) * (expected_hz or 30))))
-
+    """The unit, and whether it makes dates. Units lie far apart, so a known rate settles it."""
+    step, latest, gap = usual_step(values), np.nanmax(values), table.settings.max_gap_s
+    # Whether bunches of rows are packets depends on the unit.
+    steps = {unit: usual_step(values[:20_000] * scale, gap) for unit, scale in _SCALES.items()}
+    steps["days"] = step * DAY
+    slower = {unit: own * (expected_hz or 30) for unit, own in steps.items()}
+    misfit = {unit: max(ratio, 1 / ratio) for unit, ratio in slower.items()}
     for unit, scale in _SCALES.items():
-        is_plausible = misfit(unit) < 300 if expected_hz else step * scale < 3700
-        if EPOCHS[0] < latest * scale < EPOCHS[1] and is_plausible:
-            return unit, False
-    if EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
-        as_days = abs(math.log(step * DAY * (expected_hz or 1)))
-        if as_days < math.log(misfit("s")) and step < 0.1:
-            return _SHEET_DAYS, False
-    unit = min(_SCALES, key=misfit)
-    if expected_hz and misfit(unit) > (25 if step < 0.9 else 8.5):
-        raise NotwhoError(
-            f"{table.place}: column {column.name!r} rises by {step:.4g} a row, which is near "
-            f"{expected_hz:g} Hz in no unit. Set read.time_unit, or read.time = false."
+        fits = (
+            1 / _MOST_FASTER < slower[unit] < _MOST_SLOWER if expected_hz else step * scale < 3700
         )
-    return unit, True
+        if fits and EPOCHS[0] < latest * scale < EPOCHS[1]:
+            return unit, True
+    if step < 0.1 and EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
+        if abs(math.log(steps["days"] * (expected_hz or 1))) < math.log(misfit["s"]):
+            return "days", True
+    unit = min(steps if expected_hz else _SCALES, key=misfit.__getitem__)
+    if table.stated_rate_hz and misfit[unit] > 2.5:  # ticks of some crystal
+        return f"{1 / (step * table.stated_rate_hz):.9g} s", False
+    may_be_days = step < 5e-5 or np.isclose(steps["days"], _ROUND_SECONDS, 0.002).any()
+    if misfit[unit] > (25 if step < 0.9 else 8.5) if expected_hz else may_be_days:
+        doubt = (
+            f"is near {expected_hz:g} Hz in no unit" if expected_hz else "may be days or seconds"
+        )
+        raise NotwhoError(
+            f"{table.place}: column {column.name!r} rises by {step:.4g} a row, which {doubt}. Set "
+            'read.time_unit, such as "ms" or "days"; or, if it is no time, read.time = false.'
+        )
+    return unit, False

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from notwho.common.errors import NotwhoError
 
 from ...project.data import ReadingSettings
-from ..cells import MOMENT, shown
+from ..cells import MOMENT, or_skip, shown
 
 DAY = 86_400
 EPOCHS = (6e8, 4.2e9)  # 1989 to 2103
@@ -35,12 +35,11 @@ def parse_moments(
         days = _days(dates, settings.day_first, place_of(others[0]))
         for n, parts in found.items():
             seconds[n] = days.get(parts[1], 0) + _time_of_day(parts)
-    for n in others:
-        if np.isnan(seconds[n]) and settings.bad_rows == "refuse":
-            raise NotwhoError(
-                f"{place_of(n)}: {shown(texts[n])} is not a time. Mend it, or set read.time_format "
-                '(such as "%d.%m.%Y %H:%M:%S") or read.bad_rows = "skip".'
-            )
+    if (bad := [n for n in others if np.isnan(seconds[n])]) and settings.bad_rows == "refuse":
+        raise NotwhoError(
+            f"{place_of(bad[0])}: {shown(texts[bad[0]])} is not a time. Mend it, or set "
+            f'read.time_format (such as "%d.%m.%Y %H:%M:%S"){or_skip(len(bad), len(texts))}.'
+        )
     return seconds
 
 
@@ -71,7 +70,7 @@ def _days(dates: list[str], day_first: bool | None, place: str) -> dict[str, flo
 
 
 def _time_of_day(parts: re.Match[str]) -> float:
-    _, hours, minutes, seconds, fraction, half, zone = parts.groups()
+    _, hours, minutes, seconds, fraction, half, zone, zone_minutes = parts.groups()
     if hours is None:
         return 0 if parts[1] else np.nan
     if seconds is None and fraction:  # 12:34.5, as a spreadsheet shortens a time
@@ -82,6 +81,6 @@ def _time_of_day(parts: re.Match[str]) -> float:
         # After a colon, as in 12:34:56:78, the digits count milliseconds.
         counted = parts.string[parts.start(5) - 1] == ":"
         total += int(fraction) / 10 ** max(len(fraction), 3 * counted)
-    if zone and zone[0] in "+-":
-        total -= int(zone[0] + "1") * (int(zone[1:3]) * 3600 + int(zone[-2:]) * 60)
+    if zone:
+        total -= int(zone[0] + "1") * (int(zone.strip("+-:")) * 3600 + int(zone_minutes or 0) * 60)
     return total

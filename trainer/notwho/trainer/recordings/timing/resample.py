@@ -7,9 +7,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from .steps import Seconds, own_times, usual_step
+from .steps import GAP_STEPS, Seconds, own_times, usual_step
 
-GAP_STEPS = 5  # a pause of more than this many samples is a gap
 RATE_TOLERANCE = 0.01  # as far as the nodes' own clocks may drift
 _JITTER = 0.25  # of a step
 
@@ -22,18 +21,6 @@ class Track:
     values: dict[int, NDArray[np.float32]]  # by position among the recording's channels
     step: float
     spans: NDArray[np.intp]  # the first and one past the last row of each stretch
-
-
-def without_restarts(seconds: Seconds) -> tuple[Seconds, int]:
-    """Where the clock starts again, the rest is moved to after a gap. Also gives how often."""
-    known = np.flatnonzero(~np.isnan(seconds))
-    steps = np.diff(seconds[known])
-    if steps.min(initial=0) >= 0:
-        return seconds, 0
-    back = steps < -GAP_STEPS * usual_step(seconds)
-    shifts = np.zeros_like(seconds)
-    shifts[known[1:][back]] = 1e6 - steps[back]
-    return seconds + np.cumsum(shifts), int(back.sum())
 
 
 def make_track(

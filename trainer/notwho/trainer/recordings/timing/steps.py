@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Seconds = NDArray[np.float64]
 
+GAP_STEPS = 5  # a pause of more than this many samples is a gap
 _HUDDLE = 0.2  # of a step: rows this close may have come in one packet
 _SLOWEST_STEP = 0.2  # a slower logger whose rows huddle is more likely measuring in bursts
 _LONGEST_WAIT = 2.5  # seconds from packet to packet, unless `max_gap` says otherwise

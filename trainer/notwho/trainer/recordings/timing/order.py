@@ -1,0 +1,52 @@
+"""Clocks that step back. A row out of place is sorted; a clock that stays back leaves a gap."""
+
+import numpy as np
+
+from notwho.common.errors import NotwhoError
+
+from ..table import Column, Table
+from .steps import GAP_STEPS, Seconds, usual_step
+
+_AROUND = (-5, -1, 2, 6)  # rows from the last before a backward step
+
+
+def find_falls(table: Table, column: Column, seconds: Seconds) -> dict[int, float]:
+    """Each row from which the clock stays back, and by how much it fell."""
+    known = np.flatnonzero(~np.isnan(seconds))
+    times = seconds[known]
+    back = np.flatnonzero(times[1:] < times[:-1])
+    if not len(back):
+        return {}
+    step, sizes = usual_step(seconds), times[back] - times[back + 1]
+    # Around a stray row or packet, the clock as a whole loses no time.
+    far_before, before, after, far_after = ((back + n).clip(0, len(times) - 1) for n in _AROUND)
+    lost = (far_after - far_before) * step - (times[far_after] - times[far_before])
+    is_stray = (times[after] > times[back]) | (times[back + 1] > times[before])
+    falls = (sizes > GAP_STEPS * step) | (~is_stray & (2 * lost > sizes + step))
+    slips = np.count_nonzero(falls & (sizes < 1) & (times[back + 1] > times.min() + step))
+    if slips > max(1, len(times) / 1000) or len(back) > max(2, len(times) / 11):
+        raise NotwhoError(
+            f"{table.at(known[back[0] + 1], column)}: the time goes back ({len(back)} such rows), "
+            "too often for it to be trusted. Pad its fractions (.020 for 20 ms), name a column of "
+            "devices with read.split_by or, if rows are even and in order, set read.time = false."
+        )
+    if len(rows := known[back[falls] + 1]):
+        table.doubts.append(
+            f"{table.at(rows[0], column)}: the time goes back by {sizes[falls][0]:.4g} s, which "
+            f"is taken as a gap ({len(rows)} such rows)."
+        )
+    return dict(zip(rows.tolist(), sizes[falls].tolist(), strict=True))
+
+
+def in_file_order(seconds: Seconds, falls: dict[int, float]) -> Seconds:
+    """What follows a fall is moved to after a gap."""
+    shifts = np.zeros_like(seconds)
+    shifts[list(falls)] = 1e6 + np.array(list(falls.values()))
+    return seconds + np.cumsum(shifts)
+
+
+def each_time_once(seconds: Seconds, falls: dict[int, float], gap: float) -> Seconds:
+    """For times that must match others: rows have none until the clock has caught up."""
+    rows, reached = np.array(list(falls)), np.full_like(seconds, -np.inf)
+    reached[rows] = np.fmin(seconds[rows - 1], seconds[rows - 2] + gap)  # one stamp may be wild
+    return np.where(seconds > np.maximum.accumulate(reached) + 1.1 * gap, seconds, np.nan)
