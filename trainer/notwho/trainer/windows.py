@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 BLANK = ""  # a private label that is not known. Such a window serves the public label alone
+
+
+class Event(NamedTuple):
+    """A run of samples of one alarm class, as rows of `Windows.samples`."""
+
+    first: int
+    end: int
+    label: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Windows:
     test: NDArray[np.bool_]
 
     people: tuple[str, ...] = ()  # for each recording, where the list says who is in it
+    events: tuple[Event, ...] = ()  # in `samples`, whichever windows are selected
 
     def __len__(self) -> int:
         return len(self.first)

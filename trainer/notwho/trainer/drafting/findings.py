@@ -84,6 +84,6 @@ def _note_clock(findings: Findings, found: Survey, rate_hz: float | None) -> Non
         if not _EARLIEST_DATE < latest < time.time() + 86_400:
             raise NotwhoError(
                 f"{table.place}: column {clock.columns[0].name!r} may hold dates in "
-                f"{time.gmtime(latest).tm_year}, at {clock.rate_hz:.4g} Hz, or a board's uptime, at "
-                f"{1000 * clock.rate_hz:.4g} Hz. Give --rate, or --set time_unit=UNIT."
+                f"{time.gmtime(latest).tm_year}, at {clock.rate_hz:.4g} Hz, or a board's uptime, "
+                f"at {1000 * clock.rate_hz:.4g} Hz. Give --rate, or --set time_unit=UNIT."
             )

@@ -17,7 +17,7 @@ def choose_labels(
     public: str | None,
     private: tuple[str, ...],
 ) -> tuple[str | None, tuple[str, ...]]:
-    """Of all `names`, those `offered` are there to be labels. None if no name says what is public."""
+    """Those `offered` are there to be labels. The public one is None if no name says which."""
     known = {key(name): name for name in names}
     for name in (*private, *([public] if public else [])):
         if key(name) not in known:

@@ -67,7 +67,7 @@ def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field] | N
 
 
 def _is_activity(fields: list[Field], people: Field | None) -> bool:
-    """Whether the first field's words say so, or it is all that the people's recordings differ in."""
+    """Whether the first field's words say so, or a person's recordings differ in nothing else."""
     if _activity_share(fields[0]) >= 1 / 3:
         return True
     if not people or not people[0].lower().startswith(_SURELY_A_PERSON):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, PrivateAttr, ValidationError, model_valid
 from notwho.common.errors import NotwhoError, first_problem
 from notwho.common.files import parse_toml, read_toml
 
+from .alarms import AlarmSettings
 from .data import (
     ChannelSettings,
     DataSettings,
@@ -73,6 +74,7 @@ class Project(Section):
     events: EventSettings | None = None
     link: LinkSettings | None = None
     send: SendSettings = SendSettings()
+    alarms: AlarmSettings | None = None
 
     _path: Path = PrivateAttr(default=Path("project.toml"))
 

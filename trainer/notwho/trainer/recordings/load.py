@@ -19,10 +19,11 @@ from notwho.model.schema import Model
 
 from ..project.data import ChannelSettings, ReadingRules, Section
 from ..project.schema import Project
-from ..windows import Windows
+from ..windows import Event, Windows
 from . import checks, limits
-from .labels.assign import Labeller
+from .labels.assign import Labeller, majority
 from .labels.classes import check_classes, settle_rare
+from .labels.events import check_alarm_classes, end_to_end, label_events
 from .listing import Entry, read_listing
 from .people import listed_people
 from .recording import Recording, read_recording
@@ -47,6 +48,7 @@ class _Cut:
     stretches: NDArray[np.int64]
     units: dict[str, str]  # by channel, as the files state them
     labels: dict[str, NDArray[Any]] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
 
 
 def read_windows(path: Path | str, model: Model) -> Windows:
@@ -96,6 +98,8 @@ def load_windows(project: Project) -> Windows:
         labellers, by_day = [*labellers, Labeller("day", project, sheet)], False
 
     cuts = _read_all(project, entries, labellers, by_day)
+    if data.public:
+        check_alarm_classes(project, labellers[0])
     windows = _assemble(cuts, project.channel_names, data.window)
     labels = {name: np.concatenate([cut.labels[name] for cut in cuts]) for name in cuts[0].labels}
     labelled, doubts = np.ones(len(windows), dtype=bool), []
@@ -168,7 +172,10 @@ def _read_all(
         limits.check_shape(str(project.listing), rows * len(project.channels), 1)
         cuts.append(cut := _cut(str(entry.path), recording, data.window, data.hop))
         for labeller in labellers:
-            cut.labels[labeller.name] = labeller.label(entry, recording, cut.starts, data.window)
+            each = labeller.label(entry, recording)
+            cut.labels[labeller.name] = labels = majority(each, cut.starts, data.window)
+            if labeller.name == data.public:
+                cut.events = label_events(project, labeller, each, cut.starts, labels)
         if by_day:
             if not recording.is_dated:
                 raise NotwhoError(
@@ -254,6 +261,7 @@ def _assemble(cuts: list[_Cut], channels: tuple[str, ...], length: int) -> Windo
         public=np.full(len(start), ""),
         private={},
         test=np.zeros(len(start), dtype=bool),
+        events=end_to_end([cut.events for cut in cuts], rows_before.tolist()),
     )
 
 

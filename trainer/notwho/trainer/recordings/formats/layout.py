@@ -23,8 +23,8 @@ COMMENT = re.compile(r"\s*\"?(#(?![A-Z/]+[0!?]|N/A)|//|%|```)")
 _TAIL = 12
 _STATEMENT = re.compile(r"([^\d\n]{0,40})(\d+:\d\d:\d\d|\d+(?:[.,]\d+)?) ?(?=([a-zµ]*)(.{0,7}))")
 _RATE = re.compile(
-    r"(sampl\w*[ _]*(rate|freq\w*|per sec\w*)|(update|data) rate|\b(fs|odr)|^\W*(rate|freq\w*) ?[:=,])"
-    r"[\W_]*(k?hz\W*)?$"
+    r"(sampl\w*[ _]*(rate|freq\w*|per sec\w*)|(update|data) rate|\b(fs|odr)"
+    r"|^\W*(rate|freq\w*) ?[:=,])[\W_]*(k?hz\W*)?$"
 )
 _PERIOD = re.compile(
     r"(sampl\w*|epoch|log\w*|^\W*).?period|interval|\bdt\b|every|time.?step|sample.time"
@@ -168,7 +168,7 @@ def _find_decimal(place: str, columns: list[list[str]], separator: str) -> str |
 
 
 def stated_rates(lines: Iterable[str]) -> list[float]:
-    """The rates, or else the periods and bare frequencies, in lines above a table. NaN if unclear."""
+    """Those named as rates, or else periods and bare frequencies. NaN where the unit is missing."""
     named: list[float] = []
     others: list[float] = []
     text = "\n".join(line[:300] for line in lines).lower()

@@ -35,42 +35,40 @@ class Labeller:
         self._spellings: dict[int, dict[tuple[int, str], str]] = {}
         self._met: dict[tuple[int, str], str] = {}
         self._rule = project.labels.get(name, LabelSettings())
-        self.column = self._rule.column or name
+        self._column = self._rule.column or name
         self._listing = listing
-        self._listed = listing.find(self.column)
+        self._listed = listing.find(self._column)
         self._may_be_blank = name in project.data.private and self._listed is not None
         self._numbers = {"": 0}
         self._mapped = {_folded(old): new for old, new in (self._rule.map or {}).items()}
         self._intervals = None
         if self._rule.intervals:
             path = locate(self._rule.intervals, project.path)
-            self._intervals = _Intervals(path, self.column, project.listing)
+            self._intervals = _Intervals(path, self._column, project.listing)
 
-    def label(
-        self, entry: Entry, recording: Recording, starts: NDArray[np.int64], length: int
-    ) -> NDArray[np.intp]:
-        """The class that most of each window's samples have."""
+    def label(self, entry: Entry, recording: Recording) -> NDArray[np.intp]:
+        """The class of each sample."""
         self._met = self._spellings[entry.line] = {}
         if self._intervals:
             each = np.full(len(recording.samples), self._number("", ""))
             for place, rows, text in self._intervals.within(entry.path, recording):
                 each[rows] = self._number(text, place)
-            return _majority(each, starts, length)
+            return each
         listed = "" if self._listed is None else tidy(entry.cells[self._listed])
         place = f"{self._listing.path}: line {entry.line}"
-        if not listed and (found := find_column(recording.tables, [self.column])):
+        if not listed and (found := find_column(recording.tables, [self._column])):
             table, column = found
             seconds = recording.times_of(table)
             index, texts = column.texts()
             where = f"{table.place}: column {shown(column.name)}"
             numbers = np.array([self._number(text, where) for text in texts])[index]
-            return _majority(_held(numbers, seconds, recording), starts, length)
+            return _held(numbers, seconds, recording)
         if not (listed or self._rule.default or self._may_be_blank):
             raise NotwhoError(
-                f"{place}: has no {shown(self.column)}, and {entry.path.name} has no such column. "
+                f"{place}: has no {shown(self._column)}, and {entry.path.name} has no such column. "
                 f"Fill it in, or name the column with labels.{self.name}.column."
             )
-        return np.full(len(starts), self._number(listed, place))
+        return np.full(len(recording.samples), self._number(listed, place))
 
     def numbers(self, names: Iterable[str]) -> list[int]:
         """Those of these classes, however they are spelt."""
@@ -136,7 +134,8 @@ def _held(
     return np.concatenate([[0], numbers[order]])[rows]
 
 
-def _majority(each: NDArray[np.intp], starts: NDArray[np.int64], length: int) -> NDArray[np.intp]:
+def majority(each: NDArray[np.intp], starts: NDArray[np.int64], length: int) -> NDArray[np.intp]:
+    """The class that most of each window's samples have."""
     changes = np.flatnonzero(np.diff(each))
     mixed = np.searchsorted(changes, starts) != np.searchsorted(changes, starts + length - 1)
     found = each[starts]

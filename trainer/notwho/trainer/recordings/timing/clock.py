@@ -90,7 +90,7 @@ def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
         table.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
     if clock.is_guess and stated_hz and abs(clock.rate_hz / stated_hz - 1) > 0.1:
         table.doubts.append(
-            f"{table.place}: states {stated_hz:g} Hz, but its time was taken to be in {clock.unit}, "
+            f"{table.place}: states {stated_hz:g} Hz, but its time was read in {clock.unit}, "
             f"which gives {clock.rate_hz:.4g} Hz. Confirm or correct that with read.time_unit."
         )
     if not settings.max_gap_s and has_long_packets(clock.seconds):
@@ -237,9 +237,9 @@ def _guess_unit(
         )
         if fits and EPOCHS[0] < latest * scale < EPOCHS[1]:
             return unit, True
-    if step < 0.1 and EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
-        if abs(math.log(steps["days"] * (expected_hz or 1))) < math.log(misfit["s"]):
-            return "days", True
+    fits = step < 0.1 and abs(math.log(step * DAY * (expected_hz or 1))) < math.log(misfit["s"])
+    if fits and EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
+        return "days", True
     unit = min(steps if expected_hz else _SCALES, key=misfit.__getitem__)
     if table.stated_rate_hz and misfit[unit] > 2.5:  # ticks of some crystal
         return f"{1 / (step * table.stated_rate_hz):.9g} s", False

@@ -26,7 +26,7 @@ def odd_pace(table: Table, clock: Clock, own_hz: float, rate_hz: float) -> str |
     if is_bold or (is_declared and not 1 / 50 <= ratio <= 100):
         return (
             f"{'read.time_unit' if is_declared else 'a guess'} takes column {column.name!r} to be "
-            f"in {clock.unit}, which gives {own_hz:.4g} Hz against the project's {rate_hz:g}. State "
-            "its unit in its heading, as in 'time (s)', or with read.time_unit."
+            f"in {clock.unit}, which gives {own_hz:.4g} Hz against the project's {rate_hz:g}. "
+            "State its unit in its heading, as in 'time (s)', or with read.time_unit."
         )
     return None
