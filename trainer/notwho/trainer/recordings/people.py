@@ -1,6 +1,5 @@
-"""Which columns name a person or another label, and who is in each recording."""
+"""Who is in each recording, which the audit needs even where the person is no private label."""
 
-import re
 from collections.abc import Sequence
 
 from .cells import key, tidy
@@ -8,17 +7,10 @@ from .listing import Entry, Sheet
 
 _WORDS = ("person", "subject", "participant", "user", "wearer", "resident", "patient", "volunteer")
 _COLUMNS = (*(word + end for word in _WORDS for end in ("", "id", "name", "label")), "who")
-_LABELS = re.compile(
-    r"(activity|label|class|gesture|exercise|action|trial|session)(id|name|label)?"
-)
 
 
 def means_person(name: str) -> bool:
     return key(name) in _COLUMNS
-
-
-def means_label(name: str) -> bool:
-    return means_person(name) or bool(_LABELS.fullmatch(key(name)))
 
 
 def listed_people(sheet: Sheet, entries: Sequence[Entry]) -> tuple[str, ...]:

@@ -10,11 +10,14 @@ from notwho.common.errors import NotwhoError
 
 from .. import limits
 from ..cells import key, shown
-from ..people import means_label
+from ..people import means_person
 from ..table import Column, Table, need_column
 from ..timing.clock import own_clock, time_columns
 
 _WHOSE = re.compile(r"(sensor|node|mote|device|source)(id|name|type)?|type")
+_LABELS = re.compile(
+    r"(activity|label|class|gesture|exercise|action|trial|session)(id|name|label)?"
+)
 
 
 def separate(table: Table, labels: Collection[str]) -> list[Table]:
@@ -35,7 +38,8 @@ def _may_name_rows(column: Column) -> bool:
     cells = column.examples()
     is_id = len(set(cells)) <= 8 and all(map(str.isdigit, cells)) and cells[::2] != cells[1::2]
     is_named = _WHOSE.fullmatch(key(column.name))
-    return not means_label(column.name) and bool(is_named or is_id or not column.is_numeric())
+    is_label = means_person(column.name) or _LABELS.fullmatch(key(column.name))
+    return not is_label and bool(is_named or is_id or not column.is_numeric())
 
 
 def _parts_by(table: Table, column: Column) -> list[Table]:
