@@ -15,6 +15,7 @@ class Source:
 
     sample: "array"
     rows = 1
+    punctual = False  # a sample is of the moment at which it is polled
 
     def poll(self, now_ms: int) -> int:
         """It neither blocks nor allocates."""

@@ -1,10 +1,35 @@
 """The I2C bus on the pins that the board's profile names."""
 
+import time
+
 import machine
+
+_HALF_PERIOD_US = 5
+_LONGEST_REPLY = 9  # clock pulses: a byte and its acknowledgement
 
 
 def open_i2c(board: dict) -> "machine.I2C":
     pins = board["i2c"]
-    return machine.I2C(
-        pins["id"], scl=machine.Pin(pins["scl"]), sda=machine.Pin(pins["sda"]), freq=pins["freq"]
-    )
+    scl, sda = (machine.Pin(pins[n], machine.Pin.IN, machine.Pin.PULL_UP) for n in ("scl", "sda"))
+    if not sda.value():
+        _release(scl, sda)
+    return machine.I2C(pins["id"], scl=scl, sda=sda, freq=pins["freq"])
+
+
+def _release(scl: "machine.Pin", sda: "machine.Pin") -> None:
+    """A sensor that was cut off in a byte holds the data line low, through any reset of ours.
+
+    Clock it to the byte's end, and then give a start and a stop: the I2C specification's bus clear.
+    """
+    for pin in (scl, sda):
+        pin.init(machine.Pin.OPEN_DRAIN, machine.Pin.PULL_UP, value=1)
+    for _ in range(_LONGEST_REPLY):
+        if not sda.value():
+            _pulse(scl)
+    _pulse(sda)
+
+
+def _pulse(pin: "machine.Pin") -> None:
+    for level in (0, 1):
+        pin.value(level)
+        time.sleep_us(_HALF_PERIOD_US)

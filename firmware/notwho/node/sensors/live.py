@@ -1,16 +1,20 @@
-"""Gathers one sample from all of a node's sensors, and starts them again after a fault."""
+"""Gathers samples from all of a node's sensors, and starts them again after a fault."""
 
 import sys
 from array import array
 
+from ..kernels.arithmetic import load_kernels
 from ..platform.ticks import after, since
 from ..source import FAULT, GAP, NOTHING, SAMPLE, Source
-from .scale import Scale
+from .scale import scale_terms
 
 _BUILT_IN = ("mpu6050", "adc", "digital")
 _RETRY_MS = 1000
 # A polled sensor that is read this many periods late has missed samples.
 _LATE_PERIODS = 3
+_LONGEST_POLL_MS = 10
+
+_kernels = load_kernels("sampling")
 
 
 def _driver(name: str) -> type:
@@ -20,7 +24,7 @@ def _driver(name: str) -> type:
 
 
 class LiveSource(Source):
-    """A sensor with its own clock (it has `poll`) sets the pace; otherwise the board's clock does.
+    """A sensor with a FIFO (it has `drain`) or a clock (`poll`) sets the pace; else the board does.
 
     `readings` holds the drivers' integers and `resolution` what one of each is worth.
     """
@@ -37,63 +41,90 @@ class LiveSource(Source):
         self._period_us = round((1000 / rate_hz - self._period_ms) * 1000)
         self._late_us = 0
         self._due = -1
-        self._sensors = []
-        self._scales = []
-        self._pacer = None
+        self._terms = self.readings
+        self._sensors = []  # each with its channels' places and a buffer for its readings
+        self._fifo = self._pacer = None
 
     def poll(self, now_ms: int) -> int:
         try:
-            if self._sensors:
-                return self._sample(now_ms)
-            if not self._channels:
-                return NOTHING
-            if self._due < 0 or since(now_ms, self._due) >= 0:
-                self._start(now_ms)
-            return FAULT if self.problem else NOTHING
+            return self._sample(now_ms) if self._sensors else self._retry(now_ms)
         except Exception as error:  # a user's driver may raise anything, and the node must live
-            self.problem = "%s: %s" % (type(error).__name__, error)
-            self._sensors = []
-            self._due = after(now_ms, _RETRY_MS)
+            self._fail(error, now_ms)
             return FAULT
 
-    def _start(self, now: int) -> None:
+    def wait_ms(self, now_ms: int) -> int:
+        if self._fifo:
+            return self._fifo.wait_ms(now_ms)
+        if self._pacer:
+            return max(1, min(_LONGEST_POLL_MS, self._period_ms >> 2))
+        return since(self._due, now_ms)
+
+    def _fail(self, error: Exception, now: int) -> None:
+        self.problem = "%s: %s" % (type(error).__name__, error)
+        self._sensors = []
+        self._fifo = self._pacer = None
+        self._due = after(now, _RETRY_MS)
+
+    def _retry(self, now: int) -> int:
+        if self._due < 0 or since(now, self._due) >= 0:
+            self._start()
+            self._due = now
+        return FAULT if self.problem else NOTHING
+
+    def _start(self) -> None:
         places = {}
         for place, channel in enumerate(self._channels):
             if not channel.get("driver"):
                 raise ValueError("no sensor for " + channel["name"])
             places.setdefault(channel["driver"], []).append(place)
-        sensors = []
-        self._pacer = None
         for name, own in places.items():
-            channels = [self._channels[place] for place in own]
-            sensor = _driver(name)(channels, self._rate_hz, self._board)
-            for index, place in enumerate(own):
-                self.resolution[place] = sensor.resolution[index]
-            if hasattr(sensor, "poll"):
-                if self._pacer:
-                    raise ValueError("only one sensor may set the pace")
-                self._pacer = sensor
-            sensors.append((sensor, own, array("i", [0] * len(own))))
-        self._scales = [
-            Scale(self.resolution[place], channel["step"], channel["offset"])
-            for place, channel in enumerate(self._channels)
-        ]
-        self._sensors = sensors
-        self._due = now
+            self._open(name, own)
+        self.punctual = not self._fifo or len(places) > 1
+        if self._fifo and self.punctual:
+            self._fifo.single()
+        elif self._fifo:
+            self.readings = self._fifo.readings
+            self.sample = array("h", bytes(2 * len(self.readings)))
+        terms = []
+        for place, channel in enumerate(self._channels):
+            terms += scale_terms(self.resolution[place], channel["step"], channel["offset"])
+        self._terms = array("i", terms)
+
+    def _open(self, name: str, own: list) -> None:
+        sensor = _driver(name)([self._channels[place] for place in own], self._rate_hz, self._board)
+        for index, place in enumerate(own):
+            self.resolution[place] = sensor.resolution[index]
+        has_fifo = name in _BUILT_IN and hasattr(sensor, "drain")
+        if has_fifo or hasattr(sensor, "poll"):
+            if self._pacer:
+                raise ValueError("only one sensor may set the pace")
+            self._pacer = sensor
+            self._fifo = sensor if has_fifo else None
+        values = sensor.readings if has_fifo else array("i", [0] * len(own))
+        self._sensors.append((sensor, own, values))
 
     def _sample(self, now: int) -> int:
-        state = self._pacer.poll(now) if self._pacer else self._tick(now)
+        if self._fifo:
+            self.rows = self._fifo.drain(now)
+            state = SAMPLE if self.rows > 0 else GAP if self.rows else NOTHING
+        else:
+            state = self._pacer.poll(now) if self._pacer else self._tick(now)
         if state != SAMPLE:
             # A fault lasts until a good sample ends it.
             return FAULT if self.problem else state
-        for sensor, places, values in self._sensors:
-            sensor.read(values)
-            for index in range(len(places)):
-                place = places[index]
-                self.readings[place] = values[index]
-                self.sample[place] = self._scales[place].count(values[index])
+        if self.punctual:
+            for index in range(len(self._sensors)):
+                self._read(self._sensors[index])
+        _kernels.scale(self._terms, self.readings, self.sample, len(self._channels), self.rows)
         self.problem = ""
         return SAMPLE
+
+    def _read(self, entry: tuple) -> None:
+        sensor, places, values = entry
+        if sensor is not self._fifo:
+            sensor.read(values)
+        for index in range(len(places)):
+            self.readings[places[index]] = values[index]
 
     def _tick(self, now: int) -> int:
         late = since(now, self._due)

@@ -1,12 +1,13 @@
 """The MPU-6050 and the chips that are sold under its name. Readings are in g and deg/s.
 
-The chip samples on its own clock into its FIFO, so a busy node loses nothing.
+The chip samples on its own clock into its FIFO, so a busy or sleeping node loses nothing.
 """
 
 from array import array
 
+from ..kernels.arithmetic import load_kernels
+from ..kernels.plain.sampling import AXES, ONE, PHASE, PRIMED
 from ..platform.ticks import since
-from ..source import GAP, NOTHING, SAMPLE
 from .bus import open_i2c
 
 OUTPUTS = ("ax", "ay", "az", "gx", "gy", "gz")
@@ -34,12 +35,12 @@ _PWR_MGMT_2 = 0x6C
 _FIFO_COUNT = 0x72
 _FIFO_R_W = 0x74
 
-_PACKET = 12
 _BANDWIDTHS_HZ = (184, 94, 44, 21, 10, 5)  # filter settings 1 to 6, all on the 1 kHz clock
 _SETTLE_MS = 100
 _SILENT_MS = 1000
-_STUCK_PACKETS = 16  # a working accelerometer's noise is a few steps even at rest
-_ONE = 4096  # a chip period, in the resampler
+_LONGEST_WAIT_MS = 1000
+
+_kernels = load_kernels("sampling")
 
 
 def _range(channels: list, prefix: str, smallest: int) -> int:
@@ -52,11 +53,15 @@ def _range(channels: list, prefix: str, smallest: int) -> int:
 
 
 class Sensor:
+    """`drain` puts rows of readings in `readings`."""
+
     def __init__(self, channels: list, rate_hz: float, board: dict) -> None:
-        self._axes = [OUTPUTS.index(channel["output"]) for channel in channels]
+        axes = [OUTPUTS.index(channel["output"]) for channel in channels]
         self._i2c = open_i2c(board)
         identity = self._find()
-        self._full = (1024 if identity == 0x68 else 512) - _PACKET
+        rotation = max(axes) >= 3
+        self._packet = 12 if rotation else 6
+        self._full = (1024 if identity == 0x68 else 512) - self._packet
 
         # The chip divides 1 kHz by a whole number. For other rates it runs faster, and we
         # interpolate.
@@ -64,65 +69,77 @@ class Sensor:
         self._chip_ms = round(period_ms)
         if self._chip_ms > 250 or abs(self._chip_ms - period_ms) > period_ms / 10000:
             self._chip_ms = max(1, min(100, int(period_ms / 2)))
-        self._stride = round(period_ms / self._chip_ms * _ONE)
         low_pass = min(6, 1 + len([hz for hz in _BANDWIDTHS_HZ if hz > rate_hz / 2]))
         accel, gyro = _range(channels, "a", 2), _range(channels, "g", 250)
-        self.resolution = [
-            ((2 << accel) if axis < 3 else (250 << gyro)) / 32768 for axis in self._axes
-        ]
-        self._shaken = 4096 >> accel  # a quarter of a g
+        self.resolution = [((2 << accel) if axis < 3 else (250 << gyro)) / 32768 for axis in axes]
 
-        self._write(_PWR_MGMT_1, 1)  # awake, on the gyroscope's clock
-        self._write(_PWR_MGMT_2, 0)
+        # Awake, on the gyroscope's clock. Without that it draws an eighth, on a rougher clock.
+        self._write(_PWR_MGMT_1, 1 if rotation else 0)
+        self._write(_PWR_MGMT_2, 0 if rotation else 7)
         self._write(_CONFIG, low_pass)
         self._write(_SMPLRT_DIV, self._chip_ms - 1)
         self._write(_GYRO_CONFIG, gyro << 3)
         self._write(_ACCEL_CONFIG, accel << 3)
         if identity != 0x68:  # the later chips filter acceleration separately
             self._write(_ACCEL_CONFIG_2, low_pass)
-        self._write(_FIFO_EN, 0x78)
+        self._write(_FIFO_EN, 0x78 if rotation else 0x08)
 
+        stride, jolt = round(period_ms / self._chip_ms * ONE), 4096 >> accel  # a quarter of a g
+        settings = [self._packet // 2, len(axes), stride, jolt]
+        self._state = array("i", settings + [0] * (AXES - len(settings)) + axes)
         self._count = bytearray(2)
-        self._packet = bytearray(_PACKET)
-        self._before, self._latest = array("i", [0] * 6), array("i", [0] * 6)
-        self._running = self._seen_alive = False
-        self._asked = self._heard = -1
-        self._packets = self._phase = self._same_accel = self._same_gyro = 0
+        self._running = self._emptied = False
+        self._heard = -1
+        # The rest of the FIFO is for a node that is held up, and for a chip that runs fast.
+        batch = min(self._full // self._packet * 3 // 5, _LONGEST_WAIT_MS // self._chip_ms)
+        self._wait_ms = batch * self._chip_ms
+        most = batch + batch // 8 + 1
+        self.readings = array("i", bytes(4 * most * len(axes)))
+        fifo = memoryview(bytearray(most * self._packet))
+        # The bus fills a whole buffer, and a slice that is made when needed would allocate.
+        self._views = [fifo[: (packets + 1) * self._packet] for packets in range(most)]
 
-    def poll(self, now: int) -> int:
+    def single(self) -> None:
+        """Give each sample as it comes, since other sensors are read with it."""
+        del self._views[1:]
+        self._wait_ms = max(1, self._chip_ms >> 2)
+
+    def wait_ms(self, now: int) -> int:
+        return self._wait_ms if self._running else _SETTLE_MS
+
+    def drain(self, now: int) -> int:
+        """The number of new rows; 0 when there are no more for now, and -1 after an overflow."""
         if not self._running:
             if self._heard < 0:
                 self._heard = now
             elif since(now, self._heard) >= _SETTLE_MS:
                 self._restart(now)
-            return NOTHING
-        while self._asked < 0 or since(now, self._asked) > self._chip_ms >> 2:
+            return 0
+        while not (self._emptied and now == self._heard):
             self._i2c.readfrom_mem_into(self._address, _FIFO_COUNT, self._count)
             waiting = self._count[0] << 8 | self._count[1]
             if waiting > self._full:  # an overflow drops bytes, not packets, so the axes slip
                 self._restart(now)
-                return GAP
-            if waiting < _PACKET:
+                return -1
+            if waiting < self._packet:
                 if since(now, self._heard) > _SILENT_MS:
                     raise OSError("the MPU-6050 has stopped sampling")
-                self._asked = now
                 break
-            self._asked = -1
             self._heard = now
-            self._take_packet()
-            if self._packets > 1 and self._seen_alive:
-                self._phase -= _ONE
-                if self._phase <= 0:
-                    self._phase += self._stride
-                    return SAMPLE
-        return NOTHING
+            rows = self._take(waiting // self._packet)
+            if rows:
+                return rows
+        return 0
 
-    def read(self, values: array) -> None:
-        back = self._stride - self._phase  # how far the sample lies before the latest packet
-        for index in range(len(self._axes)):
-            axis = self._axes[index]
-            latest = self._latest[axis]
-            values[index] = latest + ((self._before[axis] - latest) * back + _ONE // 2) // _ONE
+    def _take(self, waiting: int) -> int:
+        packets = min(waiting, len(self._views))
+        self._emptied = packets == waiting
+        view = self._views[packets - 1]
+        self._i2c.readfrom_mem_into(self._address, _FIFO_R_W, view)
+        rows = _kernels.unpack(self._state, view, self.readings, packets)
+        if rows < 0:
+            raise OSError("the MPU-6050 is stuck on one reading")
+        return rows
 
     def _find(self) -> int:
         for address in ADDRESSES:
@@ -145,35 +162,4 @@ class Sensor:
         self._i2c.writeto_mem(self._address, _USER_CTRL, b"\x40")
         self._running = True
         self._heard = now
-        self._packets = 0
-        self._phase = _ONE
-
-    def _take_packet(self) -> None:
-        packet = self._packet
-        self._i2c.readfrom_mem_into(self._address, _FIFO_R_W, packet)
-        before, latest = self._latest, self._before
-        self._before, self._latest = before, latest
-        moved = turned = 0
-        for axis in range(6):
-            latest[axis] = ((packet[2 * axis] << 8 | packet[2 * axis + 1]) ^ 0x8000) - 0x8000
-            change = abs(latest[axis] - before[axis])
-            if axis < 3:
-                moved += change
-            else:
-                turned += change
-        if self._packets < 2:
-            self._packets += 1
-        if self._packets > 1:
-            self._check_alive(moved, turned)
-
-    def _check_alive(self, moved: int, turned: int) -> None:
-        self._same_accel = 0 if moved else self._same_accel + 1
-        # A gyroscope at rest can repeat itself, but not while the board is being thrown about.
-        if turned:
-            self._same_gyro = 0
-        elif moved > self._shaken:
-            self._same_gyro += 1
-        if self._same_accel >= _STUCK_PACKETS or self._same_gyro >= _STUCK_PACKETS:
-            raise OSError("the MPU-6050 is stuck on one reading")
-        if moved and not self._same_gyro:
-            self._seen_alive = True
+        self._state[PRIMED], self._state[PHASE] = 0, ONE

@@ -6,8 +6,8 @@ trainer's `round((reading - offset) / step)`.
 
 from math import ceil, floor
 
-_FULL = 16383
-_SHIFT = 15
+from ..kernels.plain.sampling import FULL, SHIFT
+
 _LARGEST = (1 << 30) - 1
 
 
@@ -15,34 +15,17 @@ def _small(value: float) -> int:
     return max(-_LARGEST, min(_LARGEST, round(value)))
 
 
-class Scale:
-    def __init__(self, resolution: float, step: float, offset: float) -> None:
-        """A negative `step` turns an axis round."""
-        self._sign = -1 if step < 0 else 1
-        gain = resolution / abs(step)
-        centre = offset / resolution
-        self._low = _small(ceil(centre - _FULL / gain))
-        self._high = _small(floor(centre + _FULL / gain))
-        self._zero = _small(centre)
-        rest = (self._zero - centre) * gain
-        # A reading much finer than a count loses its low bits, so that the gain keeps its own.
-        self._coarsen = 0
-        while gain < 0.25:
-            gain *= 2
-            self._coarsen += 1
-        self._gain = _small(gain * (1 << _SHIFT))
-        self._half = (1 << self._coarsen) >> 1
-        self._rest = _small((rest + 0.5) * (1 << _SHIFT))
-
-    def count(self, reading: int) -> int:
-        if reading < self._low:
-            return -_FULL * self._sign
-        if reading > self._high:
-            return _FULL * self._sign
-        distance = (reading - self._zero + self._half) >> self._coarsen
-        count = (distance * self._gain + self._rest) >> _SHIFT
-        if count > _FULL:
-            count = _FULL
-        elif count < -_FULL:
-            count = -_FULL
-        return count * self._sign
+def scale_terms(resolution: float, step: float, offset: float) -> "list[int]":
+    """One channel's terms for the `scale` kernel. A negative `step` turns an axis round."""
+    gain = resolution / abs(step)
+    centre = offset / resolution
+    low, high = _small(ceil(centre - FULL / gain)), _small(floor(centre + FULL / gain))
+    zero = _small(centre)
+    rest = _small(((zero - centre) * gain + 0.5) * (1 << SHIFT))
+    # A reading much finer than a count loses its low bits, so that the gain keeps its own.
+    coarsen = 0
+    while gain < 0.25:
+        gain *= 2
+        coarsen += 1
+    zero -= (1 << coarsen) >> 1
+    return [low, high, zero, coarsen, _small(gain * (1 << SHIFT)), rest, -1 if step < 0 else 1]

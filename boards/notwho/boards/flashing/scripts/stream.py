@@ -25,8 +25,10 @@ def stream(config: dict, samples: int, patience_ms: int) -> None:
         if state == SAMPLE:
             if broken:
                 print("R", since(now, began), *source.resolution)
-            print("S", *source.readings)
-            samples -= 1
+            width = len(source.resolution)
+            for row in range(min(source.rows, samples) if samples > 0 else source.rows):
+                print("S", *source.readings[row * width : (row + 1) * width])
+                samples -= 1
             last, problem, broken = now, "", False
             continue
         broken = broken or state in (GAP, FAULT)

@@ -21,12 +21,17 @@ def root(square: int) -> int:
     return value
 
 
-def push(_a: int, _b: int, _c: int, ring: "array", sample: "array", layout: "array") -> None:
-    """Store one count for each channel, and each vector's magnitude."""
+def push(rows: int, _a: int, _b: int, ring: "array", counts: "array", layout: "array") -> None:
+    """Store `rows` samples: a count for each channel, and each vector's magnitude."""
+    for row in range(rows):
+        _push(ring, counts, row * layout[0], layout)
+
+
+def _push(ring: "array", counts: "array", first: int, layout: "array") -> None:
     channels, window, position = layout[0], layout[2], layout[3]
     for signal in range(layout[1]):
         if signal < channels:
-            value = max(1 - _OFFSET, min(_OFFSET - 1, sample[signal]))
+            value = max(1 - _OFFSET, min(_OFFSET - 1, counts[first + signal]))
         else:
             square = 0
             for axis in range(3):
