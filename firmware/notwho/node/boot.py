@@ -8,11 +8,13 @@ from .configuration import exists, load_config
 from .links import open_links
 from .platform import system
 from .platform.entropy import Entropy
+from .platform.resting import Rest
 from .platform.storage import Storage
 from .runtime import Node
 from .services.gauges import Gauges
 
 _REPLAYS = ("replay.bin", "/sd/replay.bin")
+_AWAKE_S = 20  # after a reset, so that `flash` can break in: a sleeping chip hears no Ctrl-C
 _CRASH_PAUSE_MS = 10_000  # time to read the error and to break in; it also spares the flash
 
 
@@ -56,10 +58,13 @@ def serve(watchdog: system.Watchdog) -> None:
     gc.collect()
     if system.MICROPYTHON:
         gc.threshold(-1)
+    rest = Rest(readiness, node.punctual)
     while True:
-        wait_ms = node.step(system.now_ms())
+        now = system.now_ms()
+        wait_ms = node.step(now)
         watchdog.feed()
-        system.sleep_ms(wait_ms) if not node.context.replay else readiness.wait(wait_ms)
+        asleep = getattr(node.switchboard, "asleep", False)
+        rest.wait(now, wait_ms, asleep and node.context.uptime_s >= _AWAKE_S)
 
 
 def _keep_traceback(error: Exception) -> None:

@@ -56,6 +56,7 @@ class Node:
         )
         node.now = now
         self.schedule = node.schedule
+        self.punctual = bool(source and source.punctual and not replay)
         self.services: list[Service] = []
         self._loaded: dict[str, Service] = {}
         self._payload = Payload()

@@ -56,7 +56,8 @@ class Readiness:
         return False
 
 
-def _machine(name: str) -> "Any":
+def from_machine(name: str) -> "Any":
+    """None where the port has no such thing."""
     try:
         import machine
     except ImportError:
@@ -68,7 +69,7 @@ class Watchdog:
     """Resets a board whose loop has stopped. Where there is no such hardware it does nothing."""
 
     def __init__(self) -> None:
-        self._make = _machine("WDT")
+        self._make = from_machine("WDT")
         self._timer = None
         self.fired = reset_cause() == 3
 
@@ -88,18 +89,18 @@ class Watchdog:
 
 def reset_cause() -> int:
     """The ESP32's own number for it, or 0."""
-    cause = _machine("reset_cause")
+    cause = from_machine("reset_cause")
     return cause() if cause else 0
 
 
 def analogue_input(pin: int) -> "Any":
     """None where there is no converter."""
-    adc = _machine("ADC")
-    return adc and adc(_machine("Pin")(pin), atten=adc.ATTN_11DB)
+    adc = from_machine("ADC")
+    return adc and adc(from_machine("Pin")(pin), atten=adc.ATTN_11DB)
 
 
 def reset() -> None:
     """Returns only where there is no board to reset."""
-    action = _machine("reset")
+    action = from_machine("reset")
     if action:
         action()

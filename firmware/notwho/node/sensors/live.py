@@ -8,7 +8,8 @@ from ..platform.ticks import after, since
 from ..source import FAULT, GAP, NOTHING, SAMPLE, Source
 from .scale import scale_terms
 
-_BUILT_IN = ("mpu6050", "adc", "digital")
+_WITH_FIFO = "mpu6050"
+_BUILT_IN = (_WITH_FIFO, "adc", "digital")
 _RETRY_MS = 1000
 # A polled sensor that is read this many periods late has missed samples.
 _LATE_PERIODS = 3
@@ -24,7 +25,7 @@ def _driver(name: str) -> type:
 
 
 class LiveSource(Source):
-    """A sensor with a FIFO (it has `drain`) or a clock (`poll`) sets the pace; else the board does.
+    """A sensor with a FIFO or a clock (it has `poll`) sets the pace; otherwise the board does.
 
     `readings` holds the drivers' integers and `resolution` what one of each is worth.
     """
@@ -34,6 +35,7 @@ class LiveSource(Source):
         self.readings = array("i", [0] * len(channels))
         self.resolution = [0.0] * len(channels)
         self.problem = ""
+        self.punctual = any(channel.get("driver") != _WITH_FIFO for channel in channels)
         self._channels = channels
         self._rate_hz = rate_hz
         self._board = board
@@ -79,7 +81,6 @@ class LiveSource(Source):
             places.setdefault(channel["driver"], []).append(place)
         for name, own in places.items():
             self._open(name, own)
-        self.punctual = not self._fifo or len(places) > 1
         if self._fifo and self.punctual:
             self._fifo.single()
         elif self._fifo:
@@ -94,7 +95,7 @@ class LiveSource(Source):
         sensor = _driver(name)([self._channels[place] for place in own], self._rate_hz, self._board)
         for index, place in enumerate(own):
             self.resolution[place] = sensor.resolution[index]
-        has_fifo = name in _BUILT_IN and hasattr(sensor, "drain")
+        has_fifo = name == _WITH_FIFO
         if has_fifo or hasattr(sensor, "poll"):
             if self._pacer:
                 raise ValueError("only one sensor may set the pace")

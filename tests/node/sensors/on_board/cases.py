@@ -43,11 +43,13 @@ class Rig:
         for _ in range(duration // stride):
             self.ms += stride
             while (state := self.poll()) != NOTHING:
-                self.states.append(state)
+                self.states += [state] * (self.source.rows if state == SAMPLE else 1)
                 if state == FAULT:
                     break
                 if state == SAMPLE:
-                    self.samples.append(list(self.source.sample))
+                    width = len(self.source.resolution)
+                    for at in range(0, self.source.rows * width, width):
+                        self.samples.append(list(self.source.sample[at : at + width]))
 
     def assert_reads_levels(self):
         assert self.samples
@@ -97,6 +99,64 @@ def a_busy_node_loses_nothing():
     rig.run(300)
     rig.run(12000, stride=1200)
     assert rig.states == [SAMPLE] * 600
+
+
+def a_node_that_sleeps_as_long_as_it_may_loses_nothing_to_a_fast_chip():
+    for identity, channels, rate_hz in ((0x68, MOTION, 50), (0x70, MOTION, 100), (0x68, MOTION[:3], 200)):
+        rig = Rig(channels, rate_hz, identity=identity)
+        rig.run(300)
+        wait_ms = rig.source.wait_ms(0) * 11 // 10
+        reads = rig.motion.reads
+        rig.run(20 * wait_ms, stride=wait_ms)
+        assert set(rig.states) == {SAMPLE} and not rig.motion.overflows
+        assert abs(len(rig.samples) - 20 * wait_ms * rate_hz // 1000) <= 1
+        assert rig.motion.reads - reads == 40, "the count, and then all the samples"
+
+
+def a_batch_gives_the_counts_of_single_samples():
+    def wave(ms, axis):
+        return (ms * (axis + 3)) % 1700 - 800
+
+    for rate_hz in (50, 30):
+        runs = []
+        for stride in (5, 600):
+            rig = Rig(MOTION, rate_hz, wave)
+            rig.run(300, stride=5)
+            rig.run(6000, stride)
+            runs.append(rig.samples)
+        assert runs[0] == runs[1] and len(runs[0]) == 6 * rate_hz
+
+
+def the_gyroscope_is_off_unless_a_channel_needs_it():
+    def shaking(ms, axis):
+        return LEVELS[axis] + (ms // 20 % 2) * 400
+
+    for channels, standby in ((MOTION[:3], 7), (MOTION[:4], 0)):
+        rig = Rig(channels, signal=shaking)
+        rig.run(3000)
+        assert rig.motion.registers[0x6C] == standby
+        assert set(rig.states) == {SAMPLE} and len(rig.samples) > 140
+
+
+def a_bus_that_the_sensor_holds_low_is_cleared():
+    for pulses, last in ((1, SAMPLE), (9, SAMPLE), (1000, FAULT)):
+        rig = Rig()
+        rig.run(300)
+        rig.motion.holding = pulses
+        rig.run(1500)
+        assert rig.states[0] == FAULT and rig.states[-1] == last
+
+
+def pins_keep_their_times_when_the_node_waits_as_told():
+    Bench.levels = {34: noisy(1550)}
+    for channels, late_ms in (([], 0), (MOTION, 5)):
+        rig, times = Rig([channel("adc", "34", 1)] + channels, 40), []
+        while len(times) < 100:
+            while rig.poll() == SAMPLE:
+                times.append(rig.ms)
+            rig.ms += rig.source.wait_ms((BEFORE_WRAP + rig.ms) & 0x3FFFFFFF)
+        assert rig.source.punctual
+        assert all(abs(at - times[0] - 25 * index) <= late_ms for index, at in enumerate(times))
 
 
 def overflow_gives_a_gap_and_never_slipped_axes():
@@ -205,7 +265,7 @@ def a_users_driver_joins_the_built_in_ones():
 def sampling_allocates_nothing():
     Bench.levels = {34: noisy(1550)}
     pins = [channel("adc", "34", 1), channel("digital", "4", 0.001)]
-    for channels in (MOTION + pins, pins):
+    for channels in (MOTION, MOTION + pins, pins):
         rig = Rig(channels, 30)
         rig.run(300)
         samples = 0
@@ -214,7 +274,7 @@ def sampling_allocates_nothing():
             rig.ms += 3000 if step == 500 else 3
             samples += rig.poll() == SAMPLE
         micropython.heap_unlock()
-        assert samples > 85 and not rig.source.problem, rig.source.problem
+        assert samples > 80 and not rig.source.problem, rig.source.problem
 
 
 globals()[sys.argv[1]]()

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 import notwho.node
 from notwho.boards.virtual.micropython import find_micropython
-from notwho.node.sensors.scale import Scale
+from notwho.node.kernels.plain import sampling
+from notwho.node.sensors.scale import scale_terms
 
-CASES = Path(__file__).parent / "on_board" / "sensor_cases.py"
+CASES = Path(__file__).parent / "on_board" / "cases.py"
 NAMES = [
     node.name
     for node in ast.parse(CASES.read_text()).body
@@ -58,4 +59,6 @@ def test_counts_match_the_trainers_within_small_integers(resolution, gain, centr
     step, offset = sign * resolution / gain, centre * resolution
     reading = round(centre + count / gain)
     exact = max(-16383, min(16383, (reading * resolution - offset) / step))
-    assert abs(Scale(resolution, step, offset).count(Small(reading)) - round(exact)) <= 1
+    counts = [0]
+    sampling.scale(scale_terms(resolution, step, offset), [Small(reading)], counts, 1, 1)
+    assert abs(counts[0] - round(exact)) <= 1

@@ -3,6 +3,8 @@ sheet, and knows nothing of our driver. Once running, nothing here allocates."""
 
 import sys
 
+SCL, SDA = 22, 21
+
 
 class Motion:
     """An MPU-6050. `signal(ms, axis)` gives three axes in mg, then three in 0.1 deg/s."""
@@ -13,6 +15,8 @@ class Motion:
         self.plugged = True
         self.frozen = ()  # axes
         self.noise = 1
+        self.reads = 0
+        self.holding = 0  # clock pulses until it lets go of the data line
         self.power_up()
 
     def power_up(self):
@@ -24,7 +28,8 @@ class Motion:
 
     def advance(self):
         registers, now = self.registers, self.clock()
-        if registers[0x6B] & 0x40:
+        if registers[0x6B] & 0x40 or (registers[0x6B] & 7 == 1 and registers[0x6C] & 4):
+            # Asleep, or on the clock of a gyroscope that is in standby.
             self.sampled = now
         period = registers[0x19] + 1
         # Without the low-pass filter the divider counts at 8 kHz.
@@ -37,7 +42,7 @@ class Motion:
     def convert(self):
         registers = self.registers
         for axis in range(6):
-            if axis in self.frozen:
+            if axis in self.frozen or registers[0x6C] & 0x20 >> axis:  # or in standby
                 continue
             if axis < 3:
                 value = self.signal(self.sampled, axis) * (16384 >> (registers[0x1C] >> 3 & 3))
@@ -67,6 +72,7 @@ class Motion:
 
     def read(self, register, buffer):
         self.advance()
+        self.reads += 1
         self.registers[0x72], self.registers[0x73] = self.count >> 8, self.count & 255
         for index in range(len(buffer)):
             if register != 0x74:
@@ -97,12 +103,23 @@ class Bench:
 
 
 class Pin:
-    IN, PULL_UP, PULL_DOWN = 1, 2, 3
+    IN, PULL_UP, PULL_DOWN, OPEN_DRAIN = 1, 2, 3, 7
 
     def __init__(self, number, mode=None, pull=None):
-        self.number, self.pull = number, pull
+        self.number = number
+        self.init(mode, pull)
 
-    def value(self):
+    def init(self, mode, pull, value=1):
+        self.mode, self.pull, self.driven = mode, pull, value
+
+    def value(self, level=None):
+        held = Bench.motion and Bench.motion.holding
+        if level is not None:
+            if held and self.number == SCL and self.mode == Pin.OPEN_DRAIN and level < self.driven:
+                Bench.motion.holding -= 1
+            self.driven = level
+        if held and self.number == SDA:
+            return 0
         return Bench.levels.get(self.number, int(self.pull == Pin.PULL_UP))
 
 
@@ -121,7 +138,7 @@ class ADC:
 
 class I2C:
     def __init__(self, id, *, scl, sda, freq):
-        self.wired = scl.number == 22 and sda.number == 21
+        self.wired = scl.number == SCL and sda.number == SDA
 
     def scan(self):
         motion = Bench.motion
@@ -131,6 +148,8 @@ class I2C:
         motion = Bench.motion
         if not (self.wired and motion and motion.plugged and address == motion.address):
             raise OSError(19)
+        if motion.holding:
+            raise OSError(116)
         return motion
 
     def readfrom_mem_into(self, address, register, buffer):

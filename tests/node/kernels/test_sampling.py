@@ -1,0 +1,56 @@
+"""The sampling kernels as Xtensa and RV32 machine code, against their plain twins."""
+
+import copy
+from array import array
+
+import numpy as np
+import pytest
+
+from notwho.node.kernels.plain import sampling, window
+from notwho.node.sensors.scale import scale_terms
+
+pytestmark = pytest.mark.parametrize("core", ["xtensa", "rv32"])
+
+
+def agree(chip, module, name, *arguments):
+    """Gives the answer. The arguments end as the kernel left them."""
+    on_chip = copy.deepcopy(arguments)
+    answer = getattr(module, name)(*arguments) or 0
+    got = chip.call(module.__name__.rpartition(".")[2], name, *on_chip)
+    assert on_chip == arguments and (got == answer or name != "unpack")
+    return answer
+
+
+def test_packets_become_the_same_readings(chips, core):
+    rng, answers = np.random.default_rng(0), set()
+    for width, stride in ((3, 4096), (6, 4096), (6, 8533), (3, 40960)):
+        settings = [width, 2, stride, 512, sampling.ONE]
+        state = array("i", settings + [0] * (sampling.AXES - 5) + [width - 1, 0])
+        for frozen in ([], [], [3, 4, 5], [0, 1, 2]):
+            packets = rng.choice([-32768, -1, 0, 77, 32767], (20, 6))
+            packets[:, frozen] = 5
+            fifo = bytearray(packets[:, :width].astype(">i2").tobytes())
+            on_chip, readings = array("i", state), array("i", [0] * 40)
+            if sampling.unpack(on_chip, fifo, readings, 20) < 0:  # the state no longer matters
+                assert chips[core].call("sampling", "unpack", state, fifo, readings, 20) == -1
+                answers.add(-1)
+                break
+            answers.add(agree(chips[core], sampling, "unpack", state, fifo, readings, 20))
+    assert {-1, 20, 2} <= answers
+
+
+def test_readings_become_the_same_counts(chips, core):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        gains, centres = 10 ** rng.uniform(-3, 3, 4), rng.uniform(-1e6, 1e6, 4)
+        steps = rng.choice([-1, 1], 4) / gains
+        terms = array("i", np.ravel([scale_terms(1, *pair) for pair in zip(steps, centres, strict=True)]))
+        readings = array("i", (centres + rng.uniform(-2e4, 2e4, (9, 4)) / gains).astype(int).ravel())
+        agree(chips[core], sampling, "scale", terms, readings, array("h", [0] * 36), 4, 9)
+
+
+def test_a_batch_longer_than_the_window_is_pushed_whole(chips, core):
+    counts = array("h", np.random.default_rng(0).integers(-32768, 32768, 3 * 11))
+    layout = array("i", [3, 4, 8, 5, 2, 0, 1])
+    agree(chips[core], window, "push", 11, 0, 0, array("H", [0] * 64), counts, layout)
+    assert layout[3] == 0
