@@ -1,16 +1,15 @@
-"""The firmware's source as a node gets it: line for line, with integer constants written in.
-
-On MicroPython a global name costs RAM, for its text and in each module that imports it, and
-`const` does not reach across modules. Without this step a node would not fit a 128 KB heap.
-"""
+"""The firmware that a node gets: all but the roles and links that it does not use."""
 
 import ast
 import functools
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import notwho.node
+from notwho.node.roles.table import ROLES, role_path
+
+from .folding import shipped_source
 
 _ROOT = Path(notwho.node.__file__).parent
 _MAIN = b"""import gc
@@ -22,112 +21,61 @@ from notwho.node.boot import run
 
 run()
 """
-_OPTIONAL = ("fields", "events")  # a node gets those that its sender names
-_CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]*")
+_LINKS = {"udp": "udp", "espnow": "radio", "console": "serial", "uart": "serial"}  # their modules
 
 
-def firmware_files(packages: Collection[str] = _OPTIONAL) -> dict[str, bytes]:
-    """The firmware, by its path in a node's folder."""
-    files = {"main.py": _MAIN, "notwho/__init__.py": b""}
-    for path in sorted(_ROOT.rglob("*.py")):
-        relative = path.relative_to(_ROOT)
-        if relative.parts[0] in packages or relative.parts[0] not in _OPTIONAL:
-            source = path.read_bytes() if "viper" in relative.parts else _folded(path).source
-            files[f"notwho/node/{relative.as_posix()}"] = source
-    return files
+def firmware_files(config: Mapping[str, Any] | None = None) -> dict[str, bytes]:
+    """The firmware for a node with that config, or all of it, by its path in the node's folder."""
+    modules = _matching("**/*.py")
+    if config is not None:
+        barred = {_ROOT / f"links/{name}.py" for name in _LINKS.values()}
+        barred -= {_ROOT / f"links/{_LINKS[kind]}.py" for kind in config["links"]}
+        if not config["precodes"]:
+            barred |= _matching("precoder/**/*.py") | {_module_of(ROLES["codes"])}
+        # What no role or link imports stays, since a table may load it by its name.
+        common = modules - _with_imports([*map(_module_of, ROLES.values()), *barred])
+        modules = _with_imports([*common, _module_of(role_path(dict(config)))], barred)
+    return {"main.py": _MAIN, "notwho/__init__.py": b""} | _files(modules)
+
+
+def sensor_files() -> dict[str, bytes]:
+    """What a board needs to read its sensors, with no node."""
+    kernels = _matching("kernels/*/*.py") - _matching("kernels/*/buffers.py")
+    return _files(_with_imports(_matching("sensors/*.py") | kernels))
+
+
+def _matching(pattern: str) -> set[Path]:
+    return set(_ROOT.glob(pattern))
+
+
+def _module_of(class_path: str) -> Path:
+    return _ROOT.joinpath(*class_path.split(".")[:-1]).with_suffix(".py")
+
+
+def _files(modules: Iterable[Path]) -> dict[str, bytes]:
+    return {
+        f"notwho/node/{path.relative_to(_ROOT).as_posix()}": shipped_source(path)
+        for path in sorted(modules)
+    }
+
+
+def _with_imports(modules: Iterable[Path], barred: Collection[Path] = ()) -> set[Path]:
+    found, waiting = set(), list(modules)
+    while waiting:
+        if (path := waiting.pop()) not in found and path not in barred:
+            found.add(path)
+            waiting += _imports(path)
+    return found
 
 
 @functools.cache
-def _folded(path: Path) -> "_Module":
-    return _Module(path)
-
-
-class _Module(ast.NodeVisitor):
-    """A module's integer `constants`, and its `source` with their values in place of them."""
-
-    def __init__(self, path: Path) -> None:
-        self.constants: dict[str, int] = {}
-        self._path = path
-        self._lines = path.read_bytes().splitlines()
-        self._modules: dict[str, Path] = {}
-        self._inlined: set[str] = set()
-        self._used: set[str] = set()
-        self._edits: list[tuple[ast.expr, int]] = []
-        body = ast.parse(b"\n".join(self._lines)).body
-        needless = [statement for statement in body if not self._take(statement)]
-        for node, value in sorted(self._edits, key=lambda edit: -edit[0].col_offset):
-            line = self._lines[node.lineno - 1]
-            text = b"(%d)" % value if value < 0 else b"%d" % value
-            self._lines[node.lineno - 1] = (
-                line[: node.col_offset] + text + line[node.end_col_offset :]
-            )
-        for statement in body:
-            if statement in needless:
-                self._replace(statement, "")
-            elif isinstance(statement, ast.ImportFrom):
-                self._trim(statement)
-        self.source = b"\n".join(self._lines) + b"\n"
-
-    def _take(self, statement: ast.stmt) -> bool:
-        """Note what a top-level statement defines and uses. False if a node has no need of it."""
-        match statement:
-            case ast.ImportFrom(level=level) if level:
-                self._note_import(statement)
-            case ast.If(test=ast.Name(id="TYPE_CHECKING"), orelse=[]):
-                return False
-            case ast.Assign(targets=[ast.Name(id=name)]) if _CONSTANT.fullmatch(name):
-                if (value := self._evaluate(statement.value)) is not None:
-                    self.constants[name] = value
-                    if name.startswith("_") or name == "TYPE_CHECKING":
-                        return False
-        self.visit(statement)
-        return True
-
-    def _note_import(self, statement: ast.ImportFrom) -> None:
-        origin = self._path.parents[statement.level - 1]
-        origin = origin.joinpath(*(statement.module or "").split("."))
-        for alias in statement.names:
-            local = alias.asname or alias.name
-            if origin.is_dir():
-                self._modules[local] = origin / f"{alias.name}.py"
-            elif _CONSTANT.fullmatch(alias.name):
-                theirs = _folded(origin.with_suffix(".py")).constants
-                if alias.name in theirs:
-                    self.constants[local] = theirs[alias.name]
-                    self._inlined.add(local)
-
-    def _evaluate(self, expression: ast.expr) -> int | None:
-        """The value of integer arithmetic on literals and known constants; else None."""
-        arithmetic = (ast.Constant, ast.BinOp, ast.UnaryOp, ast.operator, ast.unaryop, ast.Load)
-        for part in ast.walk(expression):
-            if not isinstance(part, arithmetic) and getattr(part, "id", "") not in self.constants:
-                return None
-        value = eval(ast.unparse(expression), {}, self.constants)
-        return value if isinstance(value, int) else None
-
-    def visit_Name(self, node: ast.Name) -> None:
-        if isinstance(node.ctx, ast.Load) and node.id in self.constants:
-            self._edits.append((node, self.constants[node.id]))
-        else:
-            self._used.add(node.id)
-
-    def visit_Attribute(self, node: ast.Attribute) -> None:
-        owner = getattr(node.value, "id", "")
-        if owner in self._modules and _CONSTANT.fullmatch(node.attr):
-            theirs = _folded(self._modules[owner]).constants
-            if node.attr in theirs and node.lineno == node.end_lineno:
-                self._inlined.add(owner)
-                self._edits.append((node, theirs[node.attr]))
-                return
-        self.generic_visit(node)
-
-    def _trim(self, statement: ast.ImportFrom) -> None:
-        spent = self._inlined - self._used
-        kept = [alias for alias in statement.names if (alias.asname or alias.name) not in spent]
-        if len(kept) < len(statement.names):
-            shorter = ast.ImportFrom(statement.module, kept, statement.level)
-            self._replace(statement, ast.unparse(shorter) if kept else "")
-
-    def _replace(self, statement: ast.stmt, text: str) -> None:
-        first, end = statement.lineno - 1, statement.end_lineno or 0
-        self._lines[first:end] = [text.encode()] + [b""] * (end - first - 1)
+def _imports(path: Path) -> list[Path]:
+    """The modules that loading or running this one may load, its packages among them."""
+    named = list(path.parents)
+    for node in ast.walk(ast.parse(shipped_source(path))):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            origin = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            named += [origin, *(origin / alias.name for alias in node.names)]
+    named = [name for name in named if name.is_relative_to(_ROOT)]
+    files = (name / "__init__.py" if name.is_dir() else name.with_suffix(".py") for name in named)
+    return [file for file in files if file.is_file()]
