@@ -1,7 +1,8 @@
 """Recordings from the flash, in place of a sensor. Windows are numbered on across recordings.
 
 The file, little-endian: a HEADER; for each recording its first sample and its number of windows
-(4 bytes each); and then the samples, an int16 count for each channel.
+(4 bytes each); and then the samples, an int16 count for each channel. A stepped replay
+ends with 4 bytes for each recording: twice its start in its file, plus 1 if it ends that file.
 """
 
 import struct
@@ -29,6 +30,11 @@ class Replay(Source):
         self._table = array("I", bytes(8 * recordings))
         file.readinto(self._table)
         self._start = file.tell()
+        self._places = array("I", bytes(0 if thousandths else 4 * recordings))
+        file.seek(-4 * len(self._places), 2)
+        file.readinto(self._places)
+        # Stepped only: the sample of its file where the window starts, and if it is the last.
+        self.start, self.last = 0, False
         self.windows = sum(self._table[at] for at in range(1, len(self._table), 2))
         self.sample = array("h", bytes(2 * channels))
         self._last = -1
@@ -43,6 +49,9 @@ class Replay(Source):
             at += 2
         self._gap = within == 0 or window != self._last + 1
         self._last = window
+        if self._places:
+            self.start = (self._places[at // 2] >> 1) + within * self._hop
+            self.last = self._places[at // 2] & 1 == 1 and within + 1 == self._table[at + 1]
         self._left = self._window if self._gap else min(self._hop, self._window)
         first = self._table[at] + within * self._hop + self._window - self._left
         self._file.seek(self._start + 2 * len(self.sample) * first)

@@ -59,7 +59,7 @@ class Context:
         self.turn = 0  # the members' number for the latest window
         self.sound = True  # the role passed its self-test
         self.faulty = False
-        self.save_state: Callable[[], object] = tuple  # puts the role's state on flash at once
+        self.save_state: Callable[[], object] = tuple  # call it before a reset
         self.step = -1  # the window that a stepped replay was last asked for
         self.answered = 0  # the type of the answer to it, once there is one
         self._out = self._answer = self._stamped(config["longest_body"])

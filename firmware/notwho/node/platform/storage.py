@@ -38,6 +38,31 @@ class Storage:
             return False
         return True
 
+    def read_at(self, name: str, at: int, size: int) -> bytes:
+        """Fewer bytes, or none, where the file ends."""
+        try:
+            with open(self._prefix + name, "rb") as file:
+                file.seek(at)
+                return file.read(size)
+        except OSError:
+            return b""
+
+    def write_at(self, name: str, at: int, content: bytes) -> bool:
+        """At 0 it starts the file anew. littlefs keeps all of the write or none."""
+        try:
+            with open(self._prefix + name, "r+b" if at else "wb") as file:
+                file.seek(at)
+                file.write(content)
+        except OSError:
+            return False
+        return True
+
+    def remove(self, name: str) -> None:
+        try:  # noqa: SIM105 - MicroPython has no contextlib
+            os.remove(self._prefix + name)
+        except OSError:
+            pass
+
     def count_boot(self) -> int:
         """This boot's number. It is on the flash before any key is made from it."""
         boot = (self._last_boot() + 1) & 0xFFFFFF

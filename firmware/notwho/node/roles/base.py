@@ -30,6 +30,9 @@ class Role:
     def restored(self) -> None:
         """`state` has been filled with what this model stored before the boot."""
 
+    def before_reset(self) -> None:
+        """The node is about to reset itself. `state` is saved after this."""
+
     def samples(self, counts: "array", rows: int) -> None:
         """A count for each channel, `rows` times over, in a buffer that is reused."""
 

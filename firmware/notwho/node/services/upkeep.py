@@ -30,7 +30,7 @@ class Upkeep(Service):
         if role.check_in_s and not node.stepped:
             self._report_gap_s = max(1, int(role.check_in_s / node.speed))
         self.pending = ROUTINE
-        node.save_state = self._save
+        node.save_state = self._save_all
         self._kept_alive_s = 0
         self._saved_s = -_SAVE_GAP_S + 60  # not at once, or a crash loop would wear the flash
         self.restore()
@@ -85,6 +85,10 @@ class Upkeep(Service):
         beaconed = peer.index <= self.node.members and self.node.schedule.running
         if not beaconed and peer.end.session and not peer.pacer:
             peer.send(DUMMY, b"", 0)
+
+    def _save_all(self) -> None:
+        self._role.before_reset()
+        self._save()
 
     def _save(self) -> None:
         node, role = self.node, self._role
