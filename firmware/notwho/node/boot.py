@@ -10,6 +10,7 @@ from .platform import system
 from .platform.entropy import Entropy
 from .platform.resting import Rest
 from .platform.storage import Storage
+from .platform.ticks import after
 from .runtime import Node
 from .services.gauges import Gauges
 
@@ -61,10 +62,10 @@ def serve(watchdog: system.Watchdog) -> None:
     rest = Rest(readiness, node.punctual)
     while True:
         now = system.now_ms()
-        wait_ms = node.step(now)
+        due = after(now, node.step(now))
         watchdog.feed()
         asleep = getattr(node.switchboard, "asleep", False)
-        rest.wait(now, wait_ms, asleep and node.context.uptime_s >= _AWAKE_S)
+        rest.wait(due, asleep and node.context.uptime_s >= _AWAKE_S)
 
 
 def _keep_traceback(error: Exception) -> None:

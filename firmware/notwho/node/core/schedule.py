@@ -68,37 +68,41 @@ class Schedule:
 
     def hear(self, now: int, window: int, elapsed: int) -> None:
         """The parent says that `window` was due `elapsed` ms ago."""
-        period = self._period
         elapsed <<= self._shift
         if not self._heard:
-            self._heard = self.running = True
-            ahead = elapsed // period + 1
-            self.window = (window + ahead) & WINDOW_MASK
-            self.due = now
-            self._cuts = 0
-            self._move(ahead * period - elapsed)
+            self._join(now, window, elapsed)
             return
         lead = (since(self.due, now) << self._shift) + self._fraction + elapsed
-        ahead = (self.window - window) & WINDOW_MASK  # what the next cut should lead by
-        if ahead > WINDOW_MASK // 2:
-            ahead -= WINDOW_MASK + 1
-        nearest = (lead + self._excess(elapsed) + period // 2) // period
-        if (
-            abs(ahead - nearest) <= self._tolerance // period + 1
-            and abs(self._lateness(lead, elapsed, ahead)) <= self._tolerance
-        ):
-            self._follow_rate(self._lateness(lead, elapsed, ahead) - self._error)
-        else:
-            ahead = nearest
-            self.window = (window + ahead) & WINDOW_MASK
-            self._drift = self._cuts = 0
-        self._error = self._lateness(lead, elapsed, ahead)
+        ahead = self._compare(window, self._excess(elapsed) + lead)
+        self._error = self._excess(elapsed) + lead - ahead * self._period
         if self._trusted:
             self._move(-self._error)
             self._error = 0
 
-    def _lateness(self, lead: int, elapsed: int, ahead: int) -> int:
-        return lead + self._excess(elapsed) - ahead * self._period
+    def _join(self, now: int, window: int, elapsed: int) -> None:
+        self._heard = self.running = True
+        ahead = elapsed // self._period + 1
+        self.window = (window + ahead) & WINDOW_MASK
+        self.due = now
+        self._cuts = 0
+        self._move(ahead * self._period - elapsed)
+
+    def _compare(self, window: int, lead: int) -> int:
+        """The next cut comes `lead` after the parent's `window`. Gives that in windows."""
+        ahead = (self.window - window) & WINDOW_MASK  # what it should lead by
+        if ahead > WINDOW_MASK // 2:
+            ahead -= WINDOW_MASK + 1
+        nearest = (lead + self._period // 2) // self._period
+        if (
+            abs(ahead - nearest) <= self._tolerance // self._period + 1
+            and abs(lead - ahead * self._period) <= self._tolerance
+        ):
+            self._follow_rate(lead - ahead * self._period - self._error)
+        else:
+            ahead = nearest
+            self.window = (window + ahead) & WINDOW_MASK
+            self._drift = self._cuts = 0
+        return ahead
 
     def _excess(self, units: int) -> int:
         """How much more this node's clock counts than the parent's. Shifts keep it small."""

@@ -21,10 +21,13 @@ class Averager:
 
     def push(self, counts: "Sequence[int]", rows: int) -> None:
         for index in range(rows * len(self._sums)):
-            self._sums[index % len(self._sums)] += counts[index] - self._ring[self._at]
-            self._ring[self._at] = counts[index]
-            self._at = (self._at + 1) % len(self._ring)
+            self._add(index % len(self._sums), counts[index])
         self.missing = max(0, self.missing - rows)
+
+    def _add(self, channel: int, count: int) -> None:
+        self._sums[channel] += count - self._ring[self._at]
+        self._ring[self._at] = count
+        self._at = (self._at + 1) % len(self._ring)
 
     def reading(self) -> "Sequence[int]":
         for channel in range(len(self._sums)):

@@ -50,15 +50,16 @@ class Baseline:
         # Until the memory is full this is the plain average, so one odd first reading fades fast.
         if self._seen < self._memory:
             self._seen += 1
-        seen, memory = self._seen, self._memory
         for channel in range(len(self.mean)):
-            error = (reading[channel] << FRACTION) - self.mean[channel]
-            self.mean[channel] += (error + (seen >> 1)) // seen
-            if seen == 1:
-                self._deviation[channel] = self._least[channel] // self._multiplier
-            else:
-                change = abs(error) - self._deviation[channel]
-                self._deviation[channel] += (change + (memory >> 1)) // memory
+            self._move(channel, (reading[channel] << FRACTION) - self.mean[channel])
+
+    def _move(self, channel: int, error: int) -> None:
+        self.mean[channel] += (error + (self._seen >> 1)) // self._seen
+        if self._seen == 1:
+            self._deviation[channel] = self._least[channel] // self._multiplier
+        else:
+            change = abs(error) - self._deviation[channel]
+            self._deviation[channel] += (change + (self._memory >> 1)) // self._memory
 
 
 class Detector:
@@ -70,6 +71,7 @@ class Detector:
         self._warm_up = settings["warm_up"]
         self._restart_after = settings["restart_after"]
         self.kind = 0  # of the last judged reading: twice its worst channel, plus one if high
+        self._worst = 0
         self.restart()
 
     def restart(self) -> None:
@@ -89,20 +91,19 @@ class Detector:
 
     def judge(self, reading: "Sequence[int]") -> int:
         """The score of a reading, which is not learnt."""
-        worst = -ONE_BAND
-        self.kind = 0
-        if self.warming:
-            return worst
-        for channel in range(len(self._slack)):
-            value = reading[channel] << FRACTION
-            above = value - self.threshold(channel, 1)
-            below = -value - self.threshold(channel, -1)
-            excess = above if above > below else below
-            score = -(-excess // (self.own.width(channel) // ONE_BAND))
-            if score > worst:
-                worst = score
-                self.kind = 2 * channel + (1 if above > below else 0)
-        return worst if worst < MOST_SCORE else MOST_SCORE
+        self._worst, self.kind = -ONE_BAND, 0
+        if not self.warming:
+            for channel in range(len(self._slack)):
+                self._score(channel, reading[channel] << FRACTION)
+        return min(self._worst, MOST_SCORE)
+
+    def _score(self, channel: int, value: int) -> None:
+        above = value - self.threshold(channel, 1)
+        below = -value - self.threshold(channel, -1)
+        score = -(-max(above, below) // (self.own.width(channel) // ONE_BAND))
+        if score > self._worst:
+            self._worst = score
+            self.kind = 2 * channel + (1 if above > below else 0)
 
     def learn(self, reading: "Sequence[int]", event: bool) -> None:
         """Take in the node's own reading, once it is decided."""

@@ -35,6 +35,7 @@ class Reporter:
         self._reading = array("h", [0] * len(settings["band"]))
         self._retry = _FIRST_RETRY_MS
         self._due = 0
+        self._at = self._age = self._mask = self._length = 0  # of the alarm that is being sent
         self._unanswered = False
         self._was_quiet = False
         self._rest = 0  # windows until the node may repeat that it is quiet
@@ -98,19 +99,25 @@ class Reporter:
         self._node.answer(MESSAGE, self.window, self._message, 1)
 
     def _send_oldest(self, retry: int) -> None:
-        node, message, storage = self._node, self._message, self._storage
-        at = self.alarms.oldest()
-        window, age = self.window, self.alarms.age(at)
-        answers = self._unanswered and age == 0
-        if node.stepped:  # a repeat must not pass for the answer to a later window
-            window, age = window - age, 0
-        mask = storage[at + MASK] | RAISED
-        length = self._writer.write(message, mask, storage, at + READING, storage[at + KIND], age)
-        copy(message, length, storage, at, ID_BYTES)
+        self._at = self.alarms.oldest()
+        self._age = self.alarms.age(self._at)
+        window, answers = self.window, self._unanswered and self._age == 0
+        if self._node.stepped:  # a repeat must not pass for the answer to a later window
+            window, self._age = window - self._age, 0
+        self._write()
         if answers:
             self._unanswered = False
-            node.answer(ALARM, window, message, length + ID_BYTES)
+            self._node.answer(ALARM, window, self._message, self._length)
         else:
-            node.send(PARENT, ALARM, window, message, length + ID_BYTES)
+            self._node.send(PARENT, ALARM, window, self._message, self._length)
         self._retry = retry
-        self._due = after(node.now, retry + self._turns)
+        self._due = after(self._node.now, retry + self._turns)
+
+    def _write(self) -> None:
+        self._mask = self._storage[self._at + MASK] | RAISED
+        kind, start = self._storage[self._at + KIND], self._at + READING
+        self._length = self._writer.write(
+            self._message, self._mask, self._storage, start, kind, self._age
+        )
+        copy(self._message, self._length, self._storage, self._at, ID_BYTES)
+        self._length += ID_BYTES

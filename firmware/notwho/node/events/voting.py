@@ -48,16 +48,18 @@ class Voting:
         self.awaited = 0  # a bit for each peer that is still to vote
 
     def ask(self, window: int) -> None:
-        agent = self._agent
-        put_reading(self._value, 0, agent.reading)
-        mask = self.filter.mask(0)
-        self._length = self._writer.write(self._query, mask, self._value, 0, agent.kind, 0)
+        self._write_query()
         self._window = window
         self._deadline = after(self._node.now, self._patience)
-        for peer in self.peers:
-            if not self._patience or self._node.up(peer):
-                self.awaited |= 1 << peer
+        for index in range(len(self.peers)):
+            if not self._patience or self._node.up(self.peers[index]):
+                self.awaited |= 1 << self.peers[index]
         self._send_queries()
+
+    def _write_query(self) -> None:
+        put_reading(self._value, 0, self._agent.reading)
+        mask = self.filter.mask(0)
+        self._length = self._writer.write(self._query, mask, self._value, 0, self._agent.kind, 0)
 
     def tick(self, now: int) -> int:
         if self._patience and since(now, self._deadline) >= 0:
@@ -103,7 +105,7 @@ class Voting:
         return offset(mask, field, self._writer.value_bytes)
 
     def _send_queries(self) -> None:
-        for peer in self.peers:
-            if self.awaited >> peer & 1:
-                self._node.send(peer, QUERY, self._window, self._query, self._length)
+        for index in range(len(self.peers)):
+            if self.awaited >> self.peers[index] & 1:
+                self._node.send(self.peers[index], QUERY, self._window, self._query, self._length)
         self._due = after(self._node.now, self._retry)

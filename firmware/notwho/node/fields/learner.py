@@ -30,6 +30,11 @@ def best_mask(row: "Sequence[int]", never: int) -> int:
     return best
 
 
+def _quarter(gap: int) -> int:
+    """Rounded away from zero, so that Q arrives at the reward."""
+    return (gap + 3 if gap > 0 else gap) >> 2
+
+
 class Learner:
     """Finds which fields of `most` a receiver can do without. Those of `least` always stay.
 
@@ -44,7 +49,7 @@ class Learner:
         self._bonus = bonus
         self._cursor = 0
         self.q = array("h", [0] * MASKS)
-        self.verdicts = bytearray(MASKS)
+        self.answers = bytearray(MASKS)
         self.best = most
         self.untried = sum(1 for mask in range(MASKS) if self.permits(mask))
 
@@ -55,36 +60,36 @@ class Learner:
         """The next mask to try: untried ones first, then each in turn."""
         while True:
             mask = self._cursor = (self._cursor - 1) & ALL_FIELDS
-            if self.permits(mask) and not (self.untried and self.verdicts[mask]):
+            if self.permits(mask) and not (self.untried and self.answers[mask]):
                 return mask
 
     def update(self, mask: int, accepted: bool) -> bool:
-        """Learn from an explicit verdict, and say whether it was news."""
+        """Learn from an explicit answer, and say whether it was news."""
         if not self.permits(mask):
             return False
-        reward = self._bonus if accepted else 0
-        for field in range(len(self._costs)):
-            if mask >> field & 1:
-                reward -= self._costs[field]
-        if reward < _LOWEST:
-            reward = _LOWEST
-        before, best = self.verdicts[mask], self.best
+        reward = self._reward(mask, accepted)
+        before, best = self.answers[mask], self.best
         if before == UNTRIED:
             self.untried -= 1
             self.q[mask] = reward
         else:
-            gap = reward - self.q[mask]
-            # A quarter of the way, rounded towards the reward so that Q arrives there.
-            self.q[mask] += (gap + 3 if gap > 0 else gap) >> 2
-        self.verdicts[mask] = ACCEPTED if accepted else REJECTED
-        if accepted and (self.verdicts[best] != ACCEPTED or self.q[mask] > self.q[best]):
+            self.q[mask] += _quarter(reward - self.q[mask])
+        self.answers[mask] = ACCEPTED if accepted else REJECTED
+        if accepted and (self.answers[best] != ACCEPTED or self.q[mask] > self.q[best]):
             self.best = mask
-        return before != self.verdicts[mask] or best != self.best
+        return before != self.answers[mask] or best != self.best
+
+    def _reward(self, mask: int, accepted: bool) -> int:
+        reward = self._bonus if accepted else 0
+        for field in range(len(self._costs)):
+            if mask >> field & 1:
+                reward -= self._costs[field]
+        return max(reward, _LOWEST)
 
     def save(self, out: bytearray, at: int) -> None:
         out[at] = self.best
         for mask in range(MASKS):
-            out[at + 1 + mask] = self.verdicts[mask]
+            out[at + 1 + mask] = self.answers[mask]
         put_reading(out, at + 1 + MASKS, self.q)
 
     def load(self, stored: bytearray, at: int) -> None:
@@ -93,8 +98,8 @@ class Learner:
         for mask in range(MASKS):
             if self.permits(mask) and stored[at + 1 + mask]:
                 self.untried -= 1
-                self.verdicts[mask] = stored[at + 1 + mask]
-        if self.permits(stored[at]) and self.verdicts[stored[at]]:
+                self.answers[mask] = stored[at + 1 + mask]
+        if self.permits(stored[at]) and self.answers[stored[at]]:
             self.best = stored[at]
 
 

@@ -64,28 +64,32 @@ class Writer:
         self.sensor = settings["sensor"]
         self.value_bytes = settings["value_bytes"]
         self.longest = offset(ALL_FIELDS, FRESH, self.value_bytes)
+        self._out, self._at = bytearray(0), 0
 
     def write(
         self, out: bytearray, mask: int, value: "Sequence[int]", start: int, event: int, age: int
     ) -> int:
         """Write a message whose value is at `start` in `value`, and return its length."""
-        mask &= ~self._never
-        out[0] = mask
-        at = 1
-        if mask & NODE:
-            at = put16(out, at, self._node)
-        if mask & LOCATION:
-            at = put16(out, at, self._location)
-        if mask & VALUE:
+        self._out, self._at = out, 1
+        out[0] = mask & ~self._never
+        self._put(NODE, self._node)
+        self._put(LOCATION, self._location)
+        self._put_value(value, start)
+        age = min(age, OLDEST)
+        self._put(TIME, age)
+        self._put(EVENT, event)
+        self._put(SENSOR, self.sensor)
+        return self._at
+
+    def _put(self, field: int, number: int) -> None:
+        if self._out[0] & field & (EVENT | SENSOR):
+            self._out[self._at] = number
+            self._at += 1
+        elif self._out[0] & field:
+            self._at = put16(self._out, self._at, number)
+
+    def _put_value(self, value: "Sequence[int]", start: int) -> None:
+        if self._out[0] & VALUE:
             for index in range(self.value_bytes):
-                out[at + index] = value[start + index]
-            at += self.value_bytes
-        if mask & TIME:
-            at = put16(out, at, age if age < OLDEST else OLDEST)
-        if mask & EVENT:
-            out[at] = event
-            at += 1
-        if mask & SENSOR:
-            out[at] = self.sensor
-            at += 1
-        return at
+                self._out[self._at + index] = value[start + index]
+            self._at += self.value_bytes

@@ -1,7 +1,7 @@
 """How the loop waits for its next turn."""
 
 from . import system
-from .ticks import after, since
+from .ticks import since
 
 _TICK_MS = 10  # the chip looks at its sockets only this often
 _SHORTEST_SLEEP_MS = 5  # going to sleep and waking take about a millisecond
@@ -15,9 +15,8 @@ class Rest:
         self._punctual = punctual
         self._light_sleep = system.from_machine("lightsleep")
 
-    def wait(self, began: int, wait_ms: int, may_sleep: bool) -> None:
-        """Until `wait_ms` after `began`, or until a frame comes. Asleep, the chip hears none."""
-        due = after(began, wait_ms)
+    def wait(self, due: int, may_sleep: bool) -> None:
+        """Until `due`, or until a frame comes. Asleep, the chip hears none."""
         wait_ms = since(due, system.now_ms())
         if wait_ms <= 0:
             return
@@ -26,4 +25,5 @@ class Rest:
         elif not self._punctual:
             self._readiness.wait(wait_ms)
         elif wait_ms <= 2 * _TICK_MS or not self._readiness.wait(wait_ms - _TICK_MS):
-            system.sleep_ms(max(0, since(due, system.now_ms())))
+            wait_ms = since(due, system.now_ms())
+            system.sleep_ms(max(0, wait_ms))

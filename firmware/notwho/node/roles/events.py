@@ -112,8 +112,8 @@ class Events(Role):
             self._reporter.report(self.agent, self._filter.mask(self.agent.total))
 
     def _hear_answer(self, payload: "Payload") -> None:
-        for prober in self._probers:
-            if prober.hear(payload):
+        for index in range(len(self._probers)):
+            if self._probers[index].hear(payload):
                 self._filter.learner.save(self.state, self._learnt_at)
                 self._voting.filter.learner.save(self.state, self._learnt_at + STORED_BYTES)
                 self.dirty = True

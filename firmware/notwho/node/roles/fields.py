@@ -29,10 +29,12 @@ class Filtered(Precoding):
         self._filter.learner.load(self.state, 0)
 
     def emit(self, window: int) -> None:
-        precoder, message = self.precoder, self._message
-        mask = self._filter.mask(precoder.margin)
-        length = self._writer.write(message, mask, precoder.code, 0, precoder.decision, 0)
-        self.node.answer(MESSAGE, window, message, length)
+        length = self._write(self._filter.mask(self.precoder.margin))
+        self.node.answer(MESSAGE, window, self._message, length)
+
+    def _write(self, mask: int) -> int:
+        precoder = self.precoder
+        return self._writer.write(self._message, mask, precoder.code, 0, precoder.decision, 0)
 
     def frame(self, payload: "Payload") -> None:
         if payload.kind != VERDICT:

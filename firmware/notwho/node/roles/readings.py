@@ -47,10 +47,13 @@ class Readings(Role):
         if not good or self._averager.missing:
             self.skip(window, FILLING if good else SENSOR_FAULT)
             return
+        length = self._write()
+        self.node.answer(MESSAGE, window, self._message, length)
+
+    def _write(self) -> int:
         put_reading(self._value, 0, self._averager.reading())
         mask, self._fresh = self._filter.mask(0) | self._fresh, 0
-        length = self._writer.write(self._message, mask, self._value, 0, 0, 0)
-        self.node.answer(MESSAGE, window, self._message, length)
+        return self._writer.write(self._message, mask, self._value, 0, 0, 0)
 
     def frame(self, payload: "Payload") -> None:
         if payload.kind == VERDICT and self._prober and self._prober.hear(payload):

@@ -8,6 +8,10 @@ from ..platform.ticks import after, since
 from ..source import FAULT, GAP, NOTHING, SAMPLE, Source
 from .scale import scale_terms
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator
+
 _WITH_FIFO = "mpu6050"
 _BUILT_IN = (_WITH_FIFO, "adc", "digital")
 _RETRY_MS = 1000
@@ -46,13 +50,25 @@ class LiveSource(Source):
         self._terms = self.readings
         self._sensors = []  # each with its channels' places and a buffer for its readings
         self._fifo = self._pacer = None
+        self._polls = self._guard()
+        next(self._polls)
 
     def poll(self, now_ms: int) -> int:
-        try:
-            return self._sample(now_ms) if self._sensors else self._retry(now_ms)
-        except Exception as error:  # a user's driver may raise anything, and the node must live
-            self._fail(error, now_ms)
-            return FAULT
+        return self._polls.send(now_ms)
+
+    def _guard(self) -> "Generator[int, int, None]":
+        """A generator, whose frame is made once. One with this `try` would be made for each call."""
+        state = NOTHING
+        while True:
+            now = yield state
+            try:
+                state = self._sample(now) if self._sensors else self._retry(now)
+            except Exception as error:  # a user's driver may raise anything, and the node must live
+                state = FAULT
+                self.problem = "%s: %s" % (type(error).__name__, error)
+                self._sensors = []
+                self._fifo = self._pacer = None
+                self._due = after(now, _RETRY_MS)
 
     def wait_ms(self, now_ms: int) -> int:
         if self._fifo:
@@ -60,12 +76,6 @@ class LiveSource(Source):
         if self._pacer:
             return max(1, min(_LONGEST_POLL_MS, self._period_ms >> 2))
         return since(self._due, now_ms)
-
-    def _fail(self, error: Exception, now: int) -> None:
-        self.problem = "%s: %s" % (type(error).__name__, error)
-        self._sensors = []
-        self._fifo = self._pacer = None
-        self._due = after(now, _RETRY_MS)
 
     def _retry(self, now: int) -> int:
         if self._due < 0 or since(now, self._due) >= 0:
@@ -121,9 +131,9 @@ class LiveSource(Source):
         return SAMPLE
 
     def _read(self, entry: tuple) -> None:
-        sensor, places, values = entry
-        if sensor is not self._fifo:
-            sensor.read(values)
+        places, values = entry[1], entry[2]
+        if entry[0] is not self._fifo:
+            entry[0].read(values)
         for index in range(len(places)):
             self.readings[places[index]] = values[index]
 

@@ -55,5 +55,5 @@ class Gauges(Service):
             total = 0
             for _ in range(_READINGS):
                 total += self._adc.read_uv()
-            millivolts = total // (1000 * _READINGS) * self._hundredths // 100
-            self.node.health.note(layout.HEALTH_BATTERY, 2, min(max(millivolts, 1), 0xFFFF))
+            millivolts = min(max(1, total // (1000 * _READINGS) * self._hundredths // 100), 0xFFFF)
+            self.node.health.note(layout.HEALTH_BATTERY, 2, millivolts)
