@@ -15,7 +15,7 @@ from .runtime import Node
 from .services.gauges import Gauges
 
 _REPLAYS = ("replay.bin", "/sd/replay.bin")
-_AWAKE_S = 20  # after a reset, so that `flash` can break in: a sleeping chip hears no Ctrl-C
+_AWAKE_S = 60  # after a reset, so that `flash` can break in: a sleeping chip hears no Ctrl-C
 _CRASH_PAUSE_MS = 10_000  # time to read the error and to break in; it also spares the flash
 
 

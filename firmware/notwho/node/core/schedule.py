@@ -6,7 +6,7 @@ the last. So no beacon makes a node send more windows than were audited, or one 
 """
 
 from ..platform.ticks import after, since
-from ..wire.layout import WINDOW_MASK
+from ..wire.layout import WINDOW_MASK, windows_between
 
 _HOST_LEEWAY = 40  # a fortieth of the period: 1% of drift on each side, and some to catch up with
 _HEAD_LEEWAY = 16  # a member must also follow its head while that one catches up
@@ -73,8 +73,9 @@ class Schedule:
             self._join(now, window, elapsed)
             return
         lead = (since(self.due, now) << self._shift) + self._fraction + elapsed
-        ahead = self._compare(window, self._excess(elapsed) + lead)
-        self._error = self._excess(elapsed) + lead - ahead * self._period
+        self._compare(window, self._excess(elapsed) + lead)
+        self._error = -windows_between(window, self.window) * self._period
+        self._error += self._excess(elapsed) + lead
         if self._trusted:
             self._move(-self._error)
             self._error = 0
@@ -87,11 +88,9 @@ class Schedule:
         self._cuts = 0
         self._move(ahead * self._period - elapsed)
 
-    def _compare(self, window: int, lead: int) -> int:
-        """The next cut comes `lead` after the parent's `window`. Gives that in windows."""
-        ahead = (self.window - window) & WINDOW_MASK  # what it should lead by
-        if ahead > WINDOW_MASK // 2:
-            ahead -= WINDOW_MASK + 1
+    def _compare(self, window: int, lead: int) -> None:
+        """The next cut comes `lead` after the parent's `window`."""
+        ahead = windows_between(window, self.window)
         nearest = (lead + self._period // 2) // self._period
         if (
             abs(ahead - nearest) <= self._tolerance // self._period + 1
@@ -99,10 +98,8 @@ class Schedule:
         ):
             self._follow_rate(lead - ahead * self._period - self._error)
         else:
-            ahead = nearest
-            self.window = (window + ahead) & WINDOW_MASK
+            self.window = (window + nearest) & WINDOW_MASK
             self._drift = self._cuts = 0
-        return ahead
 
     def _excess(self, units: int) -> int:
         """How much more this node's clock counts than the parent's. Shifts keep it small."""

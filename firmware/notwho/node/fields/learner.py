@@ -67,17 +67,19 @@ class Learner:
         """Learn from an explicit answer, and say whether it was news."""
         if not self.permits(mask):
             return False
-        reward = self._reward(mask, accepted)
         before, best = self.answers[mask], self.best
-        if before == UNTRIED:
-            self.untried -= 1
-            self.q[mask] = reward
-        else:
-            self.q[mask] += _quarter(reward - self.q[mask])
+        self._move(mask, self._reward(mask, accepted))
         self.answers[mask] = ACCEPTED if accepted else REJECTED
         if accepted and (self.answers[best] != ACCEPTED or self.q[mask] > self.q[best]):
             self.best = mask
         return before != self.answers[mask] or best != self.best
+
+    def _move(self, mask: int, reward: int) -> None:
+        if self.answers[mask] == UNTRIED:
+            self.untried -= 1
+            self.q[mask] = reward
+        else:
+            self.q[mask] += _quarter(reward - self.q[mask])
 
     def _reward(self, mask: int, accepted: bool) -> int:
         reward = self._bonus if accepted else 0
