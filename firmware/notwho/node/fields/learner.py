@@ -68,13 +68,14 @@ class Learner:
         if not self.permits(mask):
             return False
         before, best = self.answers[mask], self.best
-        self._move(mask, self._reward(mask, accepted))
+        self._move(mask, accepted)
         self.answers[mask] = ACCEPTED if accepted else REJECTED
         if accepted and (self.answers[best] != ACCEPTED or self.q[mask] > self.q[best]):
             self.best = mask
         return before != self.answers[mask] or best != self.best
 
-    def _move(self, mask: int, reward: int) -> None:
+    def _move(self, mask: int, accepted: bool) -> None:
+        reward = self._reward(mask, accepted)
         if self.answers[mask] == UNTRIED:
             self.untried -= 1
             self.q[mask] = reward
