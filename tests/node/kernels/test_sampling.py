@@ -44,8 +44,12 @@ def test_readings_become_the_same_counts(chips, core):
     for _ in range(30):
         gains, centres = 10 ** rng.uniform(-3, 3, 4), rng.uniform(-1e6, 1e6, 4)
         steps = rng.choice([-1, 1], 4) / gains
-        terms = array("i", np.ravel([scale_terms(1, *pair) for pair in zip(steps, centres, strict=True)]))
-        readings = array("i", (centres + rng.uniform(-2e4, 2e4, (9, 4)) / gains).astype(int).ravel())
+        terms = array(
+            "i", np.ravel([scale_terms(1, *pair) for pair in zip(steps, centres, strict=True)])
+        )
+        readings = array(
+            "i", (centres + rng.uniform(-2e4, 2e4, (9, 4)) / gains).astype(int).ravel()
+        )
         agree(chips[core], sampling, "scale", terms, readings, array("h", [0] * 36), 4, 9)
 
 

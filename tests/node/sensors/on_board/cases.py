@@ -102,7 +102,11 @@ def a_busy_node_loses_nothing():
 
 
 def a_node_that_sleeps_as_long_as_it_may_loses_nothing_to_a_fast_chip():
-    for identity, channels, rate_hz in ((0x68, MOTION, 50), (0x70, MOTION, 100), (0x68, MOTION[:3], 200)):
+    for identity, channels, rate_hz in (
+        (0x68, MOTION, 50),
+        (0x70, MOTION, 100),
+        (0x68, MOTION[:3], 200),
+    ):
         rig = Rig(channels, rate_hz, identity=identity)
         rig.run(300)
         wait_ms = rig.source.wait_ms(0) * 11 // 10
