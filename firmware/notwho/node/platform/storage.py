@@ -58,7 +58,7 @@ class Storage:
         return True
 
     def remove(self, name: str) -> None:
-        try:  # noqa: SIM105 - MicroPython has no contextlib
+        try:
             os.remove(self._prefix + name)
         except OSError:
             pass

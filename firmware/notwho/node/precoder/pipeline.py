@@ -27,6 +27,10 @@ def digest(total: int, values: "Any", count: int) -> int:
     return total
 
 
+def _symbol(code: bytearray) -> int:
+    return code[0] | (code[1] << 8 if len(code) > 1 else 0)
+
+
 class Precoder:
     """Push samples; then, for each window, `compute` and `finish`, and send `code`."""
 
@@ -53,7 +57,7 @@ class Precoder:
         self._known_answer = spec["known_answer"]
         self.code = bytearray(spec["code_bytes"])
         self.scores = self._own
-        self.decision = self.margin = 0
+        self.decision = self.margin = self._at = 0
         self.clear()
 
     def clear(self) -> None:
@@ -64,11 +68,10 @@ class Precoder:
 
     def push(self, counts: array, rows: int = 1) -> None:
         """Take a count for each channel, `rows` times over."""
-        front_end = self._front_end
-        if front_end:
-            window.push(0, 0, 0, front_end.ring, counts, front_end.layout)
+        if self._front_end:
+            window.push(rows, 0, 0, self._front_end.ring, counts, self._front_end.layout)
         if self._wanted:
-            self._wanted -= 1
+            self._wanted = max(0, self._wanted - rows)
             self.full = not self._wanted
 
     def compute(self) -> None:
@@ -81,7 +84,7 @@ class Precoder:
 
         Bit 0 of `present` says that the node's own window is good, bit i + 1 that member i's is.
         """
-        values, code, choice = self._own, self.code, self._choice
+        values = self._own
         if self._fusion:
             self._gather(present, member_codes)
             values = apply_layers(self._fusion, self._inputs)
@@ -90,37 +93,40 @@ class Precoder:
             codes.smooth(self._smooth, values, self._outputs, weight)
             values = self._smooth
         self.scores = apply_layers(self._decider, values)
-        codes.judge(choice, self.scores, self._classes, 0 if self._first else self._hold)
+        codes.judge(self._choice, self.scores, self._classes, 0 if self._first else self._hold)
         self._first = False
-        self.decision, self.margin = choice[0], choice[1]
+        self.decision, self.margin = self._choice[0], self._choice[1]
         if self._bits:
-            codes.pack_levels(code, values, self._outputs, self._bits)
+            codes.pack_levels(self.code, values, self._outputs, self._bits)
         else:
-            symbol = self._groups[self.decision] if self._groups else self.decision
-            code[-1] = symbol >> 8
-            code[0] = symbol & 255
+            self._pack_symbol(self._groups[self.decision] if self._groups else self.decision)
+
+    def _pack_symbol(self, symbol: int) -> None:
+        self.code[-1] = symbol >> 8
+        self.code[0] = symbol & 255
 
     def _gather(self, present: int, member_codes: "Any") -> None:
-        inputs, at = self._inputs, 0
-        codes.place(inputs, 0, inputs, len(inputs), 0)
+        """Lay out the fusion's inputs: each part's values, and then a flag that it is missing."""
+        codes.place(self._inputs, 0, self._inputs, len(self._inputs), 0)
+        self._at = 0
         if self._front_end:
-            at = self._own_width
             if present & 1:
-                codes.place(inputs, 0, self._own, at, 1)
+                codes.place(self._inputs, 0, self._own, self._own_width, 1)
             else:
-                inputs[at] = _ONE
-            at += 1
+                self._inputs[self._own_width] = _ONE
+            self._at = self._own_width + 1
         for index in range(len(self._members)):
-            width, bits, size = self._members[index]
-            if not present >> index & 2:
-                inputs[at + width] = _ONE
-            elif bits:
-                codes.unpack_levels(inputs, at, member_codes[index], width, bits)
-            else:
-                symbol = member_codes[index][0] | (member_codes[index][1] << 8 if size > 1 else 0)
-                if symbol < width:
-                    inputs[at + symbol] = _ONE
-            at += width + 1
+            self._place(self._members[index], present >> index & 2 and member_codes[index])
+
+    def _place(self, member: "list[int]", code: "Any") -> None:
+        """`member` is its width, bits and bytes. `code` is 0 if it is missing."""
+        if not code:
+            self._inputs[self._at + member[0]] = _ONE
+        elif member[1]:
+            codes.unpack_levels(self._inputs, self._at, code, member[0], member[1])
+        elif _symbol(code) < member[0]:
+            self._inputs[self._at + _symbol(code)] = _ONE
+        self._at += member[0] + 1
 
     def self_test(self) -> bool:
         """Whether a made-up window gives the trainer's answer. It allocates, and it clears."""

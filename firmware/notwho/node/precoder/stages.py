@@ -28,32 +28,39 @@ def read_into(stream: "Any", buffer: "Buffer", size: int) -> "Buffer":
     return buffer
 
 
-def read_layers(specs: list, stream: "Any", tables: dict) -> list:
-    """Each layer as its weights, scaling, outputs, size, and activation with two arguments."""
-    chain = []
-    for rows, blocks, activation, threshold in specs:
-        size = 32 * blocks * rows
-        weights = read_into(stream, bytearray(size), size)
-        scaling = read_into(stream, words(2 * rows), 8 * rows)
+class Layer:
+    def __init__(self, spec: list, stream: "Any", tables: dict) -> None:
+        rows, self._blocks, activation, threshold = spec
+        size = 32 * self._blocks * rows
+        self._rows = rows
+        self._weights = read_into(stream, bytearray(size), size)
+        self._scaling = read_into(stream, words(2 * rows), 8 * rows)
+        self._outputs = padded(rows)
+        # The activation's kernel, and its two arguments.
         if activation == "linear":
-            curve = None, 0, 0
+            self._curve: Any = None
         elif activation == "relu":
-            curve = layers.shrink, -_VALUE_LIMIT, 0
+            self._curve = layers.shrink, -_VALUE_LIMIT, 0
         elif activation == "soft":
-            curve = layers.shrink, -threshold, threshold
+            self._curve = layers.shrink, -threshold, threshold
         else:
             if activation not in tables:
                 tables[activation] = read_into(stream, array("h", bytes(514)), 514)
-            curve = layers.look_up, tables[activation], int(activation == "sine")
-        chain.append((weights, scaling, padded(rows), rows, blocks) + curve)
-    return chain
+            self._curve = layers.look_up, tables[activation], int(activation == "sine")
+
+    def apply(self, values: array) -> array:
+        layers.multiply(self._weights, 0, 0, self._outputs, values, self._rows, self._blocks)
+        layers.scale(0, 0, self._outputs, self._scaling, self._rows, _VALUE_LIMIT)
+        if self._curve:
+            self._curve[0](self._outputs, 0, self._rows, self._curve[1], self._curve[2])
+        return self._outputs
 
 
-def apply_layers(chain: list, values: array) -> array:
-    for weights, scaling, outputs, rows, blocks, activate, first, second in chain:
-        layers.multiply(weights, 0, 0, outputs, values, rows, blocks)
-        layers.scale(0, 0, outputs, scaling, rows, _VALUE_LIMIT)
-        if activate:
-            activate(outputs, 0, rows, first, second)
-        values = outputs
+def read_layers(specs: list, stream: "Any", tables: dict) -> "list[Layer]":
+    return [Layer(spec, stream, tables) for spec in specs]
+
+
+def apply_layers(chain: "list[Layer]", values: array) -> array:
+    for layer in chain:
+        values = layer.apply(values)
     return values

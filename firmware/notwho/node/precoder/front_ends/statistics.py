@@ -12,22 +12,24 @@ if TYPE_CHECKING:
 else:
     pairs, statistics = load_kernels("pairs"), load_kernels("statistics")
 
+_LEVELS = 5  # rows of features before those of the steps
+
 
 class Statistics(FrontEnd):
     def __init__(self, spec: dict, stream: "Any") -> None:
         super().__init__(spec, stream)
         self._signals = signals = self.layout[1]
         self._window = self.layout[2]
-        self._logs_start, self._logs_end = 4 * signals, (5 + len(self.lags)) * signals
+        self._logs_start, self._logs_end = 4 * signals, (_LEVELS + len(self.lags)) * signals
         self._centred = words((self._window + 31) // 32 * 32 * signals)
         self._sums = words(signals * (signals + 1) // 2)
         self._row = self._lag = 0
 
     def describe(self) -> None:
         statistics.levels(0, 0, 0, self.features, self.ring, self.layout)
-        self._row = 5
-        for lag in self.lags:
-            self._lag = lag
+        self._row = _LEVELS
+        while self._row - _LEVELS < len(self.lags):
+            self._lag = self.lags[self._row - _LEVELS]
             self._steps()
             self._row += 1
         statistics.logarithms(0, 0, self.features, self._logs_start, self._logs_end, self._window)
