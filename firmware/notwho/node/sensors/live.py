@@ -57,7 +57,7 @@ class LiveSource(Source):
         return self._polls.send(now_ms)
 
     def _guard(self) -> "Generator[int, int, None]":
-        """A generator, whose frame is made once. One with this `try` would be made for each call."""
+        """A generator keeps its frame. A function with this `try` would allocate one each call."""
         state = NOTHING
         while True:
             now = yield state
