@@ -5,13 +5,17 @@ that is being built.
 """
 
 import io
+import struct
 import sys
+
+import uctypes
 
 _POLL = 3
 
 
 class Station:
     PM_NONE = 0
+    channels = 11  # in the driver's default country
 
     def __init__(self, mac, channel=1):
         self.mac, self.on, self.settings = mac, False, {"channel": channel}
@@ -19,12 +23,15 @@ class Station:
 
     def active(self, on=None):
         self.on = self.on if on is None else on
+        self.joined = self.joined and self.on
         return self.on
 
     def config(self, **settings):
         assert set(settings) <= {"channel", "pm", "reconnects"}
         if not self.on:
             raise OSError("Wifi Not Started")
+        if settings.get("channel", 1) > self.channels:
+            raise RuntimeError("Wifi Unknown Error 0x0102")
         self.settings.update(settings)
 
     def connect(self, ssid, password):
@@ -36,6 +43,11 @@ class Station:
     def disconnect(self):
         self.joined = False
 
+    def status(self, name):
+        if name != "rssi" or not self.isconnected():
+            raise OSError("Wifi Not Connected")
+        return -61
+
     def isconnected(self):
         self.joined = self.joined and self.network_up
         return self.joined
@@ -46,10 +58,17 @@ class Pollable(io.IOBase):
         return flags & bool(self.inbox) if request == _POLL else -1
 
 
+def lock(table, locked):
+    """Set a dict's `is_fixed`, as the driver does. Changing it then raises TypeError."""
+    flags = uctypes.bytearray_at(id(table) + struct.calcsize("P"), 1)
+    flags[0] = flags[0] & ~2 | 2 * locked
+
+
 class ESPNow(Pollable):
     def __init__(self):
         self.station, self.on = Modules.current, False
         self.peers, self.inbox, self.peers_table = [], [], {}
+        lock(self.peers_table, True)
         Modules.airwaves.append(self)
 
     def config(self, rxbuf):
@@ -83,7 +102,9 @@ class ESPNow(Pollable):
         mac, message = self.inbox.pop(0)
         if len(message) > 250:
             raise ValueError("ESPNow.recv(): buffer error")
+        lock(self.peers_table, False)
         self.peers_table[mac] = [-50, 0]
+        lock(self.peers_table, True)
         data[0], data[1][:] = mac, message  # the driver shortens the bytearray too
         return len(message)
 

@@ -4,7 +4,7 @@ import sys
 
 if __name__ == "__main__":
     repository, sites, name = sys.argv[1:]
-    sys.path[:0] = [sites + "/chain/nodes/top", repository]  # the firmware as it is shipped
+    sys.path[:0] = [sites + "/firmware", repository]  # the firmware as it is shipped
     suite = __import__("tests.node." + name, None, None, [name])
     for check in sorted(dir(suite)):
         if check.startswith("check_"):

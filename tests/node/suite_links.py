@@ -3,6 +3,7 @@
 import errno
 import os
 import socket
+import time
 
 import micropython
 
@@ -11,7 +12,7 @@ from tests.node.chip import Modules, Station
 # isort: split
 from notwho.node import boot
 from notwho.node.configuration import load_config
-from notwho.node.links import open_links
+from notwho.node.links import names, open_links
 from notwho.node.links.wifi import Wifi
 from notwho.node.platform import entropy, system
 from notwho.node.platform.storage import Storage
@@ -41,14 +42,17 @@ def resolve(name):
 class Bench(World):
     """A head and a member on real links, in simulated time. Steps can run under the heap lock."""
 
-    def __init__(self, site, wifi=None, channel=1):
+    def __init__(self, site, wifi=None, channel=1, host_name="127.0.0.1"):
         super().__init__(site)
         self.socket, host = bound_socket()
         spare, self.head_address = bound_socket()
         spare.close()
         self.deframer, self.locked, self.nodes, self.stations = Deframer(), False, [], []
         Modules.airwaves, Modules.uart = [], None
-        for name, parent in (("top", host), ("side", self.head_address)):
+        for name, parent in (
+            ("top", host.replace("127.0.0.1", host_name)),
+            ("side", self.head_address),
+        ):
             folder = site + "/nodes/" + name + "/"
             config = load_config(folder)
             if config["parent"]["address"]:
@@ -94,7 +98,7 @@ class Bench(World):
 
     def works(self, length=5000):
         heard = self.heard(length)
-        prompt = all(time - 1000 * window < 100 for time, _, _, window, _ in heard)  # no one missed
+        prompt = all(at - 1000 * window < 100 for at, _, _, window, _ in heard)  # no one missed
         return prompt and [entry[2] for entry in heard] == [wire.CODE] * (length // 1000)
 
 
@@ -103,7 +107,7 @@ def check_a_head_and_its_member_allocate_nothing_over_udp(sites):
     bench.run(12_000)
     bench.locked = True
     assert bench.works(60_000) and bench.host.health["side"].uptime_s >= 50
-    bench.link.doubt()  # the control: reading an address does allocate
+    bench.link.watch_origins()  # the control: reading an address does allocate
     assert raises(MemoryError, bench.run, 2000)
 
 
@@ -172,9 +176,9 @@ def check_wifi_backs_off_to_a_limit(_):
     station = Station(b"")
     station.network_up = False
     wifi, starts = Wifi(station, "home", "secret-1"), []
-    for time in range(0, 600_000, 500):
-        wifi.tend((time - 100_000) & MASK)
-        starts += [time] * (station.attempts - len(starts))
+    for now in range(0, 600_000, 500):
+        wifi.tend((now - 100_000) & MASK)
+        starts += [now] * (station.attempts - len(starts))
     gaps = [starts[at + 1] - starts[at] for at in range(len(starts) - 1)]
     assert gaps[:3] == [16_000, 17_000, 19_000] and gaps[-2:] == [75_000] * 2
 
@@ -184,6 +188,7 @@ def check_a_member_finds_its_heads_channel_over_esp_now(sites):
     bench.run(40_000)
     assert bench.stations[1].settings["channel"] == 11 and bench.works()
     head = Modules.airwaves[0]
+    assert raises(TypeError, head.peers_table.clear)
     head.inbox += [(bytes(5) + bytes((n,)), bytes(20 * n)) for n in range(1, 60)]
     head.inbox += [(bytes(4) + bytes((1, n)), bytes(20)) for n in range(60)]
     bench.run(3000)
@@ -191,6 +196,57 @@ def check_a_member_finds_its_heads_channel_over_esp_now(sites):
     bench.stations[0].settings["channel"] = 3  # the access point moved
     bench.run(80_000)
     assert bench.works()
+
+
+def check_the_search_spends_no_hello_on_a_channel_that_is_not_allowed(sites):
+    for allowed in (11, 13):
+        bench = Bench(sites + "/radio")
+        member, tried = bench.stations[1], []
+        member.channels, bench.stations[0].on = allowed, False
+        Modules.airwaves[1].send = lambda *_: tried.append(member.settings["channel"])  # noqa: B023
+        bench.run(80_000, 100)
+        assert tried[4 : 4 + 2 * allowed] == [1 + at % allowed for at in range(1, 2 * allowed + 1)]
+
+
+class NameServer:
+    """The module `socket`. While it is away, a look-up blocks."""
+
+    AF_INET, SOCK_DGRAM = socket.AF_INET, socket.SOCK_DGRAM
+
+    def __init__(self):
+        self.away, self.asked, self.answered = True, 0, 0
+
+    def getaddrinfo(self, host, *rest):
+        self.asked += 1
+        while self.away:
+            time.sleep_ms(1)
+        self.answered += 1
+        return socket.getaddrinfo({"host.example": "127.0.0.1"}[host], *rest)
+
+
+def check_the_loop_goes_on_while_a_name_server_is_away(sites):
+    server = names.socket = NameServer()
+    try:
+        bench = Bench(sites + "/pair", {"ssid": "home", "password": "secret-1"}, 1, "host.example")
+        assert not bench.heard(10_000) and server.answered == 0
+        server.away = False
+        while not bench.link.up:
+            bench.run(100)
+        bench.run(12_000)
+        assert bench.works() and server.asked == 1
+        server.away, bench.stations[0].joined = True, False
+        bench.run(30_000)
+        assert bench.works() and server.answered == 1  # the last answer serves
+    finally:
+        server.away, names.socket = False, socket
+
+
+def check_signal_strength_is_known_only_while_joined(sites):
+    bench = Bench(sites + "/pair", {"ssid": "home", "password": "secret-1"})
+    bench.run(2000)
+    assert bench.nodes[0].switchboard.signal_dbm() == -61
+    bench.stations[0].network_up = False
+    assert bench.nodes[0].switchboard.signal_dbm() == bench.nodes[1].switchboard.signal_dbm() == 0
 
 
 def check_the_seed_is_drawn_while_the_radio_is_on(_):
@@ -225,4 +281,3 @@ def check_ctrl_c_parks_the_watchdog_and_a_crash_resets(sites):
     assert Modules.timeouts == [30_000, 86_400_000] and Modules.resets == 0
     assert Deframer().frames(Modules.uart.take())[0][0] == wire.HELLO
     assert boot_until(sites, MemoryError) == b"\0\0\0\2" and Modules.resets == 1
-    assert system.Watchdog().fired

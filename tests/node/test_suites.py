@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from notwho.boards.provisioning.firmware import firmware_files
 from notwho.boards.provisioning.links import Links, NodeLink
 from notwho.boards.provisioning.provision import provision
 from notwho.boards.provisioning.replay import write_replay
@@ -23,8 +24,8 @@ from tests.node.sim import World
 from tests.support.models import own_outputs, random_model
 
 HERE = Path(__file__).parent
-ON_BOTH = ("suite_wire", "suite_schedule", "suite_runtime", "suite_frozen")
-MICROPYTHON_ONLY = ("suite_months", "suite_links")
+MICROPYTHON_ONLY = ("suite_months", "suite_links", "suite_aes")
+ON_BOTH = tuple(sorted({path.stem for path in HERE.glob("suite_*.py")} - {*MICROPYTHON_ONLY}))
 
 
 def checks(suite):
@@ -74,6 +75,9 @@ def sites(tmp_path_factory):
     make("padded", pair.replace(link=Link(interval_ms=100, size=3)), top=top)
     make("pair", pair, top=top)
     provision(pair, folder / "radio", Links(nodes={"top": NodeLink(link="uart")}))
+    for name, content in firmware_files().items():
+        (folder / "firmware" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "firmware" / name).write_bytes(content)
     return str(folder)
 
 

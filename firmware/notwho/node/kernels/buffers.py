@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from .plain import buffers as _chosen
 
 ccm_block = _chosen.ccm_block
+ccm_check = _chosen.ccm_check
 ccm_start = _chosen.ccm_start
 ccm_tag = _chosen.ccm_tag
 copy = _chosen.copy
@@ -17,6 +18,7 @@ fill = _chosen.fill
 from_line = _chosen.from_line
 get = _chosen.get
 last_nonzero = _chosen.last_nonzero
+link_index = _chosen.link_index
 next_frame = _chosen.next_frame
 put = _chosen.put
 same = _chosen.same

@@ -1,7 +1,7 @@
 """What the switchboard asks of a link. No method blocks for long, or raises if the link is down."""
 
 from ..kernels.buffers import copy
-from ..wire.format import MAX_FRAME, OVERHEAD
+from ..wire.format import MAX_FRAME, NO_HURRY_MS, OVERHEAD
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ _MADE_AHEAD = 24
 class Link:
     frame: bytearray
     origin: "Any" = None  # where the last frame came from, if the link knows
+    up = True  # frames can go out
+    allows_sleep = False  # once switched off, it survives the chip's light sleep
 
     def receive(self) -> int:
         """The size of the next frame, which is then at the start of `frame`; or 0."""
@@ -24,11 +26,18 @@ class Link:
         """False if the frame was dropped."""
         return False
 
-    def tend(self, now: int) -> None:
-        """Reconnect if need be."""
+    def tend(self, now: int) -> int:
+        """Reconnect if need be. It is called once a second, or after the ms that it gives."""
+        return NO_HURRY_MS
 
-    def doubt(self) -> None:
-        """The last frame was bad, or its origin was needed: take more care for a while."""
+    def switch(self, on: bool) -> None:
+        """While it is off, nothing else is called."""
+
+    def watch_origins(self) -> None:
+        """The last frame was bad, or its origin was needed: give `origin` for a while."""
+
+    def signal_dbm(self) -> int:
+        return 0
 
 
 class Slices:

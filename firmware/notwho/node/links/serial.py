@@ -31,7 +31,9 @@ class Serial(Link):
         self._at = self._end = 0
 
     def send(self, frame: "Buffer", size: int, address: "Any") -> bool:
-        length = to_line(self._line, frame, size)
+        return self._put(to_line(self._line, frame, size))
+
+    def _put(self, length: int) -> bool:
         try:
             return self._write(self._line, length) == length
         except OSError:
@@ -65,7 +67,9 @@ def open_uart(pins: "dict[str, int]", readiness: Readiness) -> Serial:
         txbuf=_UART_BUFFER,
     )
     readiness.watch(uart)
-    return Serial(uart.readinto, uart.write)
+    link = Serial(uart.readinto, uart.write)
+    link.allows_sleep = True
+    return link
 
 
 def open_console(readiness: Readiness) -> Serial:

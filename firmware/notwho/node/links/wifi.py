@@ -1,48 +1,72 @@
 """Joining the Wi-Fi network, and joining again with growing pauses. It never waits."""
 
 from ..platform.ticks import after, since
+from ..wire.format import NO_HURRY_MS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _ATTEMPT_MS = 15_000
+_LOOK_MS = 100  # whether it has joined
 _FIRST_PAUSE_MS = 1000
 _LAST_PAUSE_MS = 60_000
 
 
 class Wifi:
     def __init__(self, station: "Any", ssid: str, password: str) -> None:
-        self.up = False
         self._station = station
         self._credentials = (ssid, password)
-        self._trying = False
+        self.switch(True)
+
+    def switch(self, on: bool) -> None:
+        self.up = self._trying = False
         self._due: int | None = None
         self._pause = _FIRST_PAUSE_MS
-        station.active(True)
-        # The driver would retry without pause; and a dozing radio misses beacons and ESP-NOW.
-        station.config(reconnects=0)
-        station.config(pm=station.PM_NONE)
+        if not on:
+            self._leave()
+        try:
+            self._station.active(on)
+            if on:
+                # The driver would retry without pause; and a dozing radio misses frames.
+                self._station.config(reconnects=0)
+                self._station.config(pm=self._station.PM_NONE)
+        except (OSError, RuntimeError):  # RAM is short: joining fails, and is tried again
+            pass
 
-    def tend(self, now: int) -> None:
+    def tend(self, now: int) -> int:
         self.up = self._station.isconnected()
         if self.up:
             self._trying, self._due, self._pause = False, None, _FIRST_PAUSE_MS
-            return
-        if self._due is not None and since(now, self._due) < 0:
-            return
-        self._trying = not self._trying
-        if self._trying:
-            self._due = after(now, _ATTEMPT_MS)
-        else:
-            self._due = after(now, self._pause)
-            self._pause = min(2 * self._pause, _LAST_PAUSE_MS)
-        try:
+            return NO_HURRY_MS
+        if self._due is None or since(now, self._due) >= 0:
+            self._trying = not self._trying
+            self._due = after(now, _ATTEMPT_MS if self._trying else self._pause)
             if self._trying:
-                self._station.connect(*self._credentials)
+                self._join()
             else:
-                self._station.disconnect()
+                self._pause = min(2 * self._pause, _LAST_PAUSE_MS)
+                self._leave()
+        return _LOOK_MS if self._trying else NO_HURRY_MS
+
+    def signal_dbm(self) -> int:
+        try:
+            return self._station.status("rssi") if self.up else 0
+        except (OSError, RuntimeError):  # the network has just gone
+            return 0
+
+    def _join(self) -> None:
+        try:
+            if not self._station.active():
+                self._station.active(True)
+            self._station.connect(*self._credentials)
         except (OSError, RuntimeError):  # the driver is busy: this attempt simply runs out
+            pass
+
+    def _leave(self) -> None:
+        try:
+            self._station.disconnect()
+        except (OSError, RuntimeError):
             pass
 
 

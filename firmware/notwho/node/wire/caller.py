@@ -9,11 +9,11 @@ from .end import End
 from .format import (
     BEACON_INTERVAL_MS,
     CHALLENGE,
-    DUMMY,
     FORGED,
     HANDSHAKE,
     HELLO,
     MALFORMED,
+    NO_HURRY_MS,
     ONE_WAY_HELLO,
     PREFIX_SIZE,
     RENEW_AT,
@@ -24,7 +24,6 @@ from .session import Session
 
 _FIRST_RETRY_MS = 100
 _LAST_RETRY_MS = 2000
-_CHECK_MS = 100
 _UNCONFIRMED_MS = 5000  # new keys that the other end never uses are given up
 _SILENCE_MS = 3 * BEACON_INTERVAL_MS + 5000  # three beacons lost
 _RESTART_GAP_MS = 1000  # a RESTART can be replayed, so it is obeyed only this often
@@ -32,31 +31,37 @@ _ONE_WAY_HELLO_MS = 5000
 
 
 class Caller(End):
-    """Call `tick` often, with a time in milliseconds. It transmits the hellos."""
+    """`tick` transmits the hellos. Call it once a second, and sooner when it asks for that."""
 
     _salt = b""  # of the hello that awaits a challenge
     _hello = b""
-    _due: "int | None" = None
+    _due = 0
     _retry = _FIRST_RETRY_MS
     _asked = False
     _heard: "int | None" = None
     _highest = -1
     _began = 0
 
-    def tick(self, now: int) -> None:
-        if self._due is not None and since(now, self._due) < 0:
-            return
+    def tick(self, now: int) -> int:
+        """Gives the ms until the next hello."""
         if not self._salt and self._needs_keys(now):
             self._salt = self._salts.next()
             self._hello = self._signed(HELLO, self._salt)
             self._retry = _FIRST_RETRY_MS
-            self._began = now
+            self._began = self._due = now
         self._asked = False
-        self._due = after(now, _CHECK_MS)
-        if self._salt:
+        if not self._salt:
+            return NO_HURRY_MS
+        if not 0 < since(self._due, now) <= _LAST_RETRY_MS:
             self.transmit(self._hello, len(self._hello))
             self._due = after(now, self._retry)
             self._retry = min(2 * self._retry, _LAST_RETRY_MS)
+        return since(self._due, now)
+
+    def forget(self) -> None:
+        """Drop the keys, so that the next `tick` says hello."""
+        self.session = self._previous = None
+        self._salt = b""
 
     def _needs_keys(self, now: int) -> bool:
         session = self.session
@@ -85,9 +90,9 @@ class Caller(End):
         session = Session(self._salt, up, down)
         session.challenge = frame
         self._adopt(session)
-        self._salt = b""
-        self._heard = self._due = None
-        self.reply = self.frames(DUMMY)[0]  # proves to the listener that the hello was live
+        self._salt = self._hello = b""
+        self._heard = None
+        self.reply = self._dummy()  # proves to the listener that the hello was live
         return HANDSHAKE
 
 
@@ -97,12 +102,13 @@ class OneWayCaller(End):
     _hello = b""
     _due = 0
 
-    def tick(self, now: int) -> None:
+    def tick(self, now: int) -> int:
         if self.session is None or self.session.sent >= RENEW_AT:
             salt = self._salts.next()
             self._adopt(Session(salt, *self._key.session_keys(self.link_id, salt)))
             self._hello = self._signed(ONE_WAY_HELLO, salt)
         elif since(now, self._due) < 0:
-            return
+            return NO_HURRY_MS
         self.transmit(self._hello, len(self._hello))
         self._due = after(now, _ONE_WAY_HELLO_MS)
+        return NO_HURRY_MS

@@ -2,9 +2,12 @@
 
 Each AES call encrypts two blocks, one of the MAC and one of the key stream, so a frame of one
 block takes two calls.
+
+On the S3 and C3, AES allocates for its DMA. If that fails a block comes back as zeros, with no
+error, and plain CCM would send the plaintext and accept a tag of zeros. So every block is checked.
 """
 
-from ..kernels.buffers import ccm_block, ccm_start, ccm_tag, copy, same, zero
+from ..kernels.buffers import ccm_block, ccm_check, ccm_start, ccm_tag, copy, same, zero
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,10 +15,11 @@ if TYPE_CHECKING:
 
     from ..kernels.plain.buffers import Buffer
 
+_FAILED = 64
 # One scratch area serves every key: the firmware has one thread.
-_state = bytearray(64)
+_state = bytearray(65)
 _feed = memoryview(_state)[:32]
-_result = memoryview(_state)[32:]
+_result = memoryview(_state)[32:64]
 _tag = bytearray(8)
 
 
@@ -26,51 +30,58 @@ class Ccm:
         self._encrypt = encrypt
         self._nonce_size = nonce_size
 
-    def seal(self, frame: bytearray, end: int, associated: "bytes | None" = None) -> None:
-        """Encrypt the text that stops at `end`, and put the tag there."""
-        encrypt = self._encrypt
-        at = self._nonce_size
-        ccm_start(_state, frame, at, end - at)
+    def seal(self, frame: bytearray, end: int, associated: "bytes | None" = None) -> bool:
+        """Encrypt the text that stops at `end`, and put the tag there.
+
+        False if AES failed. The text is then wiped.
+        """
+        ccm_start(_state, frame, self._nonce_size, end - self._nonce_size)
         if associated:
             self._absorb(associated)
-        encrypt(_feed, _result)
-        while at < end:
-            ccm_block(_state, frame, at, end, 0)
-            encrypt(_feed, _result)
-            at += 16
-        ccm_tag(_state, frame, end)
+        self._run(frame, self._nonce_size, end, 0)
+        if _state[_FAILED]:
+            zero(frame, self._nonce_size, end)
+            return False
+        copy(frame, end, _tag, 0, 8)
+        return True
 
     def open(
         self, frame: "Buffer", size: int, plain: bytearray, associated: "bytes | None" = None
     ) -> bool:
         """Whether the frame is authentic. Only then does `plain` start with its text."""
-        encrypt = self._encrypt
-        length = size - self._nonce_size - 8
-        copy(plain, 0, frame, self._nonce_size, length)
-        ccm_start(_state, frame, self._nonce_size, length)
+        size -= self._nonce_size + 8  # now the text's: another local would need the heap
+        copy(plain, 0, frame, self._nonce_size, size)
+        ccm_start(_state, frame, self._nonce_size, size)
         if associated:
             self._absorb(associated)
-        encrypt(_feed, _result)
-        at = 0
-        while at < length:
-            ccm_block(_state, plain, at, length, 1)
-            encrypt(_feed, _result)
+        self._run(plain, 0, size, 1)
+        if same(_tag, 0, frame, self._nonce_size + size, 8) and not _state[_FAILED]:
+            return True
+        zero(plain, 0, size)
+        return False
+
+    def _run(self, text: bytearray, at: int, end: int, opening: int) -> None:
+        """Encrypt or decrypt in place, and leave the tag in `_tag`."""
+        self._encrypt(_feed, _result)
+        while at < end:
+            ccm_block(_state, text, at, end, opening)
+            ccm_check(_state)
+            self._encrypt(_feed, _result)
             at += 16
         ccm_tag(_state, _tag, 0)
-        if same(_tag, 0, frame, size - 8, 8):
-            return True
-        zero(plain, 0, length)
-        return False
+        ccm_check(_state)
 
     def _absorb(self, associated: bytes) -> None:
         """Chain the length and then the bytes of the associated data into the MAC."""
         _state[0] |= 0x40
-        length = len(associated)
-        for position in range(length + 2):
+        length, position = len(associated), 0
+        while position < length + 2:
             if position & 15 == 0:
                 self._encrypt(_feed, _result)
                 copy(_state, 0, _state, 32, 16)
+                ccm_check(_state)
             if position < 2:
                 _state[position] ^= length & 255 if position else length >> 8
             else:
                 _state[position & 15] ^= associated[position - 2]
+            position += 1

@@ -1,7 +1,23 @@
-"""The interface of `ccm.Ccm` on the `cryptography` package, for CPython."""
+"""`ccm.Ccm` and `cryptolib`'s ECB on the `cryptography` package, for CPython."""
+
+from collections.abc import Callable
 
 from cryptography.exceptions import InvalidTag  # pyright: ignore[reportMissingImports]
-from cryptography.hazmat.primitives.ciphers import aead  # pyright: ignore[reportMissingImports]
+from cryptography.hazmat.primitives.ciphers import (  # pyright: ignore[reportMissingImports]
+    Cipher,
+    aead,
+    algorithms,
+    modes,
+)
+
+
+def library_ecb(key: bytes) -> Callable[[bytearray, bytearray], None]:
+    update = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
+
+    def encrypt(source: bytearray, target: bytearray) -> None:
+        target[:] = update(source)
+
+    return encrypt
 
 
 class LibraryCcm:
@@ -9,9 +25,10 @@ class LibraryCcm:
         self._aes = aead.AESCCM(key, 8)
         self._nonce_size = nonce_size
 
-    def seal(self, frame: bytearray, end: int, associated: "bytes | None" = None) -> None:
+    def seal(self, frame: bytearray, end: int, associated: "bytes | None" = None) -> bool:
         at = self._nonce_size
         frame[at : end + 8] = self._aes.encrypt(frame[:at], frame[at:end], associated)
+        return True
 
     def open(
         self,

@@ -3,9 +3,10 @@
 An end keeps its previous session for a while, so a change of keys loses no frame in flight.
 """
 
-from ..kernels.buffers import fill, last_nonzero, put, same, zero
+from ..kernels.buffers import copy, fill, last_nonzero, put, same, zero
 from .format import (
     DELIVERED,
+    DUMMY,
     FORGED,
     FRAGMENT,
     FRAGMENT_TRAILER,
@@ -25,7 +26,6 @@ from .format import (
     TAG_SIZE,
     VERSION,
 )
-from .fragments import Assembly
 from .keys import LinkKey, Salts
 from .session import REPLAY_WINDOW, Session
 
@@ -34,8 +34,16 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ..kernels.plain.buffers import Buffer
+    from .fragments import Assembly
 
     Transmit = Callable[[Buffer, int], object]
+
+
+def new_buffers() -> "tuple[bytearray, bytearray]":
+    """For a frame going out, and for the text of one that has come in."""
+    return bytearray((SEALED,)) + bytes(MAX_FRAME - 1), bytearray(
+        MAX_FRAME - HEADER_SIZE - TAG_SIZE
+    )
 
 
 class End:
@@ -46,6 +54,8 @@ class End:
     - if it answered DELIVERED, the payload is `body[:length]` and its type is `kind`;
     - `reply`, unless None, must go back to where the frame came from;
     - `fresh` is true if the frame was the first under new keys.
+
+    Ends in one thread may share `buffers`. A payload then lasts until any of them receives.
     """
 
     def __init__(
@@ -55,6 +65,7 @@ class End:
         salts: "Salts | None" = None,
         transmit: "Transmit | None" = None,
         pad_to: int = 0,
+        buffers: "tuple[bytearray, bytearray] | None" = None,
     ) -> None:
         if len(link_id) != LINK_ID_SIZE:
             raise ValueError("a link id of the wrong size")
@@ -63,16 +74,15 @@ class End:
         self.session: Session | None = None
         self.kind = 0
         self.length = 0
-        self.body = self._plain = bytearray(MAX_FRAME - HEADER_SIZE - TAG_SIZE)
+        self._frame, self._plain = buffers or new_buffers()
+        self.body = self._plain
         self.reply: bytes | None = None
         self.fresh = False
         self._key = LinkKey(key)
         self._salts = salts or Salts()
         self._previous: Session | None = None
-        self._frame = bytearray(MAX_FRAME)
-        self._frame[:PREFIX_SIZE] = bytes((SEALED,)) + link_id
         self._serial = 0
-        self._assembly = Assembly()
+        self._assembly: Assembly | None = None
         self._collected: list[bytes] = []
         self.pad(pad_to)
 
@@ -83,47 +93,52 @@ class End:
         self._pad_to = size
         self._capacity = (size or MAX_FRAME) - OVERHEAD
 
-    def tick(self, now: int) -> None:
-        """Only a caller has anything to do as time passes."""
-
     def send(self, kind: int, body: "Buffer", length: int) -> bool:
-        """Seal and transmit `body[:length]`. False if there are no keys to send it under."""
+        """Seal and transmit `body[:length]`. False if there are no keys, or AES failed."""
         offset = self.send_part(kind, body, length, 0)
         while 0 <= offset < length:
             offset = self.send_part(kind, body, length, offset)
         return offset >= 0
 
     def send_part(self, kind: int, body: "Buffer", length: int, offset: int) -> int:
-        """Transmit one frame of a payload. Gives the offset for the next, or -1 without keys."""
-        session = self.session
-        if session is None or session.sent > MAX_COUNTER:
+        """Transmit one frame of a payload. Gives the offset for the next, or -1 if none went."""
+        if self.session is None or self.session.sent > MAX_COUNTER:
             return -1
-        frame = self._frame
-        part = length
         if length <= self._capacity:
-            fill(frame, session.sent, body, 0, length)
-            end = HEADER_SIZE + length
-        else:
-            if length > MAX_PAYLOAD:
-                raise ValueError("payload too long")
-            if offset == 0:
-                self._serial = (self._serial + 1) & 0xFFFF
-            part = min(length - offset, self._capacity - FRAGMENT_TRAILER)
-            fill(frame, session.sent, body, offset, part)
-            end = HEADER_SIZE + part + FRAGMENT_TRAILER
-            put(frame, end - 6, 2, self._serial)
-            put(frame, end - 4, 2, offset)
-            put(frame, end - 2, 2, length)
-            kind |= FRAGMENT
+            fill(self._frame, self.session.sent, body, 0, length)
+            return length if self._seal(self.session, kind, length) else -1
+        # With one more local, this function's frame would come from the heap.
+        length = self._trail(length, offset)
+        fill(self._frame, self.session.sent, body, offset, length)
+        offset += length
+        length += FRAGMENT_TRAILER
+        return offset if self._seal(self.session, kind | FRAGMENT, length) else -1
+
+    def _trail(self, total: int, offset: int) -> int:
+        """Write a fragment's trailer. Gives the length of the part that goes before it."""
+        if total > MAX_PAYLOAD:
+            raise ValueError("payload too long")
+        if offset == 0:
+            self._serial = (self._serial + 1) & 0xFFFF
+        end = HEADER_SIZE + min(total - offset, self._capacity - FRAGMENT_TRAILER)
+        put(self._frame, end, 2, self._serial)
+        put(self._frame, end + 2, 2, offset)
+        put(self._frame, end + 4, 2, total)
+        return end - HEADER_SIZE
+
+    def _seal(self, session: Session, kind: int, end: int) -> bool:
+        frame = self._frame
         session.sent += 1
-        frame[end] = kind
-        end += 1
+        copy(frame, 1, self.link_id, 0, LINK_ID_SIZE)
+        frame[HEADER_SIZE + end] = kind
+        end += HEADER_SIZE + 1
         if self._pad_to:
             zero(frame, end, self._pad_to)
             end = self._pad_to - TAG_SIZE
-        session.seal(frame, end)
+        if not session.seal(frame, end):
+            return False
         self.transmit(frame, end + TAG_SIZE)
-        return offset + part
+        return True
 
     def frames(self, kind: int, body: bytes = b"") -> "list[bytes]":
         """Like `send`, but gives the frames to the caller: none if there are no keys."""
@@ -155,36 +170,45 @@ class End:
             return self._handshake(bytes(frame[:size]))
         if size < OVERHEAD:
             return MALFORMED
-        plain = self._plain
         counter = frame[6] << 16 | frame[7] << 8 | frame[8]
         session = self.session
-        if session is not None and session.open(frame, size, plain):
+        if session is not None and session.open(frame, size, self._plain):
             if not session.admit(counter):
                 return REPLAYED
             if self._previous is not None and counter >= REPLAY_WINDOW:
                 self._forget_previous()
-        elif self._previous is not None and self._previous.open(frame, size, plain):
-            if not self._previous.admit(counter):
-                return REPLAYED
-            session = self._previous
-        else:
-            outcome = self._open_otherwise(frame, size, counter)
-            if outcome != DELIVERED:
-                return outcome
-            session = self.session
-        end = last_nonzero(plain, size - HEADER_SIZE - TAG_SIZE)
+            return self._unpack(size, True)
+        session = self._previous
+        if session is not None and session.open(frame, size, self._plain):
+            return self._unpack(size, False) if session.admit(counter) else REPLAYED
+        return self._open_otherwise(frame, size, counter) or self._unpack(size, True)
+
+    def _unpack(self, size: int, current: bool) -> int:
+        """`current` is false for a frame under the previous keys."""
+        end = last_nonzero(self._plain, size - HEADER_SIZE - TAG_SIZE)
         if end < 0:
             return MALFORMED
-        kind = plain[end]
+        kind = self._plain[end]
         if kind < FRAGMENT:
-            self.kind, self.body, self.length = kind, plain, end
+            self.kind, self.body, self.length = kind, self._plain, end
             return DELIVERED
-        if session is not self.session:  # serials of two sessions must not meet
+        if not current:  # serials of two sessions must not meet
             return PARTIAL
-        assembly = self._assembly
-        outcome = assembly.add(plain, end)
-        self.kind, self.body, self.length = kind - FRAGMENT, assembly.body, assembly.total
+        self.kind = kind - FRAGMENT
+        return self._assemble(end)
+
+    def _assemble(self, end: int) -> int:
+        if not self._assembly:
+            from .fragments import Assembly
+
+            self._assembly = Assembly()
+        outcome = self._assembly.add(self._plain, end)
+        self.body, self.length = self._assembly.body, self._assembly.total
         return outcome
+
+    def _dummy(self) -> "bytes | None":
+        frames = self.frames(DUMMY)
+        return frames[0] if frames else None
 
     def _collect(self, frame: "Buffer", size: int) -> None:
         self._collected.append(bytes(frame[:size]))
@@ -194,7 +218,8 @@ class End:
 
     def _adopt(self, session: Session) -> None:
         self._previous, self.session = self.session, session
-        self._assembly.forget()
+        if self._assembly:
+            self._assembly.forget()
 
     def _signed(self, form: int, content: bytes, context: bytes = b"") -> bytes:
         """A handshake frame. Its tag also covers `context`, which the other end knows."""
@@ -211,5 +236,5 @@ class End:
         return MALFORMED
 
     def _open_otherwise(self, frame: "Buffer", size: int, counter: int) -> int:
-        """A last try at a frame that no adopted session opens."""
+        """A last try at a frame that no adopted session opens. DELIVERED is 0."""
         return FORGED

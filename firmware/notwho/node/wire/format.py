@@ -72,3 +72,4 @@ OUTCOMES = (
 
 BEACON_INTERVAL_MS = 10_000  # a parent beacons at least this often
 HEALTH_INTERVAL_MS = 10_000
+NO_HURRY_MS = 60_000  # the wait that is asked for by a part with no deadline

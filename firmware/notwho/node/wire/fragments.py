@@ -18,23 +18,27 @@ class Assembly:
 
     def add(self, plain: bytearray, end: int) -> int:
         """Take the fragment in `plain[:end]`. The replay window has removed duplicates."""
-        length = end - FRAGMENT_TRAILER
-        if length <= 0:
+        end -= FRAGMENT_TRAILER
+        if end <= 0:
             return MALFORMED
-        serial = get(plain, length, 2)
-        offset = get(plain, length + 2, 2)
-        total = get(plain, length + 4, 2)
-        if total > MAX_PAYLOAD or offset + length > total:
+        offset, total = get(plain, end + 2, 2), get(plain, end + 4, 2)
+        if total > MAX_PAYLOAD or offset + end > total:
             return MALFORMED
+        if not self._follow(plain[end] << 8 | plain[end + 1], total):
+            return PARTIAL
+        if total != self.total or end > self._missing:
+            return MALFORMED
+        copy(self.body, offset, plain, 0, end)
+        self._missing -= end
+        return PARTIAL if self._missing else DELIVERED
+
+    def _follow(self, serial: int, total: int) -> bool:
+        """Collect that payload from now on, unless it was given up already."""
         if serial != self._serial:
             if self._serial >= 0 and (self._serial - serial) & 0xFFFF < _STRAGGLERS:
-                return PARTIAL
+                return False
             if total > len(self.body):  # grows to the longest payload that the link carries
                 self.body = bytearray(total)
             self._serial = serial
             self.total = self._missing = total
-        if total != self.total or length > self._missing:
-            return MALFORMED
-        copy(self.body, offset, plain, 0, length)
-        self._missing -= length
-        return PARTIAL if self._missing else DELIVERED
+        return True

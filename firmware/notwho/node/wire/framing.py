@@ -31,11 +31,11 @@ class Deframer:
 
     def feed(self, data: "Buffer", at: int, end: int) -> int:
         """Read until a frame is whole, in `frame[:size]`, or to `end`. Gives the position."""
-        state = self._state
-        at = from_line(state, self.frame, data, at, min(end, at + 255))
-        self.size = state[4]
-        self.broken += state[5]
-        state[5] = 0
+        end = min(end, at + 255)
+        at = from_line(self._state, self.frame, data, at, end)
+        self.size = self._state[4]
+        self.broken += self._state[5]
+        self._state[5] = 0
         return at
 
     def frames(self, data: bytes) -> "list[bytes]":

@@ -35,12 +35,15 @@ class LinkKey:
     """HMAC-SHA256 under the long-term key. The first byte of a message names its purpose."""
 
     def __init__(self, key: bytes) -> None:
-        block = key + bytes(64 - len(key))
-        self._inner = bytes(byte ^ 0x36 for byte in block)
-        self._outer = bytes(byte ^ 0x5C for byte in block)
+        self._key = key
 
     def digest(self, message: bytes) -> bytes:
-        return hashlib.sha256(self._outer + hashlib.sha256(self._inner + message).digest()).digest()
+        for pad in (0x36, 0x5C):  # made each time: kept, they would take 160 bytes for each peer
+            block = bytes([byte ^ pad for byte in self._key]) + bytes((pad,)) * (
+                64 - len(self._key)
+            )
+            message = hashlib.sha256(block + message).digest()
+        return message
 
     def tag(self, message: bytes) -> bytes:
         return self.digest(message)[:TAG_SIZE]

@@ -8,7 +8,6 @@ from .end import End
 from .format import (
     CHALLENGE,
     DELIVERED,
-    DUMMY,
     FORGED,
     HANDSHAKE,
     HELLO,
@@ -67,7 +66,7 @@ class Listener(End):
                 self._adopt(session)
                 self.fresh = True
                 if session.challenge:
-                    self.reply = self.frames(DUMMY)[0]  # tells the caller that its keys work
+                    self.reply = self._dummy()  # tells the caller that its keys work
                 return DELIVERED
         if self.session is not None:
             return FORGED

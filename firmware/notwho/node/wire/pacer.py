@@ -24,11 +24,11 @@ class Pacer:
         self._first = 0
         self._offset = 0
         self._due: int | None = None
-        self._now = 0
+        self.now = 0  # when a payload counts as queued
         self.waiting = 0
 
     def send(self, kind: int, body: "Buffer", length: int) -> bool:
-        """Queue a copy of the payload, as of the last tick. False if the queue is full."""
+        """Queue a copy of the payload. False if the queue is full."""
         if self.waiting == len(self._bodies) or self._end.session is None:
             return False
         slot = (self._first + self.waiting) % len(self._bodies)
@@ -37,33 +37,39 @@ class Pacer:
         copy(self._bodies[slot], 0, body, 0, length)
         self._kinds[slot] = kind
         self._lengths[slot] = length
-        self._queued_at[slot] = self._now
+        self._queued_at[slot] = self.now
         self.waiting += 1
         return True
 
-    def tick(self, now: int) -> None:
-        """Transmit a frame if a beat is due. Beats that were missed are not made up for."""
-        self._now = now
+    def tick(self, now: int) -> int:
+        """Transmit a frame if a beat is due. Gives the ms until the next; none is made up for."""
+        self.now = now
         late = 0 if self._due is None else since(now, self._due)
         if late < 0:
-            return
-        self._due = after(now, self._period - late % self._period)
+            return -late
+        late %= self._period
+        self._due = after(now, self._period - late)
         self.beat(now)
+        return self._period - late
 
     def beat(self, now: int) -> None:
         """Transmit exactly one frame."""
-        self._now = now
+        self.now = now
         if not self.waiting:
             self._end.send(DUMMY, b"", 0)
             return
-        slot = self._first
-        body = self._bodies[slot]
-        if self._kinds[slot] == BEACON and self._offset == 0:  # it has aged in the queue
-            waited = max(0, since(now, self._queued_at[slot]))
-            put(body, BEACON_ELAPSED, 4, get(body, BEACON_ELAPSED, 4) + waited)
-        length = self._lengths[slot]
-        self._offset = self._end.send_part(self._kinds[slot], body, length, self._offset)
+        kind, body = self._kinds[self._first], self._bodies[self._first]
+        if kind == BEACON and self._offset == 0:
+            self._age(body, since(now, self._queued_at[self._first]))
+        self._send(kind, body, self._lengths[self._first])
+
+    def _send(self, kind: int, body: bytearray, length: int) -> None:
+        self._offset = self._end.send_part(kind, body, length, self._offset)
         if not 0 <= self._offset < length:
             self._offset = 0
-            self._first = (slot + 1) % len(self._bodies)
+            self._first = (self._first + 1) % len(self._bodies)
             self.waiting -= 1
+
+    def _age(self, beacon: bytearray, waited_ms: int) -> None:
+        waited_ms = get(beacon, BEACON_ELAPSED, 4) + max(0, waited_ms)
+        put(beacon, BEACON_ELAPSED, 4, waited_ms)

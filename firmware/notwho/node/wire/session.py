@@ -1,7 +1,5 @@
 """One pair of keys, the count of frames sent under one, and the frames seen under the other."""
 
-from array import array
-
 from .format import HEADER_SIZE
 from .keys import cipher
 
@@ -17,14 +15,20 @@ class Session:
         self.sent = 0
         self.highest = floor
         self.challenge = b""
-        self._seen = array("i", [floor] * REPLAY_WINDOW)
+        self._seen = bytearray(b"\xff" * (REPLAY_WINDOW // 8))  # a bit for each recent counter
 
     def admit(self, counter: int) -> bool:
         """Note the counter of an authentic frame. False if it was seen before or is too old."""
-        slot = counter & (REPLAY_WINDOW - 1)
-        if counter <= self._seen[slot] or counter <= self.highest - REPLAY_WINDOW:
-            return False
-        self._seen[slot] = counter
         if counter > self.highest:
+            skipped = max(self.highest + 1, counter - REPLAY_WINDOW)
+            while skipped < counter:
+                self._seen[(skipped & (REPLAY_WINDOW - 1)) >> 3] &= ~(1 << (skipped & 7))
+                skipped += 1
             self.highest = counter
+        elif (
+            counter <= self.highest - REPLAY_WINDOW
+            or self._seen[(counter & (REPLAY_WINDOW - 1)) >> 3] >> (counter & 7) & 1
+        ):
+            return False
+        self._seen[(counter & (REPLAY_WINDOW - 1)) >> 3] |= 1 << (counter & 7)
         return True

@@ -1,7 +1,7 @@
 """The wire's byte work in plain Python, for interpreters without viper. Numbers are big-endian.
 
-The CCM functions share a 64-byte `state`: the next two blocks to encrypt (the MAC's and the
-counter's), and then the last two results.
+The CCM functions share a 65-byte `state`: the next two blocks to encrypt (the MAC's and the
+counter's), the last two results, and 1 if any result was all zeros, which is how AES fails.
 """
 
 TYPE_CHECKING = False
@@ -60,6 +60,7 @@ def ccm_start(state: bytearray, nonce: "Buffer", nonce_size: int, length: int) -
     """Prepare RFC 3610's B0 for an 8-byte tag, and the first counter block that is needed."""
     state[0] = 0x18 | (14 - nonce_size)
     state[16] = 14 - nonce_size
+    state[64] = 0
     for index in range(13):
         state[1 + index] = state[17 + index] = nonce[index] if index < nonce_size else 0
     put(state, 14, 2, length)
@@ -80,12 +81,23 @@ def ccm_block(state: bytearray, text: bytearray, at: int, end: int, opening: int
                 plain = text[at]
             at += 1
         state[index] = state[32 + index] ^ plain
-    put(state, 30, 2, get(state, 30, 2) + 1 if at < end else 0)
+    index = get(state, 30, 2) + 1 if at < end else 0
+    state[30], state[31] = index >> 8, index & 255
 
 
 def ccm_tag(state: bytearray, target: bytearray, at: int) -> None:
     for index in range(8):
         target[at + index] = state[32 + index] ^ state[48 + index]
+
+
+def ccm_check(state: bytearray) -> None:
+    """Note whether AES failed. Call it once the results are used: it wipes them, so that a call
+    that writes nothing is caught too.
+    """
+    for start in (32, 48):
+        if last_nonzero(state, start + 16) < start:
+            state[64] = 1
+    zero(state, 32, 64)
 
 
 def to_line(line: bytearray, frame: "Buffer", size: int) -> int:
@@ -151,3 +163,11 @@ def next_frame(data: "Buffer", at: int, end: int, link_ids: "Buffer", size: int)
                     return at
         at += 1
     return end
+
+
+def link_index(frame: "Buffer", link_ids: "Buffer", size: int) -> int:
+    """Which of the links in `link_ids[:size]` a frame names, or -1."""
+    for start in range(0, size, 5):
+        if same(frame, 1, link_ids, start, 5):
+            return start // 5
+    return -1

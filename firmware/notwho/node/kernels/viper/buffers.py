@@ -75,6 +75,7 @@ def last_nonzero(source: ptr8, length: int) -> int:
 def ccm_start(state: ptr8, nonce: ptr8, nonce_size: int, length: int):
     state[0] = 0x18 | (14 - nonce_size)
     state[16] = 14 - nonce_size
+    state[64] = 0
     index = 0
     while index < 13:
         byte = 0
@@ -117,6 +118,18 @@ def ccm_tag(state: ptr8, target: ptr8, at: int):
     index = 0
     while index < 8:
         target[at + index] = state[32 + index] ^ state[48 + index]
+        index += 1
+
+
+@micropython.viper
+def ccm_check(state: ptr32):
+    if (state[8] | state[9] | state[10] | state[11]) == 0:
+        ptr8(state)[64] = 1
+    if (state[12] | state[13] | state[14] | state[15]) == 0:
+        ptr8(state)[64] = 1
+    index = 8
+    while index < 16:
+        state[index] = 0
         index += 1
 
 
@@ -188,3 +201,18 @@ def next_frame(data: ptr8, at: int, end: int, link_ids: ptr8, size: int) -> int:
                 start += 5
         at += 1
     return end
+
+
+@micropython.viper
+def link_index(frame: ptr8, link_ids: ptr8, size: int) -> int:
+    link = 0
+    start = 0
+    while start < size:
+        index = 0
+        while index < 5 and frame[1 + index] == link_ids[start + index]:
+            index += 1
+        if index == 5:
+            return link
+        link += 1
+        start += 5
+    return -1

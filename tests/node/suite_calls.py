@@ -1,0 +1,182 @@
+"""A quiet node's calls: a switchboard that is given only the turns that it asks for."""
+
+from binascii import hexlify
+
+from notwho.node.links.base import Link
+from notwho.node.links.switchboard import Switchboard
+from notwho.node.platform.ticks import MASK
+from notwho.node.wire import format as wire
+from notwho.node.wire.keys import Salts
+from notwho.node.wire.listener import Listener
+from tests.node.tools import KEY, LINK_ID, Dice, give
+
+JOIN_MS = 3000
+ROUTINE, URGENT = 1, 2
+
+
+def entry(link_id, calls):
+    keys = {"link_id": hexlify(link_id), "key": hexlify(KEY)}
+    return dict(keys, link="radio", address="host" if calls else None, calls=calls)
+
+
+class Quiet(Link):
+    """The radio, the host, and a role that repeats its alarm until that is acknowledged."""
+
+    allows_sleep = True
+
+    def __init__(self, head=False):
+        self.frame, self.inbox, self.dice = bytearray(250), [], Dice(3)
+        self.time = self.on_ms = self.on_since = self.loss = self.level = self.sent_at = 0
+        self.on = self.network_up = self.host_up = self.acknowledges = True
+        self.up, self.host = False, Listener(LINK_ID, KEY)
+        self.calls, self.switched_on, self.heard, self.delivered = [], [], [], []
+        entries = [entry(LINK_ID, True)] + [entry(b"other", False)] * head
+        self.board = Switchboard(entries, {"radio": self}, Salts(), self.deliver, lambda _: None)
+        self.run(10_000)
+
+    def switch(self, on):
+        assert on != self.on
+        self.on, self.on_since, self.up, self.inbox = on, self.time, False, []
+        self.switched_on += [self.time] * on
+
+    def tend(self, now):
+        assert self.on
+        self.up = self.network_up and self.time - self.on_since >= JOIN_MS
+        return wire.NO_HURRY_MS if self.up else 100
+
+    def receive(self):
+        assert self.on
+        frame = self.inbox.pop(0) if self.inbox else b""
+        self.frame[: len(frame)] = frame
+        return len(frame)
+
+    def send(self, frame, size, address):
+        assert self.on and self.up
+        if self.host_up and self.dice.below(100) >= self.loss:
+            outcome = give(self.host, bytes(frame[:size]))
+            self.calls += [self.time] * self.host.fresh
+            self.push(self.host.reply)
+            if outcome == wire.DELIVERED and self.host.kind == wire.ALARM:
+                self.heard.append(self.time)
+                self.say(wire.ACKNOWLEDGEMENT if self.acknowledges else wire.BEACON)
+        return True
+
+    def push(self, frame):
+        if frame and self.up and self.dice.below(100) >= self.loss:
+            self.inbox.append(frame)
+
+    def say(self, kind):
+        self.push(self.host.frames(kind)[0])
+
+    def deliver(self, peer):
+        self.delivered.append(peer.end.kind)
+        if peer.end.kind == wire.ACKNOWLEDGEMENT:
+            self.level = 0
+
+    def run(self, length):
+        end = self.time + length
+        while self.time < end:
+            now = (self.time - 50_000) & MASK
+            self.board.poll(now)
+            if self.level and self.board.reachable(0) and self.time - self.sent_at >= 300:
+                self.sent_at = self.time
+                self.board.peers[0].send(wire.ALARM, b"", 0)
+            self.board.want(self.level)
+            wait_ms = min(self.board.tend(now), 1000, end - self.time)
+            wait_ms = 5 if self.inbox else wait_ms
+            self.time += wait_ms
+            self.on_ms += wait_ms * self.on
+
+    def raise_alarm(self, length=20_000):
+        """Gives how long it took to reach the host."""
+        began, self.level, self.heard = self.time, URGENT, []
+        self.run(length)
+        return self.heard[0] - began if self.heard else None
+
+
+def check_after_one_call_at_boot_the_radio_stays_off(_):
+    node = Quiet()
+    node.run(3_600_000)
+    assert len(node.calls) == 1 and node.on_ms < JOIN_MS + 700
+    assert node.board.asleep and not node.board.reachable(0)
+    assert not node.board.peers[0].send(wire.HEALTH, b"", 0) and node.board.drops == 0
+
+
+def check_an_alarm_costs_a_join_and_little_more(_):
+    node = Quiet()
+    before = node.on_ms
+    assert node.raise_alarm() < JOIN_MS + 200
+    assert len(node.calls) == 2 and node.on_ms - before < JOIN_MS + 700 and node.board.asleep
+
+
+def check_alarms_get_through_a_fifth_of_frames_lost(_):
+    node = Quiet()
+    node.loss = 20
+    delays = sorted(node.raise_alarm(60_000) for _ in range(100))
+    assert delays[94] < 5000 and node.level == 0
+
+
+def check_a_restarted_host_is_reached_at_the_first_try(_):
+    node = Quiet()
+    node.host = Listener(LINK_ID, KEY)
+    assert node.raise_alarm() < JOIN_MS + 200
+
+
+def pauses(node):
+    starts = node.switched_on
+    return [(starts[at + 1] - starts[at]) // 1000 for at in range(len(starts) - 1)]
+
+
+def check_calls_back_off_while_the_network_or_the_host_is_away(_):
+    for away, tries_s in (("network_up", 10), ("host_up", 9), ("acknowledges", 9)):
+        node = Quiet()
+        setattr(node, away, False)
+        node.level = ROUTINE
+        node.run(3_000_000)
+        assert pauses(node)[:8] == [tries_s + s for s in (15, 30, 60, 120, 240, 480, 600, 600)]
+        setattr(node, away, True)
+        node.run(610_000)
+        assert node.level == 0 and node.board.asleep
+
+
+def check_an_alarm_ends_a_pause_and_is_never_paused_for_long(_):
+    node = Quiet()
+    node.network_up, node.level = False, ROUTINE
+    node.run(1_500_000)
+    node.network_up = True
+    assert node.raise_alarm() < JOIN_MS + 200
+    node.network_up, node.switched_on = False, []
+    assert node.raise_alarm(600_000) is None
+    assert pauses(node)[:2] == [11, 12] and max(pauses(node)) == 40
+
+
+def check_a_call_that_fails_is_made_again_though_nothing_is_pending(_):
+    node = Quiet()
+    node.host_up, node.level = False, ROUTINE
+    node.run(1000)
+    node.level = 0
+    node.run(12_000)
+    node.host_up = True
+    node.run(30_000)
+    assert len(node.calls) == 2
+
+
+def check_the_host_can_prolong_a_call_but_not_for_ever(_):
+    for kind, least, most in ((wire.ORDER, 9000, 11_000), (wire.BEACON, 0, 700)):
+        node = Quiet()
+        node.raise_alarm(JOIN_MS + 200)
+        began = node.time
+        while node.on:
+            node.say(kind)
+            node.run(200)
+        assert least < node.time - began < most
+
+
+def check_a_head_calls_with_its_radio_left_on(_):
+    node = Quiet(head=True)
+    node.run(100_000)
+    assert node.on and not node.board.asleep and not node.board.reachable(0)
+    node.say(wire.ORDER)
+    node.run(100)
+    assert node.delivered[-1] == wire.ORDER and len(node.calls) == 1
+    assert node.raise_alarm() < 200 and len(node.calls) == 2
