@@ -25,7 +25,7 @@ from notwho.trainer.recordings import read_windows
 from tests.support.boards import notwho
 from tests.support.models import random_model
 
-PERIPHERALS = Path(__file__).parent / "on_board" / "peripherals.py"
+PERIPHERALS = Path(__file__).parents[1] / "node/sensors/on_board/peripherals.py"
 AT_REST = "lambda ms, axis: (0, 600, 800, 0, 0, 900)[axis]"
 DRIVER = """
 class Sensor:

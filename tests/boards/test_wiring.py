@@ -6,7 +6,8 @@ from notwho.boards.profiles.profile import load_profile
 from notwho.boards.provisioning.wiring import Output, board_problems, find_output, plan_wiring
 from notwho.common.errors import NotwhoError
 from notwho.model.schema import Channel
-from notwho.node.sensors.scale import Scale
+from notwho.node.kernels.plain.sampling import scale
+from notwho.node.sensors.scale import scale_terms
 from tests.support.models import random_model
 
 G = 9.80665
@@ -62,8 +63,9 @@ def test_the_node_gets_the_count_that_the_trainer_would(sensor, unit, native, re
     channel = Channel(name="c", unit=unit, sensor=sensor, step=1e-3, offset=0.7, mean=0, spread=1)
     node = node_with(channel)
     (entry,) = plan_wiring(node).channels
-    count = Scale(native / 5000, entry["step"], entry["offset"]).count(5000)
-    assert abs(count - node.counts(np.array([reading]))[0]) <= 1
+    counts = [0]
+    scale(scale_terms(native / 5000, entry["step"], entry["offset"]), [5000], counts, 1, 1)
+    assert abs(counts[0] - node.counts(np.array([reading]))[0]) <= 1
 
 
 @pytest.mark.parametrize(("one_g", "unit"), [(1, "g"), (G, "m/s2"), (1000, "mg")])

@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import notwho.node
 from notwho.common.errors import NotwhoError
 
 from ..profiles.profile import Profile
+from ..provisioning.firmware import sensor_files
 from . import install
 from .console import Console
 from .mpy import compile_files, identify
 
 _SCRIPT = Path(__file__).parent / "scripts" / "stream.py"
-_NEEDED = ("__init__.py", "source.py", "platform/__init__.py", "platform/ticks.py", "sensors/*.py")
-_FIRMWARE = Path(notwho.node.__file__).parent
 _PATIENCE_MS = 3000
 
 
@@ -54,10 +52,8 @@ class Readings:
 @contextlib.contextmanager
 def sensor_drivers(console: Console, drivers: dict[str, bytes]) -> Iterator[None]:
     """Lend the board our drivers and the user's. Its install is left as it was."""
-    sources = (path for pattern in _NEEDED for path in _FIRMWARE.glob(pattern))
-    files = {f"notwho/node/{p.relative_to(_FIRMWARE).as_posix()}": p.read_bytes() for p in sources}
     slot = install.spare_slot(console)
-    install.fill(console, slot, compile_files(files | drivers, identify(console).arch))
+    install.fill(console, slot, compile_files(sensor_files() | drivers, identify(console).arch))
     install.enter(console, slot)
     console.run(_SCRIPT.read_text("utf-8"))
     yield
