@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, JsonValue, model_validator
 
+from .alarms import Alarms
 from .codes import Code
 from .detectors.gallery import UNKNOWN
 from .detectors.table import Detector
 from .events import Events
 from .fields import Fields, Link
-from .front_ends.base import COUNT_LIMIT, MAX_WINDOW, FrontEnd, Vector, feature_count
+from .front_ends.base import COUNT_LIMIT, MAX_WINDOW, Vector
+from .front_ends.table import FrontEnd
 from .layers import Layer, chained_width
 from .parts import Part
 from .sending import Send, period_problem
@@ -77,6 +79,7 @@ class Model(Part):
     fields: Fields | None = None  # the senders filter their messages
     events: Events | None = None  # the nodes detect events, and have no precoder
     link: Link | None = None  # frames have one size and rate
+    alarms: Alarms | None = None  # some classes raise an alarm
     send: Send | None = None  # when decisions are sent; without it, for each window
 
     @model_validator(mode="after")
@@ -93,6 +96,8 @@ class Model(Part):
             for node in self.nodes:
                 self._check_front_end(node)
                 self._check_layers(node)
+        if self.alarms:
+            self.alarms.check(len(self.classes), len(self.reporters))
         self.detector.check([node.code for node in self.reporters], len(self.classes))
         if self.send:
             self._check_send(self.send)
@@ -113,12 +118,7 @@ class Model(Part):
             if node.channels or not self.members(node.name):
                 raise ValueError(f"node {node.name} has no front end")
             return
-        sizes = len(node.channels), len(node.vectors), len(front_end.lags)
-        if (
-            feature_count(front_end.kind, self.window, *sizes) != len(front_end.scaling.bias)
-            or any(lag >= self.window for lag in front_end.lags)
-            or any(not 0 <= axis < len(node.channels) for v in node.vectors for axis in v)
-        ):
+        if not front_end.fits(self.window, len(node.channels), node.vectors):
             raise ValueError(f"the front end of node {node.name} does not fit its channels")
 
     def _check_layers(self, node: Node) -> None:
