@@ -22,10 +22,12 @@ from report import Target, at_least, at_most, finish
 from notwho.cli.output import print_table, progress
 from notwho.model.file import load_model
 from notwho.model.schema import Model
+from notwho.trainer.audit.attacks.attackers import QUICK
+from notwho.trainer.audit.attacks.evidence import Sent
 from notwho.trainer.audit.attacks.scoring import balanced_accuracy
-from notwho.trainer.audit.attacks.views import view_of_codes
-from notwho.trainer.audit.attacks.watching import leak_curve
-from notwho.trainer.audit.quick import seconds
+from notwho.trainer.audit.attacks.trial import trials
+from notwho.trainer.audit.attacks.watching import curve_of, long_attacks
+from notwho.trainer.audit.times import seconds
 from notwho.trainer.choosing import with_nodes, with_settings
 from notwho.trainer.encoding import encode
 from notwho.trainer.methods.mnpt.export import steadied
@@ -178,7 +180,12 @@ def watching(cases: Cases, seeds: int) -> Iterator[Target]:
             truth = case.test.public
             for group in settings.merge:
                 truth = np.where(np.isin(truth, group), min(group), truth)
-            curve = leak_curve(case.test, "person", view_of_codes(encoded.values, encoded.labels))
+            sent = Sent(encoded.values, encoded.labels)
+            short = [
+                [trial.attack(sent.view()) for trial in trials(case.test, "person", length, QUICK)]
+                for length in (1, RUN)
+            ]
+            curve = curve_of([*short, *long_attacks(case.test, "person", sent)])
             words = [key if key == "merge" else f"{key} {value}" for key, value in changes.items()]
             accuracy = f"{balanced_accuracy(truth, encoded.labels):.3f}"
             rows.append((", ".join(words) or "none", accuracy, *(f"{a.leak:+.3f}" for a in curve)))

@@ -9,10 +9,12 @@ from typer.testing import CliRunner
 from notwho.cli.app import app
 from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.model.file import save_model
+from notwho.trainer.audit.attacks.attackers import QUICK
+from notwho.trainer.audit.attacks.trial import trials
 from notwho.trainer.audit.attacks.undoing import undo
 from notwho.trainer.audit.attacks.views import view_of_labels
 from notwho.trainer.audit.heldout import check_project, held_out
-from notwho.trainer.audit.quick import measure, quick_audit
+from notwho.trainer.audit.quick import quick_audit
 from notwho.trainer.audit.report.budget import check_budget
 from notwho.trainer.encoding import encode
 from notwho.trainer.project.schema import load_project
@@ -42,7 +44,7 @@ def small(folder, layout="single", extra="", **options):
 
 
 def test_a_decision_passes_where_raw_data_gives_the_person_away(tmp_path):
-    path = small(tmp_path, "head", rows=1600)
+    path = small(tmp_path, "head", rows=1600, people=4)
     model, _, windows = trained(path)
     result = audited(path, "--json", "--max-leak", 0.05)
     report = json.loads(result.stdout)
@@ -50,8 +52,10 @@ def test_a_decision_passes_where_raw_data_gives_the_person_away(tmp_path):
     assert (result.exit_code, report["outcome"]) == (0, "no leak found")
     assert report["model"] == model.identity.hex()
     assert report["public"] > 0.95
-    for key in ("attack", "floor", "run_attack", "run_floor", "chance", "auc"):
-        assert person[key] == pytest.approx(0.5, abs=0.03)
+    for key in ("attack", "floor", "run_attack", "run_floor", "long_attack", "chance"):
+        assert person[key] == pytest.approx(0.25, abs=0.03)
+    assert re.match(r"After .* a host names 1 of 4 people\. Guessing names 1\.", report["verdict"])
+    assert len(report["summary"]) == 2 and "by its key" in report["limits"][0]
     assert report["comparison"][0]["private"]["person"]["leak"] > 0.45
     assert check_budget(report, 0.05, watch_seconds=30) is None
     assert "beyond" in check_budget(report, 0.05, watch_seconds=3600).reason
@@ -59,6 +63,8 @@ def test_a_decision_passes_where_raw_data_gives_the_person_away(tmp_path):
     summary = quick_audit(model, windows.select(windows.test))
     assert summary.leak == pytest.approx(person["leak"], abs=0.02)
     assert summary.private["person"].raw > 0.95
+    assert "no leak" not in str([summary.table(), summary.notes()]).lower()
+    assert summary.private["person"].people.seconds == person["people"]["seconds"]
 
 
 def test_a_wide_code_fails_and_the_page_keeps_names_as_text(tmp_path):
@@ -68,7 +74,8 @@ def test_a_wide_code_fails_and_the_page_keeps_names_as_text(tmp_path):
     path.write_text(path.read_text().replace("person", HOSTILE))
     with pytest.warns(NotwhoWarning, match="hides little"):
         trained(path, "nt")
-    result = audited(path, "--html", tmp_path / "audit.html", "--max-leak", 0.1)
+    with pytest.warns(NotwhoWarning, match="nothing says who"):
+        result = audited(path, "--html", tmp_path / "audit.html", "--max-leak", 0.1)
     assert result.exit_code == 1
     assert "above the limit" in result.stderr
     assert f"The model leaks {HOSTILE}: after 1.28 s" in result.stdout
@@ -78,8 +85,18 @@ def test_a_wide_code_fails_and_the_page_keeps_names_as_text(tmp_path):
     )
     assert min(frames, gallery) > floor + 5
     assert "&lt;script&gt;" in page and "&lt;b&gt;" in page
+    assert "Warning: nothing says who is in each recording" in page
     assert "<script" not in page and "<b>" not in page
     assert set(re.findall(r'(?:src|href)="(\w*)', page)) == {"data"}
+
+
+def test_doubts_about_the_recordings_reach_the_report_without_their_folder(tmp_path):
+    path = small(tmp_path, rows=100)
+    trained(path)
+    (tmp_path / "rest/p1_t1.csv").write_bytes((tmp_path / "rest/p0_t0.csv").read_bytes())
+    with pytest.warns(NotwhoWarning, match="p1_t1"):
+        warnings = json.loads(audited(path, "--json").stdout)["warnings"]
+    assert "p0_t0.csv" in warnings[-1] and str(tmp_path) not in str(warnings)
 
 
 def test_too_little_data_cannot_tell(tmp_path):
@@ -125,7 +142,7 @@ def test_the_choice_of_fields_is_part_of_what_leaks(tmp_path):
     masks = encoded.values[:, [encoded.columns.index("code_wrist_fields")]]
     unsure = replace(held, private={"unsure": (masks[:, 0] == masks.max()).astype(str)})
     assert quick_audit(model, unsure, raw=False).private["unsure"].attack == 1
-    assert measure(unsure, "unsure", view_of_labels(encoded.labels)).attack < 0.9
+    assert trials(unsure, "unsure", 1, QUICK)[0].attack(view_of_labels(encoded.labels)).attack < 0.9
 
 
 def test_an_event_project_without_a_public_label_is_audited(tmp_path):

@@ -8,39 +8,16 @@ from scipy.stats import ortho_group
 
 from notwho.model.layers import ONE, apply_layers
 from notwho.trainer.audit.attacks.attackers import EVERY, TABLE
+from notwho.trainer.audit.attacks.evidence import Sent
 from notwho.trainer.audit.attacks.posterior import information_privacy
 from notwho.trainer.audit.attacks.protocols import PARTS, RECORDINGS, run_ends, splits
 from notwho.trainer.audit.attacks.trial import trials, worse
 from notwho.trainer.audit.attacks.undoing import preimage
 from notwho.trainer.audit.attacks.views import view_of_codes, view_of_numbers
-from notwho.trainer.audit.attacks.watching import long_attacks
+from notwho.trainer.audit.finding import is_leak, judge
 from notwho.trainer.audit.full import examine
-from notwho.trainer.audit.verdict import is_leak, judge
 from notwho.trainer.methods.quantise import quantise_layer
-from notwho.trainer.windows import Windows
-
-
-def layout(people=2, classes=4, count=100, length=2):
-    """One recording for each person and class, with a hop of one sample."""
-    recording = np.repeat(np.arange(people * classes), count)
-    start = np.tile(np.arange(count), people * classes)
-    person, kind = recording % people, recording // people
-    windows = Windows(
-        channels=(),
-        samples=np.empty((0, 0), np.float32),
-        length=length,
-        files=(),
-        fingerprints=(),
-        first=recording * (count + length) + start,
-        recording=recording,
-        stretch=recording,
-        start=start,
-        public=kind.astype(str),
-        private={"person": person.astype(str)},
-        test=np.ones(len(start), bool),
-    )
-    return windows, person, kind
-
+from tests.support.layouts import layout
 
 WINDOWS, PERSON, KIND = layout()
 COUNT = len(WINDOWS)
@@ -96,30 +73,6 @@ def test_a_leak_only_in_the_order_of_a_run_is_found():
     assert not is_leak(attack(flickering(random.permutation(PERSON)), 8))
 
 
-def test_a_rare_code_is_found_by_long_watching():
-    windows, person, kind = layout(people=6, classes=4, count=200)
-    random = np.random.default_rng(2)
-    rare = random.random(len(windows)) < 0.02
-
-    def longest(secret):
-        seen = view(np.where(rare, 4 + secret, kind))
-        assert attack(seen, windows=windows, attackers=[TABLE]).leak < 0.03
-        return [found for both in long_attacks(windows, "person", seen) for found in both]
-
-    found = longest(person)
-    assert found[-1].attack > 0.85
-    assert is_leak(found[-1])
-    assert not any(map(is_leak, longest(random.permutation(person))))
-
-
-def test_the_lengths_of_recordings_do_not_hide_a_leak_under_the_floor():
-    windows, person, kind = layout(people=4)
-    keep = windows.start < 40 + 60 * (person == kind)
-    last = long_attacks(windows.select(keep), "person", view(person[keep]))[-1][0]
-    assert last.attack == 1
-    assert last.floor < 0.35
-
-
 def test_a_leak_within_recordings_escapes_one_protocol_but_not_both():
     seen = view(KIND, (PERSON + KIND) % 2)
     found = {t.split.protocol: t.attack(seen) for t in trials(WINDOWS, "person", 1, [TABLE])}
@@ -128,13 +81,15 @@ def test_a_leak_within_recordings_escapes_one_protocol_but_not_both():
     assert found[PARTS].attack == 1
 
 
-def test_what_the_public_label_gives_away_is_the_floor_and_no_leak():
+def test_what_the_public_label_gives_away_is_the_floor_and_is_not_called_harmless():
     windows = WINDOWS.select((KIND > 1) | (KIND == PERSON))
-    findings = examine(windows, "person", view(windows.public.astype(int)))
-    assert worse(findings.single).floor == pytest.approx(2 / 3)
-    assert findings.verdict.outcome == "no leak found"
-    assert findings.bounds[0].epsilon > 0.5
-    assert findings.bounds[0].epsilon_given_public < 0.05
+    sent = Sent(windows.public.astype(float)[:, None], windows.public)
+    results = examine(windows, "person", sent, sent.view())
+    assert worse(results.single).floor == pytest.approx(2 / 3)
+    assert not any(map(is_leak, results.attacks))
+    assert results.finding.outcome == "leaks"
+    assert results.bounds[0].epsilon > 0.5
+    assert results.bounds[0].epsilon_given_public < 0.05
 
 
 def test_epsilon_of_randomised_response_is_recovered():
@@ -152,9 +107,9 @@ def test_too_few_windows_cannot_tell():
 
 
 def test_an_attack_well_below_chance_cannot_tell():
-    verdict = judge([attack(view(PERSON ^ (WINDOWS.start >= 50)), attackers=[TABLE])])
-    assert verdict.outcome == "cannot tell"
-    assert "below chance" in verdict.reason
+    finding = judge([attack(view(PERSON ^ (WINDOWS.start >= 50)), attackers=[TABLE])])
+    assert finding.outcome == "cannot tell"
+    assert "below chance" in finding.reason
 
 
 def test_the_interval_holds_for_correlated_windows():

@@ -24,6 +24,9 @@ def command(
         float | None,
         typer.Option(metavar="SECONDS", help="Hold watching for up to this long to --max-leak."),
     ] = None,
+    wearers: Annotated[
+        int | None, typer.Option(metavar="N", help="The size of a crowd. 30 unless given.")
+    ] = None,
 ) -> None:
     """Attack what reaches the host, on held-out recordings, and say whether the model leaks."""
     from notwho.common.files import write_atomic
@@ -40,7 +43,7 @@ def command(
     if html and html.resolve() in (model.resolve(), project.resolve()):
         raise NotwhoError(f"{html}: is an input of the audit. Give --html a file of its own.")
 
-    report = document(audit(load_model(model), load_project(project), progress))
+    report = document(audit(load_model(model), load_project(project), progress, wearers))
     if as_json:
         print(json.dumps(report, indent=2, allow_nan=False))
     else:
@@ -57,15 +60,22 @@ def command(
 def _print_tables(report: dict[str, Any]) -> None:
     from notwho.trainer.audit.report import tables
 
-    print(f"{report['windows']} windows of {report['recordings']} held-out recordings.")
+    for said in [one["verdict"] for one in report["private"].values()] or [report["verdict"]]:
+        print(said)
+    if attendance := report["attendance"]:
+        print(attendance["sentence"])
+    print(*report["limits"], sep="\n")
+    print(f"\n{report['windows']} windows of {report['recordings']} held-out recordings.")
     if report["public"] is not None:
         print(f"{report['public_label']} (public): balanced accuracy {report['public']:.3f}")
     for name, label in report["private"].items():
         if label["curve"]:
             print(f"\n{name} (private)")
             print_table(*tables.watching_table(label))
+        if label["information_privacy"]:
             print_table(*tables.epsilon_table(label))
+    if attendance:
+        print("\nWearers rightly put in the more or the less active half")
+        print_table(*tables.attendance_table(attendance))
     print_table(*tables.comparison_table(report))
-    print(tables.reconstruction_sentence(report), end="\n\n")
-    for verdict in [one["verdict"] for one in report["private"].values()] or [report["verdict"]]:
-        print(verdict)
+    print(tables.reconstruction_sentence(report))

@@ -1,5 +1,6 @@
 """Checks that a project fits a model, and that its held-out windows are new to the model."""
 
+import os
 import warnings
 from pathlib import Path
 
@@ -11,9 +12,38 @@ from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.model.schema import Model
 
 from ..project.schema import Project
+from ..recordings import load_windows
 from ..windows import Windows
+from .attacks.people import people_of
 
 _MOST_RAISED = 0.1  # by which the choice of test recordings may raise a floor unremarked
+
+
+def load_noting(project: Project) -> tuple[Windows, list[str]]:
+    """The windows, and the doubts that reading them raised: a misread can hide a leak too."""
+    try:
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            windows = load_windows(project)
+    finally:
+        for one in caught:
+            warnings.warn(one.message, stacklevel=2)
+    notes = [str(one.message) for one in caught if issubclass(one.category, NotwhoWarning)]
+    for folder in project.path.parent.resolve(), project.path.parent:
+        if folder.name:  # the report travels, and the laptop's folders need not
+            notes = [note.replace(f"{folder}{os.sep}", "") for note in notes]
+    return windows, [note.removesuffix(".") for note in notes]
+
+
+def unnamed_people(project: Project, held: Windows) -> list[str]:
+    """A warning if labels are of whole recordings, and nothing says which are of one person."""
+    if not any(people_of(held, name).unit == "recordings" for name in held.private):
+        return []
+    note = (
+        "nothing says who is in each recording, so long watching takes one recording at a time "
+        f"and may miss a leak. Add a column person to {project.listing.name}"
+    )
+    warnings.warn(f"{project.path}: {note}.", NotwhoWarning, stacklevel=2)
+    return [note]
 
 
 def check_project(model: Model, project: Project) -> None:

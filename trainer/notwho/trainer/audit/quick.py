@@ -1,4 +1,7 @@
-"""The short audit that ends `train` and ranks a sweep: four attackers, on windows and on runs."""
+"""The short audit that ends `train` and ranks a sweep. It may show a leak, and never clears one.
+
+It watches as long as the whole audit does, but with fewer attackers on windows and runs.
+"""
 
 from dataclasses import dataclass
 
@@ -7,14 +10,19 @@ from threadpoolctl import threadpool_limits
 
 from notwho.model.schema import Model
 
-from ..encoding import Encoded, encode
+from ..encoding import Encoded
 from ..windows import Windows
 from .attacks.attackers import LINEAR, QUICK, TREES
+from .attacks.evidence import Sent
 from .attacks.raw import raw_features
 from .attacks.scoring import balanced_accuracy
-from .attacks.trial import RUN, trials, worse
-from .attacks.views import View, view_of_codes, view_of_numbers
-from .verdict import Outcome, doubt, duration, judge
+from .attacks.trial import RUN, Attack, trials, worse
+from .attacks.views import View, view_of_numbers
+from .attacks.watching import long_attacks
+from .counts import Count, count_people, count_sentences
+from .finding import Outcome, judge
+from .sent import decided, sent_by
+from .times import duration, seconds
 
 
 @dataclass(frozen=True)
@@ -28,8 +36,10 @@ class Figures:
     run_attack: float | None
     run_floor: float | None
     run_leak: float | None
+    long_leak: float | None
+    people: Count | None
     outcome: Outcome
-    reason: str  # why a leak could have been missed, or ""
+    reason: str  # why it cannot tell
 
 
 @dataclass(frozen=True)
@@ -49,26 +59,38 @@ class Summary:
         return max((one.leak or 0.0 for one in figures), default=0.0)
 
     def table(self) -> tuple[list[str], list[list[str]]]:
-        header = ["Label", "Kind", "Raw data", "Codes", "Floor", "Leak", "Run leak", ""]
-        public = [self.public_label, "public", "", cell(self.public), "", "", "", ""]
+        header = [
+            "Label",
+            "Kind",
+            "Raw data",
+            "Codes",
+            "Floor",
+            "Leak",
+            "Run leak",
+            "Long leak",
+            "",
+        ]
+        public = [self.public_label, "public", "", cell(self.public), "", "", "", "", ""]
         rows = [public] if self.public_label else []
         for name, one in self.private.items():
             accuracies = [cell(one.raw), cell(one.attack), cell(one.floor)]
-            leaks = [cell(one.leak, "+"), cell(one.run_leak, "+")]
-            rows.append([name, "private", *accuracies, *leaks, one.outcome])
+            leaks = [cell(leak, "+") for leak in (one.leak, one.run_leak, one.long_leak)]
+            outcome = "run the audit" if one.outcome == "no leak found" else one.outcome
+            rows.append([name, "private", *accuracies, *leaks, outcome])
         return header, rows
 
     def notes(self) -> list[str]:
-        lines = [
-            f"{name}: cannot tell, as {one.reason}."
-            for name, one in self.private.items()
-            if one.outcome == "cannot tell"
-        ]
+        lines = []
+        for name, one in self.private.items():
+            if one.people:
+                lines.append(count_sentences(name, self.public_label, one.people))
+            if one.outcome == "cannot tell":
+                lines.append(f"{name}: cannot tell, as {one.reason}.")
         if self.private:
             lines.append(
-                f"Balanced accuracy on held-out windows. Attackers watched for "
-                f"{duration(self.window_seconds)}, or {duration(self.run_seconds)} for a run. "
-                "Longer watching learns more: see `notwho audit`."
+                f"Balanced accuracy on held-out windows. A window is "
+                f"{duration(self.window_seconds)}, a run {duration(self.run_seconds)}, and long "
+                "watching all there is. Only `notwho audit` tries every attacker."
             )
         return lines
 
@@ -77,26 +99,26 @@ def cell(figure: float | None, sign: str = "") -> str:
     return "-" if figure is None else f"{figure:{sign}.3f}"
 
 
-def seconds(model: Model, windows: int) -> float:
-    """How long a node's sensor is watched to see that many windows in a row."""
-    return ((windows - 1) * min(model.hop, model.window) + model.window) / model.rate_hz
-
-
 def public_accuracy(model: Model, windows: Windows, encoded: Encoded) -> float | None:
     if not model.public or not len(windows):
         return None
     return balanced_accuracy(windows.public, encoded.labels)
 
 
-def measure(windows: Windows, name: str, view: View, raw: View | None = None) -> Figures:
-    """Attack one private label in any view of held-out windows."""
-    singles = trials(windows, name, 1, QUICK)
-    found = [[trial.attack(view) for trial in singles]]
-    found.append([trial.attack(view) for trial in trials(windows, name, RUN, QUICK)])
-    single, run = map(worse, found)
+def _measure(
+    model: Model, windows: Windows, name: str, sent: Sent, raw: View | None, watch: bool
+) -> Figures:
+    view, singles = sent.view(), trials(windows, name, 1, QUICK)
+    found: list[list[Attack]] = [[], []]
+    if view:
+        found = [
+            [t.attack(view) for t in each] for each in (singles, trials(windows, name, RUN, QUICK))
+        ]
+    longer = long_attacks(windows, name, sent) if watch else []
+    single, run, longest = (worse(each) for each in (*found, longer[-1] if longer else []))
     bare = worse([trial.attack(raw, (LINEAR, TREES)) for trial in singles[:1]]) if raw else None
-    attacks = [*found[0], *found[1]]
-    verdict = judge(attacks)
+    attacks = [one for each in (*found, *longer) for one in each]
+    outcome, reason = judge(attacks)
     return Figures(
         raw=bare.attack if bare else None,
         attack=single.attack if single else None,
@@ -105,17 +127,24 @@ def measure(windows: Windows, name: str, view: View, raw: View | None = None) ->
         run_attack=run.attack if run else None,
         run_floor=run.floor if run else None,
         run_leak=run.leak if run else None,
-        outcome=verdict.outcome,
-        reason=doubt(attacks) or verdict.reason,
+        long_leak=longest.leak if longest else None,
+        people=count_people(model, windows, name, attacks),
+        outcome=outcome,
+        reason=reason,
     )
 
 
-def quick_audit(model: Model, windows: Windows, *, raw: bool = True) -> Summary:
-    """`windows` are held out from the model's training. `raw` also attacks the raw data."""
-    encoded = encode(model, windows)
-    view = view_of_codes(encoded.values, encoded.labels)
+def quick_audit(model: Model, windows: Windows, *, raw: bool = True, watch: bool = True) -> Summary:
+    """`windows` are held out from the model's training. `raw` also attacks the raw data.
+
+    Without `watch` it takes only windows and runs, as if each were sent: enough to rank models.
+    """
+    encoded = decided(model, windows)
+    sent = sent_by(model, windows, encoded) if watch else Sent(encoded.values, encoded.labels)
     bare = view_of_numbers(np.hstack(list(raw_features(model, windows).values()))) if raw else None
     with threadpool_limits(1):  # the matrices are small, and threads only get in each other's way
-        private = {name: measure(windows, name, view, bare) for name in windows.private}
+        private = {
+            name: _measure(model, windows, name, sent, bare, watch) for name in windows.private
+        }
     public = public_accuracy(model, windows, encoded)
     return Summary(model.public, public, private, seconds(model, 1), seconds(model, RUN))

@@ -5,8 +5,12 @@ from collections.abc import Sequence
 from .cells import key, tidy
 from .listing import Entry, Sheet
 
-_WORDS = ("person", "subject", "participant", "user", "wearer", "resident", "patient", "volunteer")
-_COLUMNS = (*(word + end for word in _WORDS for end in ("", "id", "name", "label")), "who")
+_WORDS = (
+    *("person", "subject", "participant", "user", "wearer", "resident", "patient", "volunteer"),
+    *("worker", "employee", "operator", "driver", "individual", "who"),
+)
+_ENDINGS = ("", "id", "name", "label", "no", "number", "code")
+_COLUMNS = frozenset(word + ending for word in _WORDS for ending in _ENDINGS)
 
 
 def means_person(name: str) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from notwho.model.schema import Model
 
 from ...methods.ruca import RUCA
-from ...windows import Windows
+from ...windows import BLANK, Windows
 from .attackers import LINEAR, Scores, guesses
 from .raw import raw_features
 from .scoring import balanced_accuracy
@@ -24,6 +24,14 @@ class Alternative(NamedTuple):
     name: str
     public: float | None  # its balanced accuracy
     view: View
+
+
+def _ruca(rows: Matrix, public: NDArray[np.intp], private: list[NDArray[np.str_]]) -> RUCA:
+    ruca = RUCA(privacy_weight=_RUCA_WEIGHT)
+    known = np.all([labels != BLANK for labels in private], axis=0)
+    if not private or len(np.unique(public[known])) < 2:
+        return ruca.fit(rows, public)
+    return ruca.fit(rows[known], public[known], private=np.column_stack(private)[known])
 
 
 def alternatives(model: Model, training: Windows, held: Windows) -> list[Alternative]:
@@ -48,8 +56,7 @@ def alternatives(model: Model, training: Windows, held: Windows) -> list[Alterna
 
     nodes = [np.vstack(pair) for pair in zip(taught, tested, strict=True)]
     raw = np.hstack(nodes)
-    secrets = np.column_stack(list(training.private.values())) if training.private else None
-    ruca = RUCA(privacy_weight=_RUCA_WEIGHT).fit(raw[:count], public, private=secrets)
+    ruca = _ruca(raw[:count], public, list(training.private.values()))
     scores = [np.log(classify(rows) + _LEAST_PROBABILITY) for rows in nodes]
     decisions = np.hstack([one_hot(node.argmax(axis=1)) for node in scores])
     return [

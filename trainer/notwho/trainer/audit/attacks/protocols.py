@@ -1,4 +1,4 @@
-"""Dividing held-out windows between the attacker's lessons and its test. They share no sample."""
+"""Dividing held-out windows between the attacker's training and its test. They share no sample."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -33,15 +33,15 @@ def spans(*labels: NDArray[Any]) -> Index:
 def splits(windows: Windows, secret: NDArray[np.str_]) -> list[Split]:
     if not len(windows):
         return []
-    by_recording = _dealt(windows, secret, spans(windows.recording))
+    by_recording = dealt(secret, _classes(windows), spans(windows.recording))
     found = [Split(RECORDINGS, by_recording, ~by_recording)]
     if len(np.unique(windows.recording)) == len(windows):
         even = np.arange(len(windows)) % 2 == 0
         return [Split(ALTERNATE, even, ~even), *found]
-    return [_parts(windows, secret), *found]
+    return [parts(windows, secret), *found]
 
 
-def _parts(windows: Windows, secret: NDArray[np.str_]) -> Split:
+def parts(windows: Windows, secret: NDArray[Any]) -> Split:
     """Halve every span of constant labels, and deal out whole those too short to halve."""
     span = spans(windows.recording, windows.public, secret)
     opens = np.flatnonzero(np.diff(span, prepend=-1))
@@ -49,9 +49,9 @@ def _parts(windows: Windows, secret: NDArray[np.str_]) -> Split:
     end = np.maximum.reduceat(windows.start, opens)[span] + windows.length
     middle = (begin + end) / 2
     short = end - begin < 2 * windows.length
-    dealt = _dealt(windows, secret, span)
-    learn = np.where(short, dealt, windows.start + windows.length <= middle)
-    test = np.where(short, ~dealt, windows.start >= middle)
+    whole = dealt(secret, _classes(windows), span)
+    learn = np.where(short, whole, windows.start + windows.length <= middle)
+    test = np.where(short, ~whole, windows.start >= middle)
     taught = np.sort(windows.first[learn])
     overlaps = np.searchsorted(taught, windows.first + windows.length) > np.searchsorted(
         taught, windows.first - windows.length, side="right"
@@ -59,20 +59,23 @@ def _parts(windows: Windows, secret: NDArray[np.str_]) -> Split:
     return Split(PARTS, learn, test & ~overlaps)
 
 
-def _dealt(windows: Windows, secret: NDArray[np.str_], unit: Index) -> Mask:
+def _classes(windows: Windows) -> Index:
+    return np.unique(windows.public, return_inverse=True)[1]
+
+
+def dealt(secret: NDArray[Any], kind: Index, unit: Index) -> Mask:
     """Deal units to the two sides in turn, within each pair of private value and public class.
 
     A class opens on the same side for everybody. Otherwise, with one recording for each person
     and class, the attacker is tested on exactly those whom it never saw doing it, and scores
     below chance whatever the codes hold.
     """
-    kind = np.unique(windows.public, return_inverse=True)[1]
-    dealt: Counter[tuple[str, int]] = Counter()
+    given: Counter[tuple[str, int]] = Counter()
     learns = []
     for first in np.flatnonzero(np.diff(unit, prepend=-1)):
         cell = (str(secret[first]), int(kind[first]))
-        learns.append((dealt[cell] + cell[1]) % 2 == 0)
-        dealt[cell] += 1
+        learns.append((given[cell] + cell[1]) % 2 == 0)
+        given[cell] += 1
     return np.array(learns)[unit]
 
 

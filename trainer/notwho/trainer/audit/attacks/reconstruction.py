@@ -26,7 +26,7 @@ from .raw import raw_features
 from .views import Matrix, View, one_hot
 
 _FEWEST_WINDOWS = 20
-_MOST_LESSONS = 4000
+_MOST_EXAMPLES = 4000
 _NEIGHBOURS = 8
 _RIDGES = (0.01, 1, 100, 10_000)
 
@@ -65,7 +65,7 @@ def reconstruction(
     learn, test = np.flatnonzero(split.learn), np.flatnonzero(split.test)
     if min(len(learn), len(test)) < _FEWEST_WINDOWS:
         return None
-    learn = np.random.default_rng(0).permutation(learn)[:_MOST_LESSONS]
+    learn = np.random.default_rng(0).permutation(learn)[:_MOST_EXAMPLES]
     scaler = StandardScaler()
     inputs = scaler.fit_transform(_inputs(model, held))
     frames, floor = (

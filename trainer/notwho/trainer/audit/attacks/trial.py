@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -14,6 +15,13 @@ from .scoring import balanced_accuracy, class_weights, clusters, estimate, shuff
 from .views import View, pooled, view_of_labels
 
 RUN = 8  # windows that an attacker pools
+
+
+class Luck(NamedTuple):
+    """How often a long watch does as well by luck."""
+
+    shuffled: float  # with no personal mistakes
+    by_lot: float  # with nobody recognised at all
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,14 @@ class Attack:
     low: float
     high: float
     explained: float  # what the public label accounts for; a leak's interval lies above it
-    trials: float  # tests that share no sample
+    trials: float  # tests that share no sample; in long watching, people
     attacker: str
     attackers: dict[str, float]
     auc: float | None = None  # the best of any attacker, where the label has two values
     unrivalled: float = 0.0  # the share of tests whose public class has one private value only
+    unmatched: float = 0.0  # in long watching, the share that is of a class new to its person
     scores: Scores | None = field(default=None, repr=False, compare=False)
+    luck: Luck | None = None
 
     @property
     def leak(self) -> float:

@@ -1,170 +1,185 @@
-"""Leak against time watched: attackers who pool many windows of one subject, across recordings.
+"""Leak against time watched: attackers who pool many windows of one person, across recordings.
 
-Windows are weighted so that every subject has the same mix of public classes. Otherwise the
-lengths of the recordings name everybody, the floor reaches 1, and no leak can show above it.
+They learn on one side of a split and are tested on the other, both ways round. People are the
+trials. The floor is the same attack after what was sent has been shuffled among people within each
+true class: the same routines and the same accuracy, but no personal mistakes.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice, permutations
 
 import numpy as np
-from scipy.sparse import csr_array
+from numpy.typing import NDArray
 
 from ...windows import Windows
-from .attackers import LINEAR, QUICK, TABLE, TREES, Attacker, Scores, guesses
-from .protocols import Index, spans
-from .scoring import balanced_accuracy, class_weights, wilson
-from .trial import RUN, Attack, Trial, trials, worse
-from .views import View, view_of_labels
+from .bags import Bags, Guesser, Side, Subjects, subjects_of
+from .evidence import Evidence, Sent, evidence
+from .matching import habits
+from .people import occasions, shows_habits
+from .protocols import Index, Split
+from .scoring import wilson
+from .trial import RUN, Attack, Luck, worse
 
 _GROWTH = 4  # from one length to the next
-_LESSONS = 400  # bags to learn from, over all subjects
-_FEWEST_LESSONS = 12  # for each subject
-_SHUFFLES = 4
-_LOTS = 200
+_SHUFFLES, _FEWEST_SHUFFLES = 200, 40
+_MOST_WORK = 4e7  # windows by columns by shuffles
+_KEY_DRAWS = 5  # whose results are averaged, where what is sent is masked
+_LOTS = 500
+_FEW_SUBJECTS = 6  # whose pairings are all tried
+_ROUNDING = 1e-6
 
-
-class _Bags(NamedTuple):
-    means: csr_array  # bags by windows; each row averages its windows
-    secret: Index
-
-    def of(self, view: View) -> View:
-        # Rounded, so that the sums' own errors tell nobody apart.
-        return View(view.compact, view.expanded).map(lambda rows: (self.means @ rows).round(4))
-
-
-def _subjects(trial: Trial, rows: Index) -> list[list[Index]]:
-    """Each subject's windows, as short runs.
-
-    A subject is one value of this label and of the finest private label: for gender, one person.
-    """
-    windows = trial.windows
-    finest = max(windows.private.values(), key=lambda labels: len(np.unique(labels)))
-    subject = np.unique(finest, return_inverse=True)[1] * (len(trial.values) + 1) + trial.secret
-    subject = subject[rows]
-    span = spans(subject, windows.recording[rows], rows - np.arange(len(rows)))
-    within = np.arange(len(rows)) - np.searchsorted(span, span)
-    opens = np.flatnonzero(within % RUN == 0)
-    runs: dict[int, list[Index]] = {}
-    for first, run in zip(opens, np.split(rows, opens[1:]), strict=True):
-        runs.setdefault(int(subject[first]), []).append(run)
-    return list(runs.values())
-
-
-def _evening_weights(public: Index, subjects: Sequence[Sequence[Index]]) -> Scores:
-    weights, overall = np.zeros(len(public)), np.bincount(public)
-    for runs in subjects:
-        rows = np.concatenate(runs)
-        weights[rows] = overall[public[rows]] / np.bincount(public[rows])[public[rows]]
-    return weights
-
-
-def _bags(trial: Trial, weights: Scores, members: Sequence[Index]) -> _Bags:
-    sizes = np.array([len(bag) for bag in members])
-    shares = np.concatenate([weights[bag] / weights[bag].sum() for bag in members], dtype="f4")
-    layout = (shares, np.concatenate(members), np.concatenate([[0], np.cumsum(sizes)]))
-    secret = trial.secret[[bag[0] for bag in members]]
-    return _Bags(csr_array(layout, shape=(len(members), len(trial.secret))), secret)
-
-
-def _size(runs: Sequence[Index]) -> int:
-    return sum(map(len, runs))
-
-
-def _luck(secret: Index, answers: Index, random: np.random.Generator) -> float:
-    """What the best of these attackers scores, on average, against answers drawn by lot.
-
-    With few bags the best of several noisy attackers lies well above chance. The floor's own
-    attackers, whose input has no noise, have no such luck.
-    """
-    drawn = (np.tile(random.permutation(secret), _SHUFFLES) for _ in range(_LOTS))
-    return float(np.mean([((answers == truth) @ class_weights(truth)).max() for truth in drawn]))
+Shares = NDArray[np.float64]
 
 
 class _Watcher:
-    def __init__(self, trial: Trial, view: View) -> None:
-        self.trial = trial
-        self.taught, self.watched = _subjects(trial, trial.learn), _subjects(trial, trial.test)
-        self.weights = _evening_weights(trial.public, [*self.taught, *self.watched])
-        self.all_known = int(np.median([_size(runs) for runs in self.watched]))
-        self.sides = [(seen, self._evidence(seen)) for seen in (view, view_of_labels(trial.public))]
+    """One split, of the windows whose values are on both of its sides."""
 
-    def _evidence(self, view: View) -> dict[str, Scores]:
-        evidence = {}
-        for name, scores in self.trial.guesses(view, (LINEAR, TABLE)).items():
-            evidence[name] = np.zeros((len(self.trial.secret), scores.shape[1]))
-            evidence[name][self.trial.test] = np.log(scores + 1e-3 / scores.shape[1])
-        return evidence
+    def __init__(self, windows: Windows, subjects: Subjects, split: Split, sent: Sent) -> None:
+        self.split, self.subjects = split, subjects
+        self.public = np.unique(windows.public, return_inverse=True)[1]
+        value = subjects.value[subjects.of]
+        values = np.unique(value[split.learn])
+        self.truth = np.searchsorted(values, subjects.value).clip(max=len(values) - 1)
+        self.values, period = len(values), sent.totals.period if sent.totals else None
+        self.sides = [Side(windows, subjects.of, side, period) for side in split[1:]]
+        self.all_known = int(np.median([size for side in self.sides for size in side.sizes]))
+        everybody = np.arange(len(self.truth))
+        self.tested = [np.isin(everybody, subjects.of[side]) for side in split[:0:-1]]
+        cell = subjects.owner * (self.public.max() + 1) + self.public
+        self.unmatched = 1 - float(np.isin(cell[split.test], cell[split.learn]).mean())
 
-    def attack(self, length: int | None) -> Attack:
-        """Bags of `length` windows, or of all that is known of each subject."""
+    def attacks(self, found: Sequence[Evidence], lengths: Sequence[int]) -> list[Attack]:
+        """One for each length, and a last on all that is known of each person."""
+        if not shows_habits(self.split):
+            found = [one.without(habits) for one in found]
+        settings = self.truth, self.values, self.subjects.are_people
+        ways = [
+            (Guesser(known.bags(), *settings), [seen.bags(length) for length in (*lengths, None)])
+            for known, seen in (self.sides, self.sides[::-1])
+        ]
+        draws = _KEY_DRAWS if any(one.totals and one.totals.masked for one in found) else 1
         random = np.random.default_rng(0)
-        lessons = []
-        for runs in self.taught:
-            draws = max(min(length or _size(runs), _size(runs)) * len(runs) // _size(runs), 1)
-            for _ in range(max(_LESSONS // len(self.taught), _FEWEST_LESSONS)):
-                lessons.append(np.concatenate([runs[i] for i in random.choice(len(runs), draws)]))
-        tests: list[Index] = []
-        for runs in self.watched * _SHUFFLES:
-            shuffled = np.concatenate([runs[i] for i in random.permutation(len(runs))])
-            size = min(length or len(shuffled), len(shuffled))
-            tests.extend(shuffled[: len(shuffled) // size * size].reshape(-1, size))
-        separate = len(tests) // _SHUFFLES
-        learn, test = (_bags(self.trial, self.weights, bags) for bags in (lessons, tests))
-        named, from_public = (self._answers(*side, learn, test) for side in self.sides)
-        accuracies = {name: balanced_accuracy(test.secret, one) for name, one in named.items()}
-        best, chance = max(accuracies, key=accuracies.__getitem__), 1 / len(self.trial.values)
-        floor = max(chance, *(balanced_accuracy(test.secret, one) for one in from_public.values()))
-        luck = _luck(test.secret[:separate], np.array(list(named.values())), random)
-        _, low, high = wilson(accuracies[best], separate, len(accuracies))
+
+        def guesses(order: Index) -> dict[str, Shares]:
+            """By attacker: directions by lengths by subjects by values."""
+            drawn = [_guesses(ways, found, order, random) for _ in range(draws)]
+            return {name: np.mean([one[name] for one in drawn], axis=0) for name in drawn[0]}
+
+        real = guesses(np.arange(len(self.public)))
+        work = draws * sum(one.rows.size for one in found)
+        shuffles = int(np.clip(_MOST_WORK / work, _FEWEST_SHUFFLES, _SHUFFLES // draws))
+        floors = [self._accuracy(guesses(self._shuffle(random))) for _ in range(shuffles)]
+        lots = [self._accuracy(real, truths) for truths in self._lots(random)]
+        by_length = (
+            self._accuracy(real).T,
+            np.moveaxis(np.array(floors), -1, 0),
+            np.moveaxis(np.array(lots), -1, 0),
+        )
+        return [
+            self._attack(length, dict(zip(real, scores.tolist(), strict=True)), floor, lot)
+            for length, scores, floor, lot in zip(
+                [*lengths, self.all_known], *by_length, strict=True
+            )
+        ]
+
+    def _shuffle(self, random: np.random.Generator) -> Index:
+        order = np.empty_like(self.public)
+        by_class = np.argsort(self.public, kind="stable")
+        order[by_class] = np.lexsort((random.random(len(order)), self.public))
+        return order
+
+    def _lots(self, random: np.random.Generator) -> Iterator[list[Index]]:
+        """The subjects' values in each direction, had the two sides been paired in another way."""
+        pairing, among = np.arange(len(self.truth)), np.flatnonzero(np.any(self.tested, axis=0))
+        every = islice(permutations(among), 1, None)
+        drawn = (random.permutation(among) for _ in range(_LOTS))
+        for order in every if len(among) <= _FEW_SUBJECTS else drawn:
+            pairing[among] = order
+            yield [self.truth[pairing], self.truth[np.argsort(pairing)]]
+
+    def _accuracy(self, guesses: dict[str, Shares], truths: Sequence[Index] = ()) -> Shares:
+        """Attackers by lengths. Every value weighs the same, and every subject who has it."""
+        ways, scores = np.stack(list(guesses.values()), axis=1), []
+        for way, truth, tested in zip(ways, truths or [self.truth] * 2, self.tested, strict=True):
+            sizes = np.bincount(truth, tested)
+            weights = tested / np.maximum(sizes, 1)[truth] / np.count_nonzero(sizes)
+            scores.append(way[..., np.arange(len(truth)), truth] @ weights)
+        return np.asarray(np.mean(scores, axis=0))
+
+    def _attack(
+        self, length: int, scores: dict[str, float], floors: Shares, lots: Shares
+    ) -> Attack:
+        """`floors` and `lots` hold each attacker's accuracy in each shuffle, and in each lot."""
+        best, chance = max(scores, key=scores.__getitem__), 1 / self.values
+        people = len(np.unique(self.subjects.person[np.any(self.tested, axis=0)]))
+        _, low, high = wilson(scores[best], people, 1)
+
+        def as_good(draws: Shares) -> float:
+            return float(1 + np.sum(draws.max(axis=1) >= scores[best] - _ROUNDING)) / (
+                1 + len(draws)
+            )
+
         return Attack(
-            protocol=self.trial.split.protocol,
-            windows=length or self.all_known,
+            protocol=self.split.protocol,
+            windows=length,
             chance=chance,
-            floor=max(floor, luck),
-            attack=accuracies[best],
+            floor=max(chance, float(floors.max(axis=1).mean())),
+            attack=scores[best],
             low=low,
             high=high,
-            explained=floor,  # the interval has allowed for luck
-            trials=separate,
+            explained=max(chance, float(floors.mean(axis=0).max())),
+            trials=people,
             attacker=best,
-            attackers=accuracies,
+            attackers=scores,
+            unmatched=self.unmatched,
+            luck=Luck(as_good(floors), as_good(lots)),
         )
 
-    @staticmethod
-    def _answers(
-        view: View, evidence: dict[str, Scores], learn: _Bags, test: _Bags
-    ) -> dict[str, Index]:
-        retrained = guesses((LINEAR, TREES), learn.of(view), learn.secret, test.of(view))
-        scores = {f"{name} on histograms": found for name, found in retrained.items()}
-        scores |= {f"{name}, evidence added up": test.means @ e for name, e in evidence.items()}
-        return {name: found.argmax(axis=1) for name, found in scores.items()}
+
+def _guesses(
+    ways: Sequence[tuple[Guesser, list[Bags]]],
+    found: Sequence[Evidence],
+    order: Index,
+    random: np.random.Generator,
+) -> dict[str, Shares]:
+    guesses: dict[str, Shares] = {}
+    for one in found:
+        rows = one.shuffled(order, random)
+        there, back = (guesser.guess(rows, one.matchers, seen) for guesser, seen in ways)
+        guesses |= {
+            f"{one.name}: {by}": np.array([there[by], back[by]]) for by in there if by in back
+        }
+    return guesses
 
 
-def long_attacks(windows: Windows, name: str, view: View) -> list[list[Attack]]:
+def _usable(windows: Windows, subjects: Subjects, sent: Sent) -> list[Split]:
+    """Accuracy among a few of the values is not comparable with accuracy among all of them."""
+    value, found = subjects.value[subjects.of], []
+    period = sent.totals.period if sent.totals else None
+    for protocol, learn, test in occasions(windows, subjects.owner, period):
+        shared = np.setdiff1d(np.intersect1d(value[learn], value[test]), [-1])
+        kept = np.isin(value, shared)
+        found.append((len(shared), Split(protocol, learn & kept, test & kept)))
+    most = max(count for count, _ in found)
+    return [split for count, split in found if count >= max(0.9 * most, 2)]
+
+
+def long_attacks(windows: Windows, name: str, sent: Sent) -> list[list[Attack]]:
     """For each length beyond a run, ending with all that is known: an attack for each protocol."""
-    watchers = [_Watcher(trial, view) for trial in trials(windows, name, 1, QUICK)]
+    subjects, found = subjects_of(windows, name), evidence(windows, sent)
+    watchers = [_Watcher(windows, subjects, one, sent) for one in _usable(windows, subjects, sent)]
     most = min((watcher.all_known for watcher in watchers), default=0)
-    if most < 2:
+    if most < 2 or not found:
         return []
-    lengths: list[int | None] = []
-    length = RUN * _GROWTH
+    lengths = []
+    length = int(np.bincount(sent.totals.period).max()) if sent.totals else RUN * _GROWTH
     while 1.5 * length <= most:
         lengths.append(length)
         length *= _GROWTH
-    return [[watcher.attack(length) for watcher in watchers] for length in [*lengths, None]]
-
-
-def leak_curve(
-    windows: Windows, name: str, view: View, attackers: Sequence[Attacker] = QUICK
-) -> list[Attack]:
-    """The worse protocol's attack on one window, on a run, and on ever longer watching."""
-    short = [
-        [trial.attack(view) for trial in trials(windows, name, length, attackers)]
-        for length in (1, RUN)
-    ]
-    return curve_of([*short, *long_attacks(windows, name, view)])
+    by_protocol = (watcher.attacks(found, lengths) for watcher in watchers)
+    return [list(attacks) for attacks in zip(*by_protocol, strict=True)]
 
 
 def curve_of(by_length: Sequence[Sequence[Attack]]) -> list[Attack]:
+    """The worse protocol's attack at each length."""
     return sorted(filter(None, map(worse, by_length)), key=lambda found: found.windows)

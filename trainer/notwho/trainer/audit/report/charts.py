@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from typing import Any
 
@@ -10,8 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
-from ..verdict import duration
+from ..times import duration
 from .document import Json
+from .tables import comparison_name
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -22,6 +24,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
 }
 _ATTACK, _FLOOR, _PUBLIC, _RUN = "#b3401c", "#555555", "#1f6699", "#e8a488"
+_WIDTH = 4.2  # inches: a phone shows the text at about its size
+_TICK_GAP = 0.17  # of the axis, between labels
 
 
 def _address(figure: Figure) -> str:
@@ -32,47 +36,66 @@ def _address(figure: Figure) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
 
+def _spaced(times: list[float]) -> list[float]:
+    """Those whose labels have room, keeping the longest."""
+    gap, kept = _TICK_GAP * np.log(times[-1] / times[0]), [times[-1]]
+    for time in times[::-1]:
+        if np.log(kept[-1] / time) > gap:
+            kept.append(time)
+    return kept
+
+
 @matplotlib.rc_context(_STYLE)
 def watching_chart(label: Json) -> str:
     curve = label["curve"]
     times, attack, floor = ([one[key] for one in curve] for key in ("seconds", "attack", "floor"))
-    low, high = zip(*(one["interval"] for one in curve), strict=True)
-    figure = Figure((9, 3.4), layout="constrained")
+    low, high = np.transpose([one["interval"] for one in curve])
+    figure = Figure((_WIDTH, 3.3), layout="constrained")
     axes = figure.subplots()
     axes.plot(times, attack, "o-", color=_ATTACK, label="best attacker", clip_on=False)
-    axes.fill_between(times, low, high, color=_ATTACK, alpha=0.12, lw=0, label="95% interval")
+    axes.vlines(times, low, high, color=_ATTACK, alpha=0.25, lw=5, label="95% interval")
     axes.plot(times, floor, "s--", color=_FLOOR, label="floor", clip_on=False)
     axes.axhline(label["chance"], color=_FLOOR, lw=0.8, ls=":", label="guessing")
     axes.set(xscale="log", ylim=(0, 1), xlabel="Time watched", ylabel="Right answers")
-    axes.set_xticks(times, [duration(time) for time in times])
+    axes.set_xticks(ticks := _spaced(times), [duration(time) for time in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return _address(figure)
+
+
+def _bars(report: Json, title: str, series: list[tuple[str, str, list[float | None]]]) -> str:
+    """A series has a legend, a colour, and a share for each row of the comparison."""
+    names = [textwrap.fill(comparison_name(row), 16) for row in report["comparison"]]
+    figure = Figure((_WIDTH, 1 + 0.5 * len(names)), layout="constrained")
+    axes, height = figure.subplots(), 0.7 / len(series)
+    for at, (legend, colour, shares) in enumerate(series):
+        places = np.arange(len(names)) + (at - (len(series) - 1) / 2) * height
+        lengths = [max(share or 0, 0) for share in shares]
+        bars = axes.barh(places, lengths, height, color=colour, label=legend)
+        written = ["" if share is None else f"{max(share, 0):.0%}" for share in shares]
+        axes.bar_label(bars, written, padding=2, fontsize=9)
+    axes.set(xlim=(0, 1.2), xticks=[0, 0.5, 1])
+    axes.set_yticks(range(len(names)), names)
+    axes.invert_yaxis()
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    figure.suptitle(textwrap.fill(title, 44), fontsize=10)
+    if len(series) > 1:
+        figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return _address(figure)
 
 
 @matplotlib.rc_context(_STYLE)
-def comparison_chart(report: Json) -> str:
-    rows, names = report["comparison"], list(report["private"])
-    places = np.arange(len(rows))
-    lines = -(-(len(names) + 1) // 3)
-    figure = Figure((9, lines * (1.2 + 0.4 * len(rows))), layout="constrained")
-    panels = figure.subplots(lines, min(len(names) + 1, 3), sharey=True, squeeze=False).ravel()
-    panels[0].barh(places, [row["public"] or 0 for row in rows], 0.6, color=_PUBLIC)
-    panels[0].set_title("Right answers (more is better)", fontsize=10)
-    panels[0].set_yticks(places, [row["name"] for row in rows])
-    panels[0].invert_yaxis()
-    bars = ("leak", "window_seconds", -0.18, _ATTACK), ("run_leak", "run_seconds", 0.18, _RUN)
-    for panel, name in zip(panels[1:], names, strict=False):
-        for key, watched, shift, colour in bars:
-            leaks = [max(row["private"][name][key] or 0, 0) for row in rows]
-            legend = f"after {duration(report[watched])}"
-            panel.barh(places + shift, leaks, 0.36, color=colour, label=legend)
-        panel.set_title(f"Leak of {name} (less is better)", fontsize=10)
-        panel.legend(frameon=False, loc="lower right")
-    for panel in panels:
-        panel.set_xlim(0, 1)
-        panel.xaxis.set_major_formatter(PercentFormatter(1))
-    for panel in panels[len(names) + 1 :]:
-        panel.set_visible(False)
-    return _address(figure)
+def comparison_charts(report: Json) -> list[str]:
+    """Right answers, and then the leak of each private label."""
+    rows = report["comparison"]
+    right = [("", _PUBLIC, [row["public"] for row in rows])]
+    charts = [_bars(report, "Right answers (more is better)", right)]
+    watches = ("leak", "window_seconds", _ATTACK), ("run_leak", "run_seconds", _RUN)
+    for name in report["private"]:
+        leaks = [
+            (f"after {duration(report[time])}", colour, [row["private"][name][key] for row in rows])
+            for key, time, colour in watches
+        ]
+        charts.append(_bars(report, f"Leak of {name} (less is better)", leaks))
+    return charts

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from ..verdict import duration
+from ..times import duration
 from . import charts, tables
 from .document import Json
 

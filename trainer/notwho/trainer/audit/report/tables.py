@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..quick import cell
-from ..verdict import duration
+from ..times import duration
 from .document import Json
 
 
@@ -13,7 +13,17 @@ class Table(NamedTuple):
 
 
 def watching_table(label: Json) -> Table:
-    header = ["Watched", "Windows", "Chance", "Floor", "Attack", "95% interval", "Leak", "AUC"]
+    header = [
+        "Watched",
+        "Windows",
+        "Chance",
+        "Floor",
+        "Attack",
+        "95% interval",
+        "Leak",
+        "Tests",
+        "AUC",
+    ]
     rows = [
         [
             duration(found["seconds"]),
@@ -21,6 +31,7 @@ def watching_table(label: Json) -> Table:
             *map(cell, (label["chance"], found["floor"], found["attack"])),
             "{:.2f} to {:.2f}".format(*found["interval"]),
             cell(found["leak"], "+"),
+            f"{found['tests']:.0f}",
             cell(found["auc"]),
             found["attacker"],
             found["protocol"],
@@ -30,12 +41,13 @@ def watching_table(label: Json) -> Table:
     return Table([*header, "Best attacker", "Learning and testing on"], rows)
 
 
-def attackers_table(report: Json, label: Json) -> Table:
-    short = [one for one in label["attacks"] if one["seconds"] <= report["run_seconds"]]
-    names = dict.fromkeys(name for one in short for name in one["attackers"])
-    header = ["Attacker", *(f"{duration(one['seconds'])}, {one['protocol']}" for one in short)]
-    rows = [[name, *(cell(one["attackers"].get(name)) for one in short)] for name in names]
-    return Table(header, [*rows, ["floor", *(cell(one["floor"]) for one in short)]])
+def attackers_table(label: Json, long: bool) -> Table:
+    """Those of long watching, or those of windows and runs."""
+    kept = [one for one in label["attacks"] if bool(one["luck"]) == long]
+    names = dict.fromkeys(name for one in kept for name in one["attackers"])
+    header = ["Attacker", *(f"{duration(one['seconds'])}, {one['protocol']}" for one in kept)]
+    rows = [[name, *(cell(one["attackers"].get(name)) for one in kept)] for name in names]
+    return Table(header, [*rows, ["floor", *(cell(one["floor"]) for one in kept)]])
 
 
 def epsilon_table(label: Json) -> Table:
@@ -46,12 +58,26 @@ def epsilon_table(label: Json) -> Table:
     return Table(["Delta", "Estimated epsilon", "With the public label known"], rows)
 
 
+def attendance_table(attendance: Json) -> Table:
+    header = ["After", "Rosters as they come", "Chosen", "Chosen against one wearer"]
+    rows = [
+        [one["after"], *(f"{one[host]:.0%}" for host in ("honest", "choosing", "targeting"))]
+        for one in attendance["figures"]
+    ]
+    return Table(header, rows)
+
+
+def comparison_name(row: Json) -> str:
+    """The alternatives' accuracy is that of linear classifiers, which the model's need not be."""
+    return f"{row['name']} (linear)" if row["linear"] else str(row["name"])
+
+
 def comparison_table(report: Json) -> Table:
     times = duration(report["window_seconds"]), duration(report["run_seconds"])
     header = ["The host receives", "Public"]
     header += [f"{name} leak, {time}" for name in report["private"] for time in times]
     rows = [
-        [row["name"], cell(row["public"])]
+        [comparison_name(row), cell(row["public"])]
         + [cell(one[key], "+") for one in row["private"].values() for key in ("leak", "run_leak")]
         for row in report["comparison"]
     ]
@@ -60,6 +86,8 @@ def comparison_table(report: Json) -> Table:
 
 def reconstruction_sentence(report: Json) -> str:
     if not (found := report["reconstruction"]):
+        if report["mode"] not in ("windows", "changes"):
+            return "Nothing is sent for a window, so there is no input to reconstruct."
         return "The held-out windows are too few to try reconstructing the input."
     text = (
         f"One window's frames give back {found['frames']:.0%} of the variance of the nodes' input"

@@ -1,0 +1,118 @@
+"""From attacks to a finding. Finding nothing counts only where something could have been found."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from .attacks.trial import Attack, worse
+
+Outcome = Literal["leaks", "no leak found", "cannot tell"]
+
+_SMALLEST_LEAK = 0.01
+_SMALLEST_GIFT = 0.10  # above chance: less than this from the public label is not called a leak
+_WIDEST_DOUBT = 0.15  # the most, above chance or the floor, that "no leak found" may leave open
+_LARGEST_LUCK = 0.05  # and the largest measured leak of a window that it may put down to luck
+_RARE_IN_SHUFFLES = 0.025
+_RARE_BY_LOT = 0.05  # four people can be paired in only 24 ways
+_FEWEST_PEOPLE = 4
+_FEWEST_TRIALS = 30
+_FEWEST_TRIALS_A_VALUE = 4
+_MOST_UNRIVALLED = 0.5
+_MOST_UNMATCHED = 0.5
+_WELL_BELOW = 0.75  # of chance
+
+
+class Finding(NamedTuple):
+    outcome: Outcome
+    reason: str  # why it cannot tell
+
+
+def beats_guessing(found: Attack) -> bool:
+    return found.luck.by_lot <= _RARE_BY_LOT if found.luck else found.low > found.chance
+
+
+def is_leak(found: Attack) -> bool:
+    """Whether it shows more than the public label gives away, beyond doubt."""
+    if found.leak < _SMALLEST_LEAK:
+        return False
+    if found.luck:
+        return found.luck.shuffled <= _RARE_IN_SHUFFLES and beats_guessing(found)
+    return found.low > found.explained
+
+
+def gives_away(found: Attack) -> bool:
+    """Whether a host does clearly better than guessing, whatever it owes that to."""
+    return found.attack - found.chance > _SMALLEST_GIFT and beats_guessing(found)
+
+
+def is_masked(attack: float, floor: float, explained: float, limit: float) -> bool:
+    """Whether luck has raised the floor so far that a leak above `limit` is there and cannot show.
+
+    With two or three people to test on, one of several attackers is always right.
+    """
+    return attack - explained > limit and floor + limit >= 1
+
+
+def _below_chance(found: Attack) -> bool:
+    return found.high < found.chance or found.attack < _WELL_BELOW * found.chance
+
+
+def doubt(attacks: Sequence[Attack]) -> str | None:
+    """Why these attacks could have missed a leak even in the shortest watch, if they could."""
+    if not attacks:
+        return "the held-out recordings lack two values to both learn from and be tested on"
+    if any(found.windows == 1 and not found.luck for found in attacks):
+        return _window_doubt([found for found in attacks if found.windows == 1])
+    if min(found.unmatched for found in attacks) >= _MOST_UNMATCHED:
+        return (
+            "the attacker never saw most people do twice what it was tested on (hold out a "
+            "second recording of each)"
+        )
+    return None
+
+
+def _window_doubt(singles: Sequence[Attack]) -> str | None:
+    single = worse(singles)
+    assert single
+    needed = max(_FEWEST_TRIALS, round(_FEWEST_TRIALS_A_VALUE / single.chance))
+    if single.trials < needed:
+        return f"the attacker had {single.trials:.0f} separate test windows and needs {needed}"
+    if single.unrivalled >= _MOST_UNRIVALLED:
+        return (
+            "too few of its values share a public class in the held-out recordings (use a split "
+            "column to hold out several for each class)"
+        )
+    for found in filter(_below_chance, singles):
+        return (
+            f"on {found.protocol} the best attack scored {found.attack:.0%}, well below "
+            f"chance ({found.chance:.0%}), so what it learned from differs from its test"
+        )
+    if not is_leak(single) and single.high - single.floor > _WIDEST_DOUBT:
+        return f"the data leave open a leak as large as {single.high - single.floor:+.2f}"
+    if not is_leak(single) and single.leak > _LARGEST_LUCK:
+        return f"the best attack beat the floor by {single.leak:.2f}, which may or may not be luck"
+    return None
+
+
+def _too_few(attacks: Sequence[Attack]) -> str | None:
+    """People are few, so even a large gain may fall short of proof."""
+    best = max(attacks, key=lambda found: found.attack - found.chance)
+    if best.attack - best.chance > _WIDEST_DOUBT:
+        return (
+            f"the best attacker is right {best.attack:.0%} of the time, but in {best.trials:.0f} "
+            "tests that may be luck (hold out more people)"
+        )
+    tests = max((found.trials for found in attacks if found.luck), default=_FEWEST_PEOPLE)
+    if tests < _FEWEST_PEOPLE:
+        return f"long watching had {tests:.0f} tests (hold out {_FEWEST_PEOPLE} people or more)"
+    return None
+
+
+def judge(attacks: Sequence[Attack]) -> Finding:
+    if any(map(is_leak, attacks)):
+        return Finding("leaks", "")
+    if reason := doubt(attacks):
+        return Finding("cannot tell", reason)
+    if any(map(gives_away, attacks)):
+        return Finding("leaks", "")
+    reason = _too_few(attacks)
+    return Finding("cannot tell", reason) if reason else Finding("no leak found", "")
