@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from notwho.model.front_ends.base import describe
+from notwho.model.front_ends.table import usual_features
 from notwho.model.schema import Model, Node
 
-from ...sensing import LAGS, batches
+from ...sensing import batches
 from ...windows import Windows
 from .views import Matrix
 
@@ -17,7 +17,6 @@ def raw_features(model: Model, windows: Windows) -> dict[str, Matrix]:
 
 def _statistics(node: Node, windows: Windows) -> Matrix:
     names = [channel.name for channel in node.channels]
-    lags = [lag for lag in LAGS if lag < windows.length]
+    features = usual_features("statistics", windows.length, len(names), node.vectors)
     counts = (node.counts(part.cut(names)) for part in batches(windows))
-    parts = [describe(part, "statistics", node.vectors, lags) for part in counts]
-    return np.concatenate(parts, dtype=np.float32)
+    return np.concatenate([features.describe(part) for part in counts], dtype=np.float32)
