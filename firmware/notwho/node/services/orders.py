@@ -19,6 +19,29 @@ _QUEUED_BEFORE_ORDER = 4  # the other half of a padded link's queue stays free f
 _STORED = "revoked"
 
 
+def shut_out(node: "Context", link_ids: bytes) -> None:
+    """Drop those of the node's peers for good, and any that were dropped before.
+
+    Nothing is ever taken off the stored list: the install in the other slot may have other peers.
+    """
+    stored = known = node.storage.read(_STORED)
+    for peer in node.peers[1:]:
+        if _holds(link_ids, peer.node_id) and not _holds(known, peer.node_id):
+            known += peer.node_id
+        if _holds(known, peer.node_id):
+            peer.revoked = True
+            if peer.index <= node.members:
+                node.health.mark(peer.index - 1, REVOKED)
+    if known != stored:
+        node.storage.write(_STORED, known)
+
+
+def _holds(link_ids: bytes, one: bytes) -> bool:
+    return any(
+        link_ids[at : at + LINK_ID_SIZE] == one for at in range(0, len(link_ids), LINK_ID_SIZE)
+    )
+
+
 class Orders(Service):
     def __init__(self, node: "Context") -> None:
         super().__init__(node)
@@ -26,11 +49,7 @@ class Orders(Service):
         self._reader = OrderReader(unhexlify(node.config["order_key"]), self._link_id)
         self._burst = len(node.health.payload) // HEALTH_SIZE
         self._relayed_s = -self._burst
-        stored = node.storage.read(_STORED)
-        gone = [stored[at : at + LINK_ID_SIZE] for at in range(0, len(stored), LINK_ID_SIZE)]
-        for peer in node.peers[1:]:
-            if peer.node_id in gone:
-                self._revoke(peer)
+        shut_out(node, b"")
 
     def receive(self, payload: "Payload") -> None:
         if payload.peer != PARENT or payload.length != ORDER_SIZE:
@@ -40,17 +59,10 @@ class Orders(Service):
                 if self.node.health.covers(member, payload.body, 0):
                     self._relay(self.node.peers[member + 1], payload.body)
         elif self._reader.open(payload.body, ORDER_SIZE):
-            self._obey(self._reader.text)
+            if self._reader.text[0] == REVOKE:
+                shut_out(self.node, bytes(self._reader.text[1:]))
         else:
             self.node.switchboard.count_rejection()
-
-    def _obey(self, text: bytearray) -> None:
-        others = self.node.peers[1:]
-        for peer in others:
-            if not peer.revoked and text[0] == REVOKE and text[1:] == peer.node_id:
-                self._revoke(peer)
-                gone = [other.node_id for other in others if other.revoked]
-                self.node.storage.write(_STORED, b"".join(gone))
 
     def _relay(self, member: "Peer", order: bytearray) -> None:
         """Only the addressee can check an order, so a head passes on one a second, after a burst.
@@ -61,8 +73,3 @@ class Orders(Service):
         if self._relayed_s < self.node.uptime_s and not crowded:
             self._relayed_s = max(self._relayed_s, self.node.uptime_s - self._burst) + 1
             member.send(ORDER, order, ORDER_SIZE)
-
-    def _revoke(self, peer: "Peer") -> None:
-        peer.revoked = True
-        if peer.index <= self.node.members:
-            self.node.health.mark(peer.index - 1, REVOKED)
