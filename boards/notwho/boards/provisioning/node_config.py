@@ -49,7 +49,7 @@ def _check(model: Model, links: Links) -> None:
     listening = [link.listen for link in links.nodes.values() if link.listen]
     if twice := [a for a in listening if listening.count(a) > 1 or a == links.host]:
         raise NotwhoError(f"{twice[0]} is given to two parties. Give each its own address.")
-    needs_answers = sender_of(model).raises_alarms
+    needs_answers = sender_of(model).raises_alarms or sender_of(model).check_in_s
     for node in model.nodes:
         if links.of(node.name).one_way and (model.reporters != (node,) or needs_answers):
             raise NotwhoError(

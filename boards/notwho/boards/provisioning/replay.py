@@ -22,11 +22,14 @@ def replay_bytes(
     recordings: Sequence[NDArray[np.int16]],
     speed: float | None = None,
     wait_ms: int = 0,
+    places: Sequence[tuple[int, bool]] = (),
 ) -> bytes:
     """One node's counts, samples by channels for each recording, as a replay file.
 
     Without a `speed` the replay is stepped; a head then waits `wait_ms` for each level of members
     below it, or with 0 for ever. A head that has no sensor takes arrays of no columns.
+    Where gaps cut files into several recordings, `places` has each one's first sample in its
+    file, and whether it ends that file.
     """
     if speed is not None and not _SPEEDS[0] <= speed <= _SPEEDS[1]:
         raise NotwhoError(f"a replay's speed lies between {_SPEEDS[0]} and {_SPEEDS[1]}.")
@@ -41,7 +44,9 @@ def replay_bytes(
     pace = round(1000 * (speed or 0))
     sizes = samples.shape[1], model.window, model.hop, pace, wait_ms, len(usable)
     table = np.column_stack([np.cumsum(lengths) - lengths, windows]).astype("<u4")
-    return struct.pack(HEADER, MAGIC, model.identity, *sizes) + table.tobytes() + samples.tobytes()
+    header = struct.pack(HEADER, MAGIC, model.identity, *sizes)
+    trailer = [] if pace else [2 * at + last for at, last in places or [(0, True)] * len(usable)]
+    return header + table.tobytes() + samples.tobytes() + np.array(trailer, "<u4").tobytes()
 
 
 def write_replay(
