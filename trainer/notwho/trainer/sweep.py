@@ -109,7 +109,7 @@ def sweep(
 
 def _try(variant: Variant, project: Project, fit: Windows, held: Windows, seed: int) -> Result:
     model = train(variant.apply(project), fit, seed=seed)
-    summary = quick_audit(model, held, raw=False)
+    summary = quick_audit(model, held, raw=False, watch=False)
     runs = [one.run_leak for one in summary.private.values() if one.run_leak is not None]
     bits = sum(node.code.size * node.code.value_bits for node in model.reporters)
     return Result(variant, summary.public or 0.0, summary.leak, max(runs, default=None), bits)
