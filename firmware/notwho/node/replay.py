@@ -33,8 +33,8 @@ class Replay(Source):
         self._places = array("I", bytes(0 if thousandths else 4 * recordings))
         file.seek(-4 * len(self._places), 2)
         file.readinto(self._places)
-        # Stepped only: the sample of its file where the window starts, and if it is the last.
-        self.start, self.last = 0, False
+        # Stepped only: where in its file the window starts, and the next one (-1 after the last).
+        self.start = self.following = 0
         self.windows = sum(self._table[at] for at in range(1, len(self._table), 2))
         self.sample = array("h", bytes(2 * channels))
         self._last = -1
@@ -50,11 +50,20 @@ class Replay(Source):
         self._gap = within == 0 or window != self._last + 1
         self._last = window
         if self._places:
-            self.start = (self._places[at // 2] >> 1) + within * self._hop
-            self.last = self._places[at // 2] & 1 == 1 and within + 1 == self._table[at + 1]
+            self._locate(at, within)
         self._left = self._window if self._gap else min(self._hop, self._window)
         first = self._table[at] + within * self._hop + self._window - self._left
         self._file.seek(self._start + 2 * len(self.sample) * first)
+
+    def _locate(self, at: int, within: int) -> None:
+        place = self._places[at // 2]
+        self.start = (place >> 1) + within * self._hop
+        if within + 1 < self._table[at + 1]:
+            self.following = self.start + self._hop
+        elif place & 1 or at + 2 == len(self._table):
+            self.following = -1
+        else:
+            self.following = self._places[at // 2 + 1] >> 1
 
     def poll(self, now_ms: int) -> int:
         if self._gap:
