@@ -48,7 +48,12 @@ class Host:
         self._core.set_time(self._world.time_us / 1e6, _EPOCH + self._world.time_us / 1e6)
 
     def _dispatch(self) -> None:
+        """As the service does, with storage that takes no time."""
         output, world = self._core.output, self._world
+        while output.unstored:
+            self.site.alarms.stored(output.unstored.pop(0), True)
+        while output.reports:
+            output.reports.pop(0)[1]()
         self.events += [(world.time_us, event) for event in output.events]
         for _, address, frame in output.replies:
             world.send_datagram(world.time_us, ADDRESS, address, frame)

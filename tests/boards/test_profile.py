@@ -23,12 +23,20 @@ def test_a_users_profile_changes_only_what_it_names(tmp_path):
     assert (mine.line.dtr, mine.line.rts) == (True, False)
 
 
+def test_the_firmware_is_told_of_a_battery_only_where_there_is_one(tmp_path):
+    (path := tmp_path / "mine.toml").write_text('extends = "esp32"\n[battery]\npin = 35')
+    assert load_profile(str(path)).for_firmware()["battery"] == {"pin": 35, "divider": 2}
+    assert "battery" not in load_profile("esp32").for_firmware()
+
+
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
         ('extends = "pico"', "use one of esp32"),
         ('extends = "esp32"\nspeed = 3', "speed"),
         ('extends = "esp32"\n[i2c]\nscl = 21', "one pin twice"),
+        ('extends = "esp32"\n[battery]\npin = 25', r"no free analogue input. Use one of \[32"),
+        ('extends = "esp32"\n[battery]\npin = 35\ndivider = 0.5', "divider"),
         ("version = 2", "Upgrade notwho"),
         ("chip = ", "is not valid TOML"),
         ("", "chip"),

@@ -9,16 +9,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from notwho.boards.flashing import install, raw
 from notwho.boards.flashing.console import open_console
 from notwho.boards.flashing.mpy import compile_module
 from notwho.boards.flashing.raw import Readings
-from notwho.boards.profiles.profile import Line
+from notwho.boards.profiles.profile import Line, load_profile
 from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.wiring import Output
 from notwho.boards.virtual.board import VirtualBoard
 from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.host.events import Detection, NodeReport
 from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
+from notwho.node.platform.storage import Storage
 from notwho.rig.record import merge
 from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import read_windows
@@ -103,6 +106,31 @@ def test_doctor_tells_a_board_from_the_same_node_of_another_site(board, tmp_path
         assert "the installed node, wrist of model" in printed
         wrong = [line for line in printed.splitlines() if "are not those of" in line]
         assert ["fault" in line for line in wrong] == [True] * (folder == other)
+
+
+def test_doctor_shows_the_last_crash(board, tmp_path):
+    storage = Storage(str(tmp_path))
+    storage.count_boot()
+    storage.keep_traceback("Traceback:\nValueError: a \x1b[2Jfault\n")
+    storage.count_boot()
+    with open_console(board.port, Line()) as console:
+        for path in tmp_path.glob("notwho.*"):
+            console.write(f"/{path.name}", path.read_bytes())
+    printed = notwho("doctor", "--port", board.port).stdout
+    assert "crashed in boot 1 of 2:\n      Traceback:\n      ValueError: a [2Jfault" in printed
+
+
+def test_a_long_recording_feeds_the_watchdog(board):
+    wire_up(board)
+    channels = [Output("mpu6050", "ax").widest("ax")]
+    counting = (
+        "import machine\nfeeds=[]\n"
+        "class WDT:\n def __init__(s,timeout):pass\n def feed(s):feeds.append(1)\nmachine.WDT=WDT"
+    )
+    with open_console(board.port, Line()) as console, raw.sensor_drivers(console, {}):
+        console.run(counting)
+        raw.stream(console, load_profile("virtual"), channels, 75, Readings(50))
+        assert console.value("len(feeds)") > 0
 
 
 def test_doctor_checks_the_laptop_alone():

@@ -95,6 +95,49 @@ def test_an_analogue_pin_that_wifi_would_take_is_refused():
 
 
 @pytest.mark.parametrize(
+    ("board", "pin", "cause"),
+    [
+        ("esp32", 6, "the flash has pin 6"),
+        ("esp32", 3, "the console has pin 3"),
+        ("esp32", 29, "has no pin 29"),
+        ("esp32-s3", 30, "the flash has pin 30"),
+        ("esp32-s3", 19, "USB has pin 19"),
+        ("esp32-c3", 14, "the flash has pin 14"),
+        ("esp32-c3", 18, "USB has pin 18"),
+    ],
+)
+def test_a_pin_that_the_chip_needs_is_refused(board, pin, cause):
+    entries = [Output("digital", output).widest("door") for output in ("4", f"{pin}.up")]
+    (problem,) = board_problems(entries, 10, load_profile(board))
+    assert cause in problem
+
+
+@pytest.mark.parametrize(
+    ("pin", "beside", "links", "cause"),
+    [
+        (21, Output("mpu6050", "ax"), (), "I2C has pin 21"),
+        (21, Output("heat", "celsius"), (), "I2C has pin 21"),
+        (16, Output("adc", "34"), ("uart",), "the data UART has pin 16"),
+    ],
+)
+def test_a_bus_keeps_its_pins_only_while_it_is_used(pin, beside, links, cause):
+    door, profile = Output("digital", str(pin)).widest("door"), load_profile("esp32")
+    assert board_problems([door], 10, profile) == []
+    (problem,) = board_problems([door, beside.widest("other")], 10, profile, links)
+    assert cause in problem
+
+
+def test_a_profile_keeps_its_own_pins_and_may_not_put_a_bus_on_them(tmp_path):
+    (path := tmp_path / "wrover.toml").write_text(
+        'extends = "esp32"\nreserved_pins = [16, 17]\n[battery]\npin = 35'
+    )
+    entries = [Output("digital", "17").widest("door"), Output("adc", "35").widest("light")]
+    door, light = board_problems(entries, 10, load_profile(str(path)))
+    assert "wrover reserves pin 17" in door and "the battery has pin 35" in light
+    assert "the data UART: wrover" in board_problems([], 10, load_profile(str(path)), ["uart"])[0]
+
+
+@pytest.mark.parametrize(
     ("training", "live", "level", "words"),
     [
         ({"unit": "g"}, (0, 0, 1), "ok", "agree"),

@@ -31,7 +31,7 @@ MAX_SAMPLES = 2_000_000
 # Without a unit in the project, flashing tells these two from the size of the readings.
 _UNMISTAKABLE = {"g": "g", "deg/s": "rad/s"}
 # `time_unit` yields to the unit in the heading that we write.
-_HARMLESS_READING = {"time_unit", "table", "day_first", "max_gap_s", "bad_rows"}
+_HARMLESS_READING = {"time_unit", "table", "day_first", "max_gap_s", "bad_rows", "files"}
 
 
 @dataclass(frozen=True)

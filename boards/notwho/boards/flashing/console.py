@@ -17,6 +17,7 @@ from mpremote.transport import TransportError
 from mpremote.transport_serial import SerialTransport
 
 from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.common.serial_line import open_line
 
 from ..profiles.profile import Line
 
@@ -153,8 +154,8 @@ def open_console(port: str, line: Line) -> Iterator[Console]:
 def _open_port(port: str, line: Line) -> serial.Serial:
     try:
         opened = serial.Serial(baudrate=line.baud, write_timeout=ANSWER_TIMEOUT_S, exclusive=True)
-        opened.port, opened.dtr, opened.rts = port, line.dtr, line.rts
-        opened.open()
+        opened.port = port
+        open_line(opened, dtr=line.dtr, rts=line.rts)
     except (OSError, ValueError) as error:
         remedies = {
             errno.ENOENT: "no such port. `notwho doctor` lists the ports",

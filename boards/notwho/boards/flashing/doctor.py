@@ -80,11 +80,25 @@ def check_board(
         profile = profile or guess_profile(found)
         check_interpreter(found, profile, console.port)
         yield Finding("ok", f"MicroPython {found.release}, {found.arch}, profile {profile.name}")
+        yield from _last_crash(console)
         yield from _check_install(console, folder)
         with raw.sensor_drivers(console, drivers):
             yield from _check_sensors(console, profile, trained, drivers, seconds, show)
     except NotwhoError as error:
         yield Finding("fault", str(error))
+
+
+def _last_crash(console: Console) -> Iterator[Finding]:
+    kept, boots = console.value(
+        "(s.get('traceback',b''),s.get('boots',b''))",
+        "import os\ns={n:open('/notwho.'+n,'rb').read(4096) for n in ('traceback','boots') "
+        "if 'notwho.'+n in os.listdir('/')}",
+    )
+    if kept:
+        when, *lines = kept.decode(errors="replace").splitlines()
+        heading = f"the node last crashed in {when} of {int.from_bytes(boots[:4])}:"
+        printable = ("".join(filter(str.isprintable, line)) for line in (heading, *lines))
+        yield Finding("note", "\n      ".join(printable))
 
 
 def _check_install(console: Console, folder: Path | None) -> Iterator[Finding]:

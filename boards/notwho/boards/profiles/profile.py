@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from notwho.common.errors import NotwhoError, first_problem
 from notwho.common.files import read_toml
 
+from .pins import why_unusable
+
 VERSION = 1
 _BUILT_IN = Path(__file__).parent
 
@@ -33,6 +35,11 @@ class Uart(_Section):
     baud: int = Field(default=115_200, ge=300)
 
 
+class Battery(_Section):
+    pin: Pin
+    divider: float = Field(default=2.0, ge=1, le=20)  # the cell's voltage over the pin's
+
+
 class Line(_Section):
     """The console's settings. DTR and RTS drive the reset circuit of most boards."""
 
@@ -52,20 +59,33 @@ class Profile(_Section):
     console: Literal["uart", "usb"] = "uart"
     i2c: I2c
     uart: Uart
+    battery: Battery | None = None
+    reserved_pins: tuple[Pin, ...] = ()  # those that the board needs, beyond the chip's own
     line: Line = Line()
 
     @model_validator(mode="after")
     def _pins_differ(self) -> Self:
         if len(set(self.bus_pins)) < len(self.bus_pins):
             raise ValueError("i2c and uart use one pin twice. Give four different pins")
+        if self.battery and self.battery.pin not in set(self.adc_pins) - set(self.bus_pins):
+            free = sorted(set(self.adc_pins) - set(self.bus_pins))
+            raise ValueError(f"battery.pin is no free analogue input. Use one of {free}")
         return self
+
+    def why_unusable(self, pin: int) -> str | None:
+        """Why nothing may be wired to that pin, whatever the node does."""
+        if pin in self.reserved_pins:
+            return f"{self.name} reserves pin {pin}"
+        if self.battery and pin == self.battery.pin:
+            return f"the battery has pin {pin}"
+        return why_unusable(pin, self.chip, self.console)
 
     @property
     def bus_pins(self) -> tuple[int, ...]:
         return self.i2c.scl, self.i2c.sda, self.uart.tx, self.uart.rx
 
     def for_firmware(self) -> dict[str, Any]:
-        return self.model_dump(include={"name", "i2c", "uart"})
+        return self.model_dump(include={"name", "i2c", "uart", "battery"}, exclude_none=True)
 
     def board_json(self) -> bytes:
         return json.dumps(self.for_firmware()).encode()

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -161,14 +161,24 @@ def _guess_unit(native: str, alike: Sequence[Channel]) -> str:
 
 
 def board_problems(
-    channels: Sequence[dict[str, Any]], rate_hz: float, profile: Profile
+    channels: Sequence[dict[str, Any]],
+    rate_hz: float,
+    profile: Profile,
+    links: Collection[str] = (),
 ) -> list[str]:
-    """Why wired channels cannot be read on this kind of board."""
+    """Why wired channels cannot be read on this kind of board, beside the node's `links`."""
     problems = []
     if channels and rate_hz > MAX_RATE_HZ:
         problems.append(f"a node samples at up to {MAX_RATE_HZ} Hz. Lower rate_hz")
-    drivers = {channel.get("driver") for channel in channels}
-    taken = (profile.i2c.scl, profile.i2c.sda) if "mpu6050" in drivers else ()
+    buses = {}
+    # What a user's driver opens cannot be known, so it counts as using I2C.
+    if {channel.get("driver") for channel in channels} - {None, "adc", "digital"}:
+        buses |= dict.fromkeys((profile.i2c.scl, profile.i2c.sda), "I2C")
+    if "uart" in links:
+        buses |= dict.fromkeys((profile.uart.tx, profile.uart.rx), "the data UART")
+    for pin, bus in buses.items():
+        if cause := profile.why_unusable(pin):
+            problems.append(f"{bus}: {cause}. Give it another in the profile")
     for channel in channels:
         if channel.get("driver") in ("adc", "digital"):
             pin = int(channel["output"].split(".")[0])
@@ -177,6 +187,11 @@ def board_problems(
                     f"channel {channel['name']}: pin {pin} of {profile.name} is no analogue input "
                     f"that works beside Wi-Fi. Use one of {list(profile.adc_pins)}"
                 )
-            elif pin in taken:
-                problems.append(f"channel {channel['name']}: I2C has pin {pin}. Use another")
+            elif pin in buses:
+                problems.append(
+                    f"channel {channel['name']}: {buses[pin]} has pin {pin}. Use another, or move "
+                    "that bus in the profile"
+                )
+            elif cause := profile.why_unusable(pin):
+                problems.append(f"channel {channel['name']}: {cause}. Use another")
     return problems

@@ -78,7 +78,7 @@ class EspNow(Link):
         self._to = address or _BROADCAST  # a function with a `try` has room for only two locals
         return self._send(self._slices.of(frame, size))
 
-    def _send(self, message: "Buffer") -> bool:
+    def _send(self, message: "Any") -> bool:
         try:
             if self._to is not _BROADCAST and self._to not in self._known:
                 self._introduce(self._to)

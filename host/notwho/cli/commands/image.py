@@ -15,5 +15,5 @@ def command(
     from notwho.boards.flashing.image import write_image
     from notwho.boards.profiles.profile import load_profile
 
-    write_image(file, load_profile(board), port, progress)
+    port = write_image(file, load_profile(board), port, progress)
     print(f"MicroPython is on {port}")
