@@ -64,8 +64,7 @@ def serve(watchdog: system.Watchdog) -> None:
         now = system.now_ms()
         due = after(now, node.step(now))
         watchdog.feed()
-        asleep = getattr(node.switchboard, "asleep", False)
-        rest.wait(due, asleep and node.context.uptime_s >= _AWAKE_S)
+        rest.wait(due, node.switchboard.asleep and node.context.uptime_s >= _AWAKE_S)
 
 
 def _keep_traceback(error: Exception) -> None:

@@ -103,9 +103,9 @@ class Node:
         for index in range(len(self.services)):
             wait_ms = min(self.services[index].tick(now), wait_ms)
             pending = max(self.services[index].pending, pending)
-        if self._quiet and hasattr(self.switchboard, "want"):
+        if self._quiet:
             self.switchboard.want(pending)
-        wait_ms = min(self.switchboard.tend(now) or 5, wait_ms)
+        wait_ms = min(self.switchboard.tend(now), wait_ms)
         return max(0, min(wait_ms, IDLE_MS))
 
     def _service(self, path: str) -> "Service":

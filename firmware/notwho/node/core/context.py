@@ -70,7 +70,7 @@ class Context:
 
     def up(self, peer: int) -> bool:
         """Whether something can be sent to that peer now."""
-        return self.peers[peer].end.session is not None and not self.peers[peer].revoked
+        return self.switchboard.reachable(peer)
 
     def send(self, peer: int, kind: int, window: int, body: "Buffer", length: int) -> bool:
         """Stamp and send. False if there are no keys, or no room in a padded link's queue."""

@@ -6,9 +6,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+LINKED: "dict[str, Any]" = {}  # `flash` enters the classes that it has joined into one module
+
 
 def load(path: str) -> "Any":
     """The class at a path such as `roles.codes.Precoding`."""
+    if path in LINKED:
+        return LINKED[path]
     module, _, name = ("notwho.node." + path).rpartition(".")
     __import__(module)
     return getattr(sys.modules[module], name)

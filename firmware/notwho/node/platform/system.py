@@ -71,7 +71,6 @@ class Watchdog:
     def __init__(self) -> None:
         self._make = from_machine("WDT")
         self._timer = None
-        self.fired = reset_cause() == 3
 
     def start(self) -> None:
         if self._make:

@@ -1,19 +1,18 @@
 """Gathers samples from all of a node's sensors, and starts them again after a fault."""
 
-import sys
 from array import array
 
+from ..core.loading import load
 from ..kernels.arithmetic import load_kernels
 from ..platform.ticks import after, since
 from ..source import FAULT, GAP, NOTHING, SAMPLE, Source
 from .scale import scale_terms
+from .table import DRIVERS, WITH_FIFO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator
 
-_WITH_FIFO = "mpu6050"
-_BUILT_IN = (_WITH_FIFO, "adc", "digital")
 _RETRY_MS = 1000
 # A polled sensor that is read this many periods late has missed samples.
 _LATE_PERIODS = 3
@@ -23,9 +22,7 @@ _kernels = load_kernels("sampling")
 
 
 def _driver(name: str) -> type:
-    module = __name__[: __name__.rfind(".") + 1] + name if name in _BUILT_IN else "sensor_" + name
-    __import__(module)
-    return sys.modules[module].Sensor
+    return load(DRIVERS[name]) if name in DRIVERS else __import__("sensor_" + name).Sensor
 
 
 class LiveSource(Source):
@@ -39,7 +36,7 @@ class LiveSource(Source):
         self.readings = array("i", [0] * len(channels))
         self.resolution = [0.0] * len(channels)
         self.problem = ""
-        self.punctual = any(channel.get("driver") != _WITH_FIFO for channel in channels)
+        self.punctual = any(channel.get("driver") != WITH_FIFO for channel in channels)
         self._channels = channels
         self._rate_hz = rate_hz
         self._board = board
@@ -105,7 +102,7 @@ class LiveSource(Source):
         sensor = _driver(name)([self._channels[place] for place in own], self._rate_hz, self._board)
         for index, place in enumerate(own):
             self.resolution[place] = sensor.resolution[index]
-        has_fifo = name == _WITH_FIFO
+        has_fifo = name == WITH_FIFO
         if has_fifo or hasattr(sensor, "poll"):
             if self._pacer:
                 raise ValueError("only one sensor may set the pace")
