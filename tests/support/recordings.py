@@ -3,6 +3,7 @@
 import numpy as np
 
 from notwho.trainer.project.data import ChannelSettings, ReadingRules
+from notwho.trainer.recordings.describe import describe, survey
 from notwho.trainer.recordings.recording import read_recording
 
 ROWS, RATE_HZ = 120, 50
@@ -38,3 +39,12 @@ def assert_clean(recording):
     np.testing.assert_array_equal(recording.samples, SIGNAL.astype(np.float32))
     assert recording.stretches.tolist() == [[0, ROWS]]
     assert recording.doubts == []
+
+
+def inspect(path, expected_hz=None, **settings):
+    """What `notwho inspect --json` says of each table."""
+    return describe(survey(path, ReadingRules(**settings), expected_hz))["tables"]
+
+
+def ranges(tables):
+    return {c["name"]: (c["min"], c["max"]) for table in tables for c in table["channels"]}
