@@ -19,13 +19,13 @@ class Unit(NamedTuple):
 
 # Each unit with its other spellings, in the form that `_plain` gives.
 _SPELLINGS = {
-    Unit("m/s2", "acceleration", 1): "m/s/s ms-2 ms2 m/sec2 mps2 m/s/sec m/sec/sec",
+    Unit("m/s2", "acceleration", 1): "m/s/s ms-2 ms2 mps2",
     Unit("cm/s2", "acceleration", 0.01): "",
     Unit("ft/s2", "acceleration", 0.3048): "",
     Unit("g", "acceleration", GRAVITY): "gs g's gn gforce g-force",
     Unit("mg", "acceleration", GRAVITY / 1000): "millig milli-g",
-    Unit("rad/s", "rotation", 1): "rad/sec radians/sec rads-1 radians/s",
-    Unit("deg/s", "rotation", math.pi / 180): "°/s d/s d/sec dps degree/s degrees/sec deg/sec °/sec degrees/s degs-1",
+    Unit("rad/s", "rotation", 1): "rads-1 radians/s",
+    Unit("deg/s", "rotation", math.pi / 180): "°/s d/s dps degrees/s degs-1",
     Unit("mdps", "rotation", math.pi / 180_000): "",
     Unit("rpm", "rotation", math.pi / 30): "",
     Unit("rad", "angle", 1): "radians",
@@ -73,11 +73,15 @@ _MULTIPLE = re.compile(r"(\d+\.?\d*(?:e-?\d+)?)(.+)")
 
 def _plain(spelling: str) -> str:
     text = unicodedata.normalize("NFKC", spelling.replace("º", "°")).lower()
+    text = re.sub(r"(?<=/)\(?sec(ond)?", "s", text)
     return re.sub(r"[\s^*·()]", "", text).replace("μ", "u").replace("−", "-")
 
 
-def find_unit(spelling: str | None) -> Unit | None:
+def find_unit(spelling: str | None, kind: str | None = None) -> Unit | None:
     """The unit meant by `m/s²`, `°/s` or, for raw counts, `0.061 mg`. None if it is not known."""
+    if kind:
+        unit = find_unit(spelling)
+        return unit if unit and unit.kind == kind else None
     text = _plain(spelling or "")
     if (found := _MULTIPLE.fullmatch(text)) and (unit := _UNITS.get(found[2])):
         factor = float(found[1])

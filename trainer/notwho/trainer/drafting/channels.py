@@ -50,11 +50,7 @@ def columns_of(surveys: list[Survey], labels: set[str]) -> list[Found]:
             # A sensor's `x` is named with its table, even where no other table has one.
             is_clear = counts[key(column.name)] == 1 and len(key(column.name)) > 1
             unit = find_unit(column.unit)
-            rate_hz = (
-                found.clock.rate_hz
-                if found.clock
-                else table.settings.rate_hz or table.stated_rate_hz
-            )
+            rate_hz = found.clock.rate_hz if found.clock else table.rate_hz
             if key(column.name) not in labels:
                 name = column.name if is_clear else context
                 title = f"{table.name} {axis}" if is_vector else column.alias or name

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..project.data import ReadingRules
 from ..recordings.cells import key
-from ..recordings.timing.pace import FASTEST_GUESS
+from ..recordings.timing.clock import FASTEST_GUESS
 from .channels import Found, choose_head, place_channels
 from .findings import Findings
 from .pattern import some
@@ -27,7 +27,8 @@ def timing_section(
         known = sorted(filter(None, rates))
         usual = known[len(known) // 4]
         rounded = float(f"{usual:.2g}")
-        rate_hz = rounded if abs(rounded / usual - 1) < 0.01 else float(f"{usual:.3g}")
+        is_near = abs(rounded / usual - 1) < 0.01 and round(usual, 6) % 0.5  # 62.5 is exact
+        rate_hz = rounded if is_near else float(f"{usual:.3g}")
         rate_hz = 100 if rate_hz > _HIGHEST_RATE_HZ else rate_hz
         guesses.append(f"Rate: {rate_hz:g} Hz (recorded at {known[0]:.4g} to {known[-1]:.4g} Hz).")
     elif not rate_hz:

@@ -87,14 +87,8 @@ def _text(path: Path) -> str:
         raise NotwhoError(f"{path}: there is no such file. Check its name in the project.")
     if suffix_of(path.name) in BOOKS:
         return next(read_sheets(Source(path)), ("", ""))[1]
-    try:
-        with (
-            Source(path).open(limits.LIST_BYTES) as raw,
-            io.TextIOWrapper(raw, "utf-8-sig") as text,
-        ):
-            return text.read()
-    except UnicodeError:
-        raise NotwhoError(f'{path}: is not UTF-8 text. Save it as "CSV UTF-8" or xlsx.') from None
+    with Source(path).text(limits.LIST_BYTES, 'Save it as "CSV UTF-8" or xlsx.') as text:
+        return text.read()
 
 
 def _find_header(path: Path, lines: list[str], known: Sequence[str]) -> tuple[int, str]:

@@ -223,17 +223,10 @@ def _settle_spellings(
 
 def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:
     sizes = np.diff(recording.stretches).ravel()
-    if sizes.max(initial=0) < length and recording.odd_pace:
-        raise NotwhoError(recording.odd_pace)
-    if len(recording.samples) < length and len(sizes) < 2:
-        raise NotwhoError(
-            f"{path}: has {len(recording.samples)} samples at {recording.rate_hz:g} Hz, so it is "
-            f"shorter than a window of {length}. Record for longer, or lower data.window."
-        )
-    if sizes.max(initial=0) < length:
-        raise NotwhoError(
-            f"{path}: gaps and blank cells leave only stretches shorter than a window of {length}. "
-            "Raise read.max_gap_s, or lower data.window."
+    if (longest := sizes.max(initial=0)) < length:
+        raise recording.error(
+            f"has {longest} samples in a row at {recording.rate_hz:g} Hz, so it is shorter than a "
+            f"window of {length}. Record for longer, lower data.window, or see read.max_gap_s."
         )
     if 2 * sizes[sizes >= length].sum() < sizes.sum():
         recording.doubts.append(f"{path}: most of it lies in short stretches. See read.max_gap_s.")
@@ -275,5 +268,6 @@ def _warn(doubts: Iterable[str]) -> None:
     for doubt in dict.fromkeys(doubts):
         kinds[re.sub(r"^.*: |'[^']*'|\S*[\d/\\]\S*", "", doubt)].append(doubt)
     for first, *others in kinds.values():
-        more = f" ({len(others)} more like this.)" if others else ""
+        places = ", ".join(Path(doubt.split(": ")[0]).name for doubt in others[:3])
+        more = f" ({len(others)} more like this, as in {places}.)" if others else ""
         warnings.warn(first + more, NotwhoWarning, stacklevel=3)

@@ -17,7 +17,6 @@ from .table import Column, Table, need_column
 from .timing.clock import Clock, find_clock
 from .timing.counters import row_numbers
 from .timing.order import each_time_once, in_file_order
-from .timing.pace import odd_pace
 from .timing.resample import RATE_TOLERANCE, Track, make_track, resample, shared_stretches
 from .timing.steps import GAP_STEPS, Seconds
 
@@ -37,11 +36,14 @@ class Recording:
     clocks: dict[Table, Clock] = field(default_factory=dict)
     times: dict[Table, Seconds] = field(default_factory=dict)  # of each row
     doubts: list[str] = field(default_factory=list)
-    odd_pace: str | None = None  # a doubt that would also explain too few samples
 
     @property
     def is_dated(self) -> bool:
         return any(clock.is_dated for clock in self.clocks.values())
+
+    def error(self, fault: str) -> NotwhoError:
+        """A doubt about the recording may well be the cause."""
+        return NotwhoError(" Note: ".join([f"{self.path}: {fault}", *self.doubts[:1]]))
 
     def times_of(self, table: Table) -> Seconds:
         """Ask for these before a column's values, since it may turn the table round."""
@@ -65,11 +67,10 @@ class Recording:
                     f"where rows may be lost, so it is a gap ({len(table.breaks)} such lines). "
                     "Print the time in each row, or delete the lines if none were lost."
                 )
-            rate_hz = table.settings.rate_hz or table.stated_rate_hz or self.rate_hz
-            return row_numbers(table) / rate_hz
+            return row_numbers(table) / (table.rate_hz or self.rate_hz)
         self.clocks[table] = clock
         if not (clock.falls and self.is_matched):
-            return in_file_order(clock.seconds, clock.falls) if clock.falls else clock.seconds
+            return in_file_order(clock.seconds, clock.falls)
         gap = table.settings.max_gap_s or GAP_STEPS / min(clock.rate_hz, self.rate_hz)
         seconds = each_time_once(clock.seconds, clock.falls, gap)
         table.doubts.append(
@@ -167,11 +168,6 @@ def _tracks(
         tracks.append(
             make_track(seconds[rows], columns, recording.rate_hz, table.settings.max_gap_s)
         )
-    # Each table's clock is judged alone, as one wrong unit among several would go unseen.
-    clock, own_hz = recording.clocks.get(table), 1 / min(track.step for track in tracks)
-    if clock and (cause := odd_pace(table, clock, own_hz, recording.rate_hz)):
-        recording.odd_pace = f"{table.place}: {cause}"
-        recording.doubts.insert(0, recording.odd_pace)
     return tracks
 
 
@@ -194,19 +190,15 @@ def _join(recording: Recording, tracks: list[Track]) -> None:
     path, rate_hz = recording.path, recording.rate_hz
     own_hz = 1 / min(track.step for track in tracks)
     if own_hz * _MOST_UPSAMPLING < rate_hz:
-        raise NotwhoError(
-            recording.odd_pace
-            or f"{path}: runs at {own_hz:.4g} Hz, far below the project's {rate_hz:g} Hz. "
+        raise recording.error(
+            f"runs at {own_hz:.4g} Hz, far below the project's {rate_hz:g} Hz. "
             "Check data.rate_hz, read.rate_hz and read.time_unit."
         )
     if own_hz < 0.8 * rate_hz:
         recording.doubts.append(f"{path}: runs at only {own_hz:.4g} Hz, so it lacks fast detail.")
     periods = shared_stretches(tracks)
     if not len(periods):
-        raise NotwhoError(
-            recording.odd_pace
-            or f"{path}: its channels have no time in common. They need one clock: check read.time."
-        )
+        raise recording.error("its channels have no time in common. Check read.time.")
     count = int(np.diff(periods).sum() * rate_hz)
     limits.check_shape(str(path), count, sum(len(track.values) for track in tracks))
     grids, blocks = zip(*(resample(tracks, a, b, rate_hz) for a, b in periods), strict=True)

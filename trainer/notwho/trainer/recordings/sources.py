@@ -60,6 +60,15 @@ class Source:
         except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise _damaged(self.place, error) from None
 
+    @contextmanager
+    def text(self, limit: int, remedy: str, encoding: str | None = None) -> Iterator[IO[str]]:
+        try:
+            with self.open(limit) as raw, io.TextIOWrapper(raw, encoding or "utf-8-sig") as text:
+                yield text
+        except UnicodeError:
+            name = (encoding or "UTF-8").upper()
+            raise NotwhoError(f"{self.place}: is not {name} text. {remedy}") from None
+
     def read(self, limit: int) -> bytes:
         with self.open(limit) as stream:
             return stream.read()
@@ -68,12 +77,6 @@ class Source:
 class _Gunzipped(io.RawIOBase):
     def __init__(self, packed: IO[bytes], place: str, limit: int) -> None:
         self._packed, self._place, self._limit = packed, place, limit
-        # A look at the start refuses most bombs before any time goes on parsing them.
-        opening = packed.read(1 << 16)
-        packed.seek(0)
-        limits.check_size(
-            place, len(zlib.decompressobj(31).decompress(opening)), limit, len(opening)
-        )
         self._file = gzip.GzipFile(fileobj=packed)
 
     def readable(self) -> bool:
@@ -128,8 +131,12 @@ def find_sources(path: Path) -> list[Source]:
     if path.is_dir():
         files = [file for file in sorted(path.iterdir()) if holds_table(file.name)]
         sources = [Source(file, stem_of(file.name)) for file in files if file.is_file()]
+    elif path.is_file() and path.suffix.lower() == ".zip":
+        with unpacking(str(path)), zipfile.ZipFile(path) as archive:
+            names = sorted(filter(holds_table, archive.namelist()))
+        sources = [Source(path, stem_of(name), name) for name in names]
     elif path.is_file():
-        sources = _members(path) if path.suffix.lower() == ".zip" else [Source(path)]
+        sources = [Source(path)]
     else:
         before, star, after = str(path).partition("*")
         files = sorted(glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
@@ -138,12 +145,6 @@ def find_sources(path: Path) -> list[Source]:
         sources = [Source(Path(f), f.removeprefix(before).removesuffix(after)) for f in files]
     limits.check_count(str(path), len(sources))
     return sources
-
-
-def _members(path: Path) -> list[Source]:
-    with unpacking(str(path)), zipfile.ZipFile(path) as archive:
-        names = sorted(filter(holds_table, archive.namelist()))
-    return [Source(path, stem_of(name), name) for name in names]
 
 
 def check_archive(place: str, content: bytes) -> zipfile.ZipFile:

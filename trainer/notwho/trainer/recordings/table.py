@@ -80,6 +80,10 @@ class Table:
         rates = self.stated_rates
         return rates[0] if rates and np.allclose(rates, rates[0], 0.01, 0) else None
 
+    @property
+    def rate_hz(self) -> float | None:
+        return self.settings.rate_hz or self.stated_rate_hz
+
     def at(self, row: int, column: Column) -> str:
         return f"{self.place}: line {self.lines[row]}, column {shown(column.name)}"
 

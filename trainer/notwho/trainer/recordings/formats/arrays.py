@@ -19,12 +19,14 @@ from ..cells import key, tidy
 from ..sources import Source, check_archive, unpacking
 from ..table import Column, NoRowsError, Table, name_columns
 
+_Arrays = dict[str, NDArray[Any]]
+
 _MATLAB_PACKED = 15
 _RATES = {"fs", "rate", "ratehz", "samplerate", "samplingrate", "samplingfrequency"}
 _NAMES = {"columns", "channels", "names", "header", "colheaders", "columnnames", "channelnames"}
 
 
-def read_arrays(source: Source, settings: ReadingSettings) -> list[Table]:
+def read_arrays(source: Source, settings: ReadingSettings) -> list[Table | NoRowsError]:
     arrays = dict(_flatten("", _load(source), depth=4))
     rates = [float(a.item()) for n, a in arrays.items() if _last(n) in _RATES and _is_rate(a)]
     names = [
@@ -40,7 +42,7 @@ def read_arrays(source: Source, settings: ReadingSettings) -> list[Table]:
             )
         arrays = {settings.table: arrays[settings.table]}
 
-    by_length: dict[int, dict[str, NDArray[Any]]] = {}
+    by_length: dict[int, _Arrays] = {}
     for name, array in arrays.items():
         array = array.squeeze()
         if array.ndim in (1, 2) and array.size:
@@ -48,21 +50,17 @@ def read_arrays(source: Source, settings: ReadingSettings) -> list[Table]:
             array = array.T if array.shape[0] < array.shape[-1] else array
             by_length.setdefault(len(array), {})[name] = array.reshape(len(array), -1)
     if not by_length:
-        raise NoRowsError(f"{source.place}: has no array of samples by channels. Save one.")
+        return [NoRowsError(f"{source.place}: has no array of samples by channels. Save one.")]
     # Calibrations and the like are far shorter than any sensor's samples.
-    tables = [
-        _table(source, group, names, settings)
+    return [
+        replace(_table(source, group, names, settings), stated_rates=rates[:1])
         for length, group in by_length.items()
         if length > 16 or length == max(by_length)
     ]
-    return [replace(table, stated_rates=rates[:1]) for table in tables]
 
 
 def _table(
-    source: Source,
-    arrays: dict[str, NDArray[Any]],
-    names: list[list[str]],
-    settings: ReadingSettings,
+    source: Source, arrays: _Arrays, names: list[list[str]], settings: ReadingSettings
 ) -> Table:
     length = len(next(iter(arrays.values())))
     limits.check_shape(source.place, length, sum(array.shape[1] for array in arrays.values()))

@@ -1,20 +1,23 @@
 """Workbooks and JSON captures as tab-separated text, so that they are read as text is."""
 
-import datetime
 import json
 import re
-from collections.abc import Iterator
-from io import BytesIO
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+from io import BytesIO, StringIO
 
+import numpy as np
+from pydantic import TypeAdapter
 from python_calamine import CalamineWorkbook
 
 from notwho.common.errors import NotwhoError
 
+from ...project.data import Rate, ReadingSettings
 from .. import limits
 from ..cells import as_text
 from ..sources import Source, check_archive, unpacking
-from ..table import NoRowsError
+from ..table import NoRowsError, Table
+from .text import read_text
 
 
 def read_sheets(source: Source) -> Iterator[tuple[str, str]]:
@@ -27,46 +30,36 @@ def read_sheets(source: Source) -> Iterator[tuple[str, str]]:
                     _check_extent(source.place, archive.read(name))
         book = CalamineWorkbook.from_filelike(BytesIO(content))
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            yield name, "\n".join("\t".join(map(_cell_text, row)) for row in rows)
+            yield name, _as_text(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
 
 
-def read_capture(source: Source) -> str | None:
+def read_capture(source: Source) -> Table | NoRowsError | None:
     """An object of `interval_ms`, `sensors` and `values`. None for JSON with a row on each line."""
     content = source.read(limits.BOOK_BYTES)
     try:
         found = json.loads(content)
         found = found.get("payload", found)
         names = [f"{one['name']} ({one.get('units', '')})" for one in found["sensors"]]
-        step = float(found["interval_ms"])
-        rows = [row if isinstance(row, list) else [row] for row in found["values"]]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        if getattr(error, "msg", "") == "Extra data":
-            return None
-        raise NoRowsError(
-            f"{source.place}: is no whole JSON capture, with interval_ms, sensors and values. "
-            "Export it again, or as CSV."
-        ) from None
-    table = chain([["time (ms)", *names]], ([n * step, *row] for n, row in enumerate(rows)))
-    return "\n".join("\t".join(map(_cell_text, row)) for row in table)
+        step = TypeAdapter(Rate).validate_python(1000 / found["interval_ms"]) ** -1
+        rows = [[n * step, *np.ravel(row).tolist()] for n, row in enumerate(found["values"])]
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError) as e:
+        fault = "is no whole capture of interval_ms, sensors and values. Export it again."
+        return None if "Extra data" in str(e) else NoRowsError(f"{source.place}: {fault}")
+    text = StringIO(_as_text([["time (s)", *names], *rows]))
+    return read_text(source.place, source.name, text, ReadingSettings(separator="\t"))
 
 
 def _check_extent(place: str, sheet: bytes) -> None:
     """The reader fills the whole rectangle, so one far cell would take all memory."""
     letters = set(re.findall(rb" r=[\"']([A-Z]+)\d", sheet))
-    width = max(
-        (sum((c - 64) * 26**n for n, c in enumerate(reversed(name[:4]))) for name in letters),
-        default=0,
-    )
+    last = max(letters, key=lambda name: (len(name), name), default=b"")
+    width = sum((c - 64) * 26**n for n, c in enumerate(reversed(last[:4])))
     height = max(map(int, set(re.findall(rb" r=[\"'][A-Z]*(\d{1,12})", sheet))), default=0)
     limits.check_shape(place, 0, width)
     if width * height > limits.SHEET_CELLS:
-        raise NotwhoError(
-            f"{place}: has a sheet of over {limits.SHEET_CELLS:,} cells. Save as CSV."
-        )
+        raise NotwhoError(f"{place}: a sheet has over {limits.SHEET_CELLS:,} cells. Save as CSV.")
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, datetime.timedelta):
-        return str(cell.total_seconds())
-    return as_text(cell).replace('"', "'")
+def _as_text(rows: Iterable[Iterable[object]]) -> str:
+    cells = ((c.total_seconds() if isinstance(c, timedelta) else c for c in row) for row in rows)
+    return "\n".join("\t".join(map(as_text, row)) for row in cells).replace('"', "'")

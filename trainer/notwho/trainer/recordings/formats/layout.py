@@ -182,6 +182,6 @@ def stated_rates(lines: Iterable[str]) -> list[float]:
         elif is_hertz and not _OTHER_HERTZ.search(before + after * (before[-4:] != " at ")):
             others.append(value * _HERTZ.get(spelt, 1))
         elif _PERIOD.search(before) and value:
-            unit = find_unit(spelt)
-            others.append(1 / (value * unit.scale) if unit and unit.kind == "time" else math.nan)
+            unit = find_unit(spelt, "time")
+            others.append(1 / (value * unit.scale) if unit else math.nan)
     return list(filter(None, named or others))

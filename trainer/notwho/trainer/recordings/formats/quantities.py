@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ _WHOSE = re.compile(r"(sensor|node|mote|device|source)(id|name|type)?|type")
 _LABELS = re.compile(
     r"(activity|label|class|gesture|exercise|action|trial|session)(id|name|label)?"
 )
+_MOST_IDS = 8  # in a column of numbers whose heading says nothing
 
 
 def separate(table: Table, labels: Collection[str]) -> list[Table]:
@@ -26,52 +28,52 @@ def separate(table: Table, labels: Collection[str]) -> list[Table]:
         return _parts(table, [need_column([table], [name], "read.split_by")[1] for name in named])
     if named is False:
         return [table]
-    names = [c for c in table.columns if key(c.name) not in labels and _may_name_rows(c)]
-    for column in sorted(names, key=lambda column: not _WHOSE.fullmatch(key(column.name))):
-        if column not in time_columns(table) and (parts := _parts_by(table, column)):
-            return [table for part in parts for table in separate(part, labels)]
+    for column in sorted(table.columns, key=lambda column: not _WHOSE.fullmatch(key(column.name))):
+        name = key(column.name)
+        is_label = name in labels or means_person(name) or _LABELS.fullmatch(name)
+        if not is_label and _says_whose(table, column):
+            return [last for part in _parts(table, [column]) for last in separate(part, labels)]
     return [table]
 
 
-def _may_name_rows(column: Column) -> bool:
-    """Numbers do so only under a telling heading, or if a few of them take turns."""
-    cells = column.examples()
-    is_id = len(set(cells)) <= 8 and all(map(str.isdigit, cells)) and cells[::2] != cells[1::2]
-    is_named = _WHOSE.fullmatch(key(column.name))
-    is_label = means_person(column.name) or _LABELS.fullmatch(key(column.name))
-    return not is_label and bool(is_named or is_id or not column.is_numeric())
-
-
-def _parts_by(table: Table, column: Column) -> list[Table]:
-    """None for a label: its classes follow one another, while quantities share their time."""
+def _says_whose(table: Table, column: Column) -> bool:
+    """The classes of a label follow one another, while quantities and devices share their time."""
+    is_named, cells = bool(_WHOSE.fullmatch(key(column.name))), set(column.examples())
+    is_number = column.is_numeric() and not is_named
+    if is_number and not (len(cells) <= _MOST_IDS and all(map(str.isdigit, cells))):
+        return False
     index, names = column.texts()
-    changes = np.flatnonzero(np.diff(index))
-    if not 1 < len(names) <= min(limits.TABLES, len(table) / 2):
-        return []
-    is_named, recurs = bool(_WHOSE.fullmatch(key(column.name))), len(changes) > 2 * len(names)
-    shares_stamps = overlaps = False
-    if clock := own_clock(table, None, unit="s"):
+    changes, most = np.flatnonzero(np.diff(index)), _MOST_IDS if is_number else limits.TABLES
+    if not 1 < len(names) <= min(most, len(table) / 2) or column in time_columns(table):
+        return False
+    is_joint = is_unique = False
+    if (clock := own_clock(table, None, unit="s")) and (np.diff(clock.seconds) <= 0).any():
         stamps = pd.Series(clock.seconds)
-        own, spans = stamps.groupby(index).nunique().sum(), stamps.groupby(index).agg(np.ptp)
-        shares_stamps = own > 1.1 * stamps.nunique() and own > 0.9 * len(table)
-        steps_back = np.mean(np.diff(stamps)[changes] < 0) > 0.2
-        overlaps = steps_back and spans.sum() + spans.max() >= 2 * (stamps.max() - stamps.min())
-    if column.is_numeric() and not is_named and not shares_stamps:
-        return []
-    measured = _measured(table, index)
-    is_joint, takes_turns = shares_stamps or overlaps, 3 * len(changes) > 2 * len(table)
-    is_sure = (is_joint and recurs) or (len(measured) == 1 and (is_joint or takes_turns))
+        by_name, steps_back = stamps.groupby(index), np.mean(np.diff(stamps)[changes] < 0) > 0.2
+        is_unique = by_name.nunique().sum() > (0.99 if is_number else 0.9) * len(table)
+        is_joint = (is_unique and _overlap(by_name.nunique(), stamps.nunique())) or (
+            steps_back and _overlap(by_name.max() - by_name.min(), stamps.max() - stamps.min())
+        )
+    recurs, takes_turns = len(changes) > 2 * len(names), 3 * len(changes) > 2 * len(table)
+    in_packets = is_joint and is_unique and recurs
     if is_named and (is_joint or 10 * len(changes) > len(table)):
-        return _parts(table, [column])
-    if is_sure and clock and not column.is_numeric():
-        return _parts(table, [column])
+        return True
+    if (is_number and not in_packets) or not (measured := _measured(table, index)):
+        return False
+    if clock and not is_number and (in_packets or (not measured[1:] and (is_joint or takes_turns))):
+        return True
     if is_joint or takes_turns or (recurs and any(_jumps(c, index) for c in measured)):
         raise NotwhoError(
             f"{table.place}: column {shown(column.name)} ({', '.join(map(shown, names[:3]))}) may "
             "say which quantity or device each row is of. If so, set read.split_by to its name; "
             "if it is a label, to false."
         )
-    return []
+    return False
+
+
+def _overlap(each: "pd.Series[Any]", whole: float) -> bool:
+    """Whether, by some measure of time, the other names mostly lie within the largest one's."""
+    return bool(each.sum() - whole >= 0.75 * (each.sum() - each.max()))
 
 
 def _measured(table: Table, index: np.ndarray) -> list[Column]:
@@ -91,10 +93,10 @@ def _parts(table: Table, by: list[Column]) -> list[Table]:
     limits.check_count(table.place, len(names))
     measured = [column.heading for column in _measured(table, index)]
     parts = [table.part(name, index == n, by[0]) for n, name in enumerate(names) if name]
-    for part, name in zip(parts, filter(None, names), strict=True):
+    for part in parts:
         units = [c.examples()[0] for c in part.columns if key(c.name).startswith("unit")]
         for column in part.columns:
             column.is_channel = column.heading in measured or not measured
             if measured == [column.heading]:
-                column.alias, column.unit = name, units[0] if units else column.unit
+                column.alias, column.unit = part.name, units[0] if units else column.unit
     return [last for part in parts for last in _parts(part, by[1:])] if by[1:] else parts

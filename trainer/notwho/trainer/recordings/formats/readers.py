@@ -1,10 +1,11 @@
 """Every table of a recording, by the reader for its format."""
 
-import io
 import re
-from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from collections.abc import Collection, Iterator
+from io import StringIO
 from pathlib import Path
+
+import numpy as np
 
 from notwho.common.errors import NotwhoError
 
@@ -19,8 +20,7 @@ from .books import read_capture, read_sheets
 from .quantities import separate
 from .text import read_text
 
-# A decimal, a number after a mark such as `>` or `=`, or two numbers.
-_HOLDS_NUMBER = re.compile(r"(?<![\w.])\d+[.,]\d|[:=>\]] *-?\d+\b|\b\d+:? +-?\d")
+_HOLDS_NUMBER = re.compile(r"(?<![\w.-])-?\d")
 
 
 def read_tables(path: Path, reading: ReadingRules, labels: Collection[str] = ()) -> list[Table]:
@@ -28,13 +28,12 @@ def read_tables(path: Path, reading: ReadingRules, labels: Collection[str] = ())
     tables: list[Table] = []
     problem = NotwhoError(f"{path}: has no sheet to read. Check read.table.")
     for source in find_sources(path):
-        for read in _readers(source, reading.of_file(source.place)):
-            try:
-                for table in read():
-                    _check_texts(table)
-                    tables += separate(table, set(map(key, labels)))
-            except NoRowsError as error:
-                problem = error
+        for found in _read(source, reading.of_file(source.place)):
+            if isinstance(found, NoRowsError):
+                problem = found
+            else:
+                _check_texts(found)
+                tables += separate(found, set(map(key, labels)))
     if not tables:
         raise problem
     return tables
@@ -45,9 +44,10 @@ def _check_texts(table: Table) -> None:
     for column in table.columns:
         cells = column.examples()
         mixed = [cell for cell in cells if _HOLDS_NUMBER.search(cell) and not is_value(cell)]
-        if 2 * len(mixed) > len(cells) and len(column.texts()[1]) > min(4, len(table) // 2):
-            if column in time_columns(table):
-                continue
+        if 2 * len(mixed) > len(cells) and column not in time_columns(table):
+            index, texts = column.texts()
+            if len(texts) <= min(4, len(table) // 2) or np.mean(np.diff(index) != 0) < 0.1:
+                continue  # names of devices, or a label
             table.doubts.append(
                 f"{table.at(0, column)}: {shown(mixed[0])} holds a number among other text, where "
                 "it cannot be read. Print all quantities of a sample on one line, with the same "
@@ -57,37 +57,23 @@ def _check_texts(table: Table) -> None:
                 raise NotwhoError(table.doubts[-1])
 
 
-def _readers(source: Source, settings: ReadingSettings) -> Iterator[Callable[[], list[Table]]]:
+def _read(source: Source, settings: ReadingSettings) -> Iterator[Table | NoRowsError]:
     if source.suffix in ARRAYS:
-        yield partial(read_arrays, source, settings)
+        yield from read_arrays(source, settings)
     elif source.suffix in BOOKS:
         sheets = [
             (name, text)
             for name, text in read_sheets(source)
             if (key(name) == key(settings.table) if settings.table else not is_aside(name))
         ]
-        for name, text in sheets:
-            yield partial(_read_sheet, source, name if len(sheets) > 1 else "", text, settings)
+        # Cells that hold numbers are written with a point, whatever the project's text files use.
+        settings = settings.model_copy(update={"separator": "\t", "decimal": None})
+        for name, text in sheets if sheets[1:] else [("", text) for _, text in sheets]:
+            place = f"{source.place}, sheet {name}" if name else source.place
+            yield read_text(place, f"{source.name} {name}".strip(), StringIO(text), settings)
+    elif source.suffix == ".json" and (capture := read_capture(source)):
+        yield capture
     else:
-        yield partial(_read_file, source, settings)
-
-
-def _read_sheet(source: Source, name: str, text: str, settings: ReadingSettings) -> list[Table]:
-    # Cells that hold numbers are written with a point, whatever the project's text files use.
-    settings = settings.model_copy(update={"separator": "\t", "decimal": None})
-    place = f"{source.place}, sheet {name}" if name else source.place
-    return [read_text(place, f"{source.name} {name}".strip(), io.StringIO(text), settings)]
-
-
-def _read_file(source: Source, settings: ReadingSettings) -> list[Table]:
-    if source.suffix == ".json" and (capture := read_capture(source)):
-        return _read_sheet(source, "", capture, ReadingSettings(header_line=1))
-    encoding = settings.encoding or "utf-8-sig"
-    try:
-        with source.open(limits.FILE_BYTES) as raw, io.TextIOWrapper(raw, encoding) as text:
-            return [read_text(source.place, source.name, text, settings)]
-    except UnicodeError:
-        raise NotwhoError(
-            f"{source.place}: is not {encoding.removesuffix('-sig').upper()} text. Set "
-            'read.encoding ("cp1252" or "utf-16" for most Windows files), or export it as CSV.'
-        ) from None
+        remedy = 'Set read.encoding ("cp1252" or "utf-16" for most Windows files), or export CSV.'
+        with source.text(limits.FILE_BYTES, remedy, settings.encoding) as stream:
+            yield read_text(source.place, source.name, stream, settings)

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -24,18 +24,18 @@ _BLOCK_CHARACTERS = 1 << 21
 _HEAD_LINES = 200
 
 
-def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -> Table:
+def read_text(
+    place: str, name: str, text: IO[str], settings: ReadingSettings
+) -> Table | NoRowsError:
     blocks = _blocks(place, text)
     opening = next(blocks, "")
     most = _HEAD_LINES + (settings.header_line or 0)
     head = opening.split("\n", most)[:most]
-    if any(len(line) > limits.LINE_CHARACTERS for line in head):
-        raise _long_line(place)
     wrapping = Wrapping("\n".join(head))
     head = wrapping.removed("\n".join(head)).split("\n")
     layout = find_layout(place, head, settings)
     if layout is None:
-        raise NoRowsError(
+        return NoRowsError(
             f"{place}: has no rows of numbers in its first {most} lines. Export it as CSV, with "
             "each sample on one line, or set read.separator and read.header_line."
         )
@@ -72,24 +72,20 @@ def read_text(place: str, name: str, text: IO[str], settings: ReadingSettings) -
 
 
 def _blocks(place: str, text: IO[str]) -> Iterator[str]:
+    most = limits.LINE_CHARACTERS
     while block := text.read(_BLOCK_CHARACTERS):
-        rest = text.readline(limits.LINE_CHARACTERS)
-        if len(rest) == limits.LINE_CHARACTERS:
-            raise _long_line(place)
-        block += rest
+        block, at = block + text.readline(most + 1), 0
+        while at + most < len(block):
+            if not (at := block.rfind("\n", at, at + most + 1) + 1):
+                raise NotwhoError(
+                    f"{place}: has a line of over {most:,} characters. Use more rows."
+                )
         if "\0" in block:
             # Padding at a line's end is harmless. Elsewhere pandas would cut the cell short.
             if block.count("\0", 0, 200) > 50:
                 raise UnicodeError
             block = "\n".join(line.strip("\0") for line in block.split("\n")).replace("\0", "␀")
         yield block.replace("−", "-") + ("" if block.endswith("\n") else "\n")
-
-
-def _long_line(place: str) -> NotwhoError:
-    return NotwhoError(
-        f"{place}: has a line of over {limits.LINE_CHARACTERS:,} characters. "
-        "Export a row for each sample."
-    )
 
 
 def _is_numbered(head: list[str], layout: Layout) -> bool:
@@ -151,11 +147,10 @@ class _Rows:
             )
 
     def _parse(self, block: bytes, separator: str) -> pd.DataFrame:
-        options: dict[str, Any] = {"sep": r"\s+" if separator == " " else separator}
-        if self._layout.decimal == "," != separator:
-            options["decimal"] = ","
-        frame: pd.DataFrame = pd.read_csv(
+        return pd.read_csv(
             io.BytesIO(block),
+            sep=r"\s+" if separator == " " else separator,
+            decimal="," if self._layout.decimal == "," != separator else ".",
             header=None,
             names=range(self._layout.fields),
             skipinitialspace=b" " in block,
@@ -163,9 +158,7 @@ class _Rows:
             keep_default_na=False,
             na_values=["", "nan", "NaN"],
             low_memory=False,
-            **options,
         )
-        return frame
 
     def _parse_clean(self, block: bytes, count: int) -> pd.DataFrame | None:
         """The block, if every line of it is a whole row of numbers where numbers belong."""
@@ -175,7 +168,7 @@ class _Rows:
             return None
         if layout.decimal == "," == layout.separator:
             return None
-        first = block[: min(block.find(b"\n"), limits.LINE_CHARACTERS)].decode(errors="ignore")
+        first = block[: block.find(b"\n")].decode()
         if len(split(first, layout.separator)) != layout.fields:
             return None  # pandas would take the surplus for an index
         try:
@@ -195,8 +188,6 @@ class _Rows:
         for number, line in enumerate(lines, first):
             if is_skipped(line):
                 continue
-            if len(line) > limits.LINE_CHARACTERS:
-                raise _long_line(self._table.place)
             cells = split(line, layout.separator)
             if line in self._above:  # the header again, where a board restarted
                 cells = []
@@ -224,9 +215,5 @@ class _Rows:
             )
             for column in table.columns:
                 column.blocks = [np.concatenate(column.blocks)[:-surplus]]
-        table.columns = [
-            column
-            for column in table.columns
-            if column.examples() or not column.heading.startswith("column_")
-        ]
+        table.columns = [c for c in table.columns if c.examples() or c.heading[:7] != "column_"]
         return table

@@ -2,10 +2,10 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from notwho.common.errors import NotwhoError
 from notwho.common.units import conversion, find_unit
@@ -13,8 +13,8 @@ from notwho.common.units import conversion, find_unit
 from ..cells import is_moment, key, words
 from ..table import Column, Table, need_column
 from .moments import DAY, EPOCHS, SHEET_EPOCH, parse_moments
-from .order import find_falls
-from .steps import has_long_packets, usual_step
+from .order import find_falls, in_file_order
+from .steps import Seconds, usual_step
 
 _TIME_WORDS = {"time", "timestamp", "timestamps", "datetime", "epoch", "elapsed", "uptime"}
 _TIME_WORDS |= {"zeit", "zeitstempel", "temps", "tiempo", "tempo", "tijd", "czas", "время", "时间"}
@@ -22,13 +22,14 @@ _TIME_WORDS |= {"zeit", "zeitstempel", "temps", "tiempo", "tempo", "tijd", "czas
 _SHORT_WORDS = {"t", "ts", "stamp", "ticks", "date", "unix", "utc"}
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second", "millisecond")
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+FASTEST_GUESS = 1.2  # times the rate. A guessed time unit that gives more must be confirmed
 _ROUND_SECONDS = (5, 10, 15, 20, 30, 60, 120, 300, 600)  # as days, these pass for fast sampling
 _MOST_SLOWER, _MOST_FASTER = 50, 300  # than expected, for a number to be taken as a date
 
 
 @dataclass
 class Clock:
-    seconds: NDArray[np.float64]  # NaN for a row with no time
+    seconds: Seconds  # NaN for a row with no time
     columns: tuple[Column, ...]
     unit: str | None  # of a column of numbers
     is_guess: bool  # neither the file nor the project states that unit
@@ -38,7 +39,7 @@ class Clock:
 
     @property
     def rate_hz(self) -> float:
-        return 1 / usual_step(self.seconds, self.max_gap)
+        return 1 / usual_step(in_file_order(self.seconds, self.falls), self.max_gap)
 
 
 def time_columns(table: Table) -> list[Column]:
@@ -71,10 +72,10 @@ def own_clock(table: Table, expected_hz: float | None, *, unit: str | None = Non
 
 def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
     """The table's clock, checked. A table that runs newest first is turned round."""
-    settings, stated_hz = table.settings, table.stated_rate_hz
-    clock = own_clock(table, settings.rate_hz or stated_hz or expected_hz)
+    expected_hz = table.rate_hz or expected_hz
+    clock = own_clock(table, expected_hz)
     if clock is None:
-        if table.stated_rates and not (settings.rate_hz or stated_hz):
+        if table.stated_rates and not table.rate_hz:
             raise NotwhoError(
                 f"{table.place}: the lines above its rows give several rates, or a period with no "
                 "unit. Set read.rate_hz to that of the rows."
@@ -88,18 +89,34 @@ def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
     if (untimed := np.isnan(clock.seconds)).any():
         place = table.at(int(untimed.argmax()), clock.columns[0])
         table.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
-    if clock.is_guess and stated_hz and abs(clock.rate_hz / stated_hz - 1) > 0.1:
-        table.doubts.append(
-            f"{table.place}: states {stated_hz:g} Hz, but its time was read in {clock.unit}, "
-            f"which gives {clock.rate_hz:.4g} Hz. Confirm or correct that with read.time_unit."
-        )
-    if not settings.max_gap_s and has_long_packets(clock.seconds):
-        table.doubts.append(
-            f"{table.place}: its rows come in bunches, taken as packets of an even "
-            f"{clock.rate_hz:.4g} Hz. Set read.max_gap_s: above the pause between them to "
-            "confirm that, or below it if they were measured in bursts."
-        )
+    table.doubts[:0] = _odd_pace(table, clock, expected_hz)
     return clock
+
+
+def _odd_pace(table: Table, clock: Clock, expected_hz: float | None) -> Iterator[str]:
+    """Signs that the time was misunderstood, each with its remedy."""
+    column, own_hz = clock.columns[0], clock.rate_hz
+    bursts_hz, packets_hz = (1 / usual_step(clock.seconds, gap) for gap in (1e-12, math.inf))
+    if not clock.max_gap and bursts_hz > 2 * packets_hz:
+        yield (
+            f"{table.place}: its rows come in bunches, taken as "
+            f"{'bursts' if own_hz > 2 * packets_hz else 'packets'} at {own_hz:.4g} Hz. Set "
+            "read.max_gap_s: above the pause between them if they are packets of an even "
+            f"{packets_hz:.4g} Hz, or below it if they were measured in bursts."
+        )
+    low, high = (0.9, 1.1) if table.stated_rate_hz else (0, FASTEST_GUESS)
+    if not clock.is_guess or clock.is_dated or (clock.unit == "s" and not table.stated_rate_hz):
+        low, high = (1 / 50, 100) if table.settings.time_unit else (0, math.inf)
+    if (
+        clock.unit
+        and expected_hz
+        and not (low <= own_hz / expected_hz <= high or stated_unit(column))
+    ):
+        yield (
+            f"{table.place}: {'a guess' if clock.is_guess else 'read.time_unit'} takes column "
+            f"{column.name!r} to be in {clock.unit}, which gives {own_hz:.4g} Hz, not {expected_hz:g}. "
+            "State its unit in its heading, as in 'time (s)', or with read.time_unit."
+        )
 
 
 def _tells_time(table: Table, column: Column) -> bool:
@@ -109,7 +126,7 @@ def _tells_time(table: Table, column: Column) -> bool:
     parts, unit = words(column.name), find_unit(column.unit)
     if not examples or (unit and unit.kind != "time"):
         return False
-    others = [word for word in parts if word not in _TIME_WORDS and not _time_unit(word)]
+    others = [word for word in parts if word not in _TIME_WORDS and not find_unit(word, "time")]
     if (not others and _TIME_WORDS & set(parts)) or _is_sheet_date(column):
         return True
     if _is_fraction(column):
@@ -129,14 +146,9 @@ def _tells_time(table: Table, column: Column) -> bool:
     return bool(is_brisk and 20 * np.count_nonzero(steps < 0) < rises)
 
 
-def _time_unit(word: str | None) -> str | None:
-    unit = find_unit(word)
-    return unit.name if unit and unit.kind == "time" else None
-
-
 def stated_unit(column: Column) -> str | None:
     spellings = [column.unit, *words(column.unit or ""), *reversed(words(column.name))]
-    return next(filter(None, map(_time_unit, spellings)), None)
+    return next((unit.name for word in spellings if (unit := find_unit(word, "time"))), None)
 
 
 def _is_fraction(column: Column) -> bool:
@@ -202,7 +214,7 @@ def _read(table: Table, group: list[Column], expected_hz: float | None, given: s
     return Clock(seconds, tuple(group), unit, is_guess, is_dated, table.settings.max_gap_s)
 
 
-def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
+def _from_text(table: Table, group: list[Column]) -> Seconds:
     index, texts = group[0].texts()
     if len(group) > 1:
         later, times = group[1].texts()
@@ -213,7 +225,7 @@ def _from_text(table: Table, group: list[Column]) -> NDArray[np.float64]:
     )[index]
 
 
-def _from_calendar(parts: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]:
+def _from_calendar(parts: dict[str, Seconds]) -> Seconds:
     months = (parts.get("year", 1970) - 1970) * 12 + parts.get("month", 1) - 1
     first_days = np.nan_to_num(months).astype(np.int64).astype("M8[M]").astype("M8[D]")
     days = first_days.astype(np.int64) + parts.get("day", 1) - 1
@@ -222,7 +234,7 @@ def _from_calendar(parts: dict[str, NDArray[np.float64]]) -> NDArray[np.float64]
 
 
 def _guess_unit(
-    table: Table, column: Column, values: NDArray[np.float64], expected_hz: float | None
+    table: Table, column: Column, values: Seconds, expected_hz: float | None
 ) -> tuple[str, bool]:
     """The unit, and whether it makes dates. Units lie far apart, so a known rate settles it."""
     step, latest, gap = usual_step(values), np.nanmax(values), table.settings.max_gap_s

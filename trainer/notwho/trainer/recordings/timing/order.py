@@ -20,7 +20,9 @@ def find_falls(table: Table, column: Column, seconds: Seconds) -> dict[int, floa
     step, sizes = usual_step(seconds), times[back] - times[back + 1]
     # Around a stray row or packet, the clock as a whole loses no time.
     far_before, before, after, far_after = ((back + n).clip(0, len(times) - 1) for n in _AROUND)
-    lost = (far_after - far_before) * step - (times[far_after] - times[far_before])
+    lost = (far_after - far_before) * max(step, np.median(np.diff(times))) - (
+        times[far_after] - times[far_before]
+    )
     is_stray = (times[after] > times[back]) | (times[back + 1] > times[before])
     falls = (sizes > GAP_STEPS * step) | (~is_stray & (2 * lost > sizes + step))
     slips = np.count_nonzero(falls & (sizes < 1) & (times[back + 1] > times.min() + step))
@@ -40,6 +42,8 @@ def find_falls(table: Table, column: Column, seconds: Seconds) -> dict[int, floa
 
 def in_file_order(seconds: Seconds, falls: dict[int, float]) -> Seconds:
     """What follows a fall is moved to after a gap."""
+    if not falls:
+        return seconds
     shifts = np.zeros_like(seconds)
     shifts[list(falls)] = 1e6 + np.array(list(falls.values()))
     return seconds + np.cumsum(shifts)

@@ -20,24 +20,13 @@ _NEIGHBOURS = 15  # packets, of which one is likely to have come on time
 
 def usual_step(seconds: Seconds, max_gap: float | None = None) -> float:
     """The mean time from row to row, leaving out gaps."""
-    seconds = _opening(seconds)
+    seconds = seconds[:200_000][~np.isnan(seconds[:200_000])]
     step, steps = _mean_step(seconds), np.abs(np.diff(seconds))
     step = _step_across_pauses(steps, step, max_gap) or step
     if _is_in_packets(steps, step):
         leaders, counts = _packets(steps, step)
         return _mean_step(seconds[leaders].repeat(counts))
     return step
-
-
-def has_long_packets(seconds: Seconds) -> bool:
-    """Stamps alone cannot tell these from bursts of fast sampling."""
-    seconds = _opening(seconds)
-    return bool(_step_across_pauses(np.abs(np.diff(seconds)), _mean_step(seconds), None))
-
-
-def _opening(seconds: Seconds) -> Seconds:
-    seconds = seconds[:200_000]
-    return seconds[~np.isnan(seconds)]
 
 
 def _step_across_pauses(steps: Seconds, step: float, max_gap: float | None) -> float | None:
