@@ -142,9 +142,11 @@ def test_labels_by_rows_in_a_table_with_no_header(tmp_path, pattern):
 
 
 def test_intervals_that_name_a_person_fit_only_that_person(tmp_path):
-    fill(tmp_path, ["anna.csv", "ben.csv"])
-    spans = "subject,start,end,doing\nanna,0,4,a\nanna,4,8,b\nben,0,4,b\nben,4,8,a\n"
+    for seed, name in enumerate(["anna.csv", "ben.csv"]):
+        save(tmp_path / name, text("ax,ay,az", lines(values=values(seed, 2000))))
+    spans = "subject,start,end,doing\nanna,0,20,a\nanna,20,40,b\nben,0,20,b\nben,20,40,a\n"
     save(tmp_path / "diary.csv", spans)
+    save(tmp_path / "recordings.csv", "file,person,split\nanna.csv,anna,train\nben.csv,ben,train\n")
     _, windows, _ = drafted(tmp_path, intervals=tmp_path / "diary.csv")
     assert windows.public[windows.start == 0].tolist() == ["a", "b"]
 

@@ -42,6 +42,9 @@ def test_devices_are_told_apart_or_asked_about(tmp_path, order, heading, names):
     path = long_file(tmp_path, order, f"{heading},x,y", lambda w, v: f"{names[w]},{v},{-v}")
     if heading == "device" or (heading == "tag" and order != "blocks"):
         tables = inspect(path)
+    elif (heading, order) == ("addr", "blocks"):  # as like numbered trials as devices
+        assert "goes back" in inspect(path)[0]["warnings"][0]
+        tables = inspect(path, split_by=heading)
     else:
         with pytest.raises(NotwhoError, match=f"column '{heading}' .*read.split_by"):
             inspect(path)
@@ -58,14 +61,16 @@ def test_devices_by_quantities_with_a_column_of_units(tmp_path):
         for kind, value, unit in (("t", 50 + base, "°F"), ("rh", 40 + base, "%"))
     ]
     path = save(tmp_path / "a.csv", text("time,room,what,value,unit", rows))
-    assert list(ranges(inspect(path))) == [
-        f"{room} {kind}/value" for room in ("hall", "attic") for kind in ("t", "rh")
+    assert [channel["unit"] for t in inspect(path) for channel in t["channels"]] == [
+        "°F",
+        "°F",
+        "%",
+        "%",
     ]
-    for given in ({}, {"split_by": ["room", "what"]}):
-        samples = read(
-            path, ["hall_t_value", "attic_t_value"], 1, {"unit": "degC"}, **given
-        ).samples
-        np.testing.assert_allclose(samples[0], [10, 15])
+    samples = read(
+        path, ["hall_t", "attic_t"], 1, {"unit": "degC"}, split_by=["room", "what"]
+    ).samples
+    np.testing.assert_allclose(samples[0], [10, 15])
 
 
 def test_blocks_of_unlike_pace_with_words_among_their_values(tmp_path):

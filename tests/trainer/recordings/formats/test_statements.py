@@ -121,7 +121,9 @@ def test_names_over_rows_of_devices_sensors_and_axes(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("above", ["Rate,50 Hz\nOwner,Anna\nStart,2025-05-06\n", "Gain,4 x\n"])
+@pytest.mark.parametrize(
+    "above", ["Rate,50 Hz\nOwner,Anna\nStart,2025-05-06\n", "Gain,4 x\n# rows\n"]
+)
 def test_pairs_of_facts_above_rows_with_no_header(tmp_path, above):
     content = text(above, lines(time=lambda t: f"2025-05-06 09:00:{t:06.3f}".replace(".", ":")))
     assert_clean(read(save(tmp_path / "a.csv", content), columns=["t", "ax", "ay", "az"]))

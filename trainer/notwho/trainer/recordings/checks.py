@@ -21,7 +21,8 @@ _ONE_G = np.array([1, GRAVITY, 1000])  # in g, m/s2 and mg
 _RUN = 16  # rows that must match for two recordings to share a passage
 
 
-def renamed_labels(project: Project, windows: Windows) -> Iterator[str]:
+def odd_project(project: Project, windows: Windows) -> Iterator[str]:
+    """Labels that cannot be hidden or told, and nodes that sense nothing."""
     for name in windows.private:
         known = windows.labelled(name)
         public = np.unique(known.public, return_inverse=True)[1]
@@ -33,25 +34,16 @@ def renamed_labels(project: Project, windows: Windows) -> Iterator[str]:
                 f"{project.path}: the private label {name!r} {relation} the public label "
                 f"{project.data.public!r}, so nothing can hide it. Record each class with several."
             )
-
-
-def reserved_class(project: Project, windows: Windows) -> Iterator[str]:
     if (windows.public == "unknown").any():
         yield (
             f"{project.path}: the host also says 'unknown' when it cannot decide, so that class "
             f"will look like no answer. Rename it with labels.{project.data.public}.map, or leave "
             "it out with data.ignore."
         )
-
-
-def dead_nodes(project: Project, windows: Windows) -> Iterator[str]:
     columns = dict(zip(windows.channels, windows.samples.T, strict=True))
     for name, node in project.nodes.items():
         if node.channels and not any(np.ptp(columns[channel]) for channel in node.channels):
-            yield (
-                f"{project.path}: nodes.{name}: its channels never change. "
-                "Check the sensor, or remove the node."
-            )
+            yield f"{project.path}: nodes.{name}: its channels never change. Check the sensor."
 
 
 def copies(windows: Windows, blocks: Blocks) -> Iterator[str]:

@@ -1,9 +1,8 @@
 """What was understood of a recording, with no project to say what is wanted from it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ from .timing.order import in_file_order
 from .timing.resample import make_track
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     """One table, with its columns sorted by what they are for."""
 
     table: Table
@@ -53,8 +51,7 @@ def describe(surveys: list[Survey]) -> dict[str, Any]:
 
 
 def _describe(found: Survey) -> dict[str, Any]:
-    table, clock = found.table, found.clock
-    time = None
+    table, clock, time = found.table, found.clock, None
     if clock:
         seconds = in_file_order(clock.seconds, clock.falls)
         track = make_track(seconds[~np.isnan(seconds)], {}, clock.rate_hz, table.settings.max_gap_s)

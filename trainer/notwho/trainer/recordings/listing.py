@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,7 @@ FILE = ("file", "filename", "path", "recording")
 _SPLITS = {"train": False, "training": False, "test": True, "testing": True}
 _SPLITS |= {"val": False, "valid": False, "validation": False}
 _FORMULA = ("=", "+", "-", "@")
+_GUARD = re.compile("^'(?=[=+@-])")
 _HEAD_LINES = 100
 
 
@@ -69,7 +71,7 @@ def read_sheet(path: Path, known: Sequence[str]) -> Sheet:
             if is_skipped(separator.join(cells)) and not (cells and suffix_of(cells[0])):
                 continue
             # A file's name is kept as it is spelt, as that is how the system knows it.
-            cells = trimmed([_unguarded(cell.strip()) for cell in cells])
+            cells = trimmed([_GUARD.sub("", cell.strip()) for cell in cells])
             if len(cells) > len(names):
                 raise NotwhoError(
                     f"{path}: line {line} has {len(cells)} cells under {len(names)} names. "
@@ -134,10 +136,6 @@ def format_rows(rows: Iterable[Sequence[str]], separator: str = ",") -> str:
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     writer.writerows([f"'{c}" if c.startswith(_FORMULA) else c for c in row] for row in rows)
     return text.getvalue()
-
-
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA) else cell
 
 
 def add_recording(project: Project, file: Path, labels: Mapping[str, str]) -> None:

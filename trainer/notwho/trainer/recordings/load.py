@@ -21,6 +21,7 @@ from ..project.data import ChannelSettings, ReadingRules, Section
 from ..project.schema import Project
 from ..windows import Event, Windows
 from . import checks, limits
+from .checks import Blocks
 from .labels.assign import Labeller, majority
 from .labels.classes import check_classes, settle_rare
 from .labels.events import check_alarm_classes, end_to_end, label_events
@@ -90,12 +91,10 @@ def load_windows(project: Project) -> Windows:
     sheet, entries = read_listing(project.listing)
     is_split = entries[0].test is not None
     names = [name for name in (data.public, *data.private) if name]
-    if not is_split and data.hold_out and data.hold_out not in ("recording", "day", *names):
-        names.append(data.hold_out)
+    held = None if is_split or data.hold_out in ("recording", *names) else data.hold_out
+    by_day = held == "day" and sheet.find("day") is None and "day" not in project.labels
+    names += [held] if held and not by_day else []
     labellers = [Labeller(name, project, sheet) for name in names]
-    by_day = not is_split and data.hold_out == "day" and "day" not in names
-    if by_day and (sheet.find("day") is not None or "day" in project.labels):
-        labellers, by_day = [*labellers, Labeller("day", project, sheet)], False
 
     cuts = _read_all(project, entries, labellers, by_day)
     if data.public:
@@ -145,12 +144,15 @@ def load_windows(project: Project) -> Windows:
     if _settle_units(project, cuts, blocks, trained):
         windows = replace(windows, fingerprints=tuple(map(_fingerprint, blocks)))
     order = [entries[index] for index in dict.fromkeys([*trained, *range(len(entries))])]
-    windows = _settle_spellings(project, windows, labellers, order)
+    for labeller in labellers:
+        _warn(labeller.respell(order))
+        if labeller.name == data.public:
+            windows = replace(windows, public=labeller.respelt(windows.public))
+        elif labeller.name in data.private:
+            windows.private[labeller.name] = labeller.respelt(windows.private[labeller.name])
     windows, doubts = settle_rare(project, windows)
     check_classes(project, windows)
-    _warn(doubts)
-    for check in (checks.renamed_labels, checks.reserved_class, checks.dead_nodes):
-        _warn(check(project, windows))
+    _warn([*doubts, *checks.odd_project(project, windows)])
     _warn([*checks.copies(windows, blocks), *checks.odd_scales(project, windows, blocks)])
     return windows
 
@@ -188,9 +190,7 @@ def _read_all(
     return cuts
 
 
-def _settle_units(
-    project: Project, cuts: list[_Cut], blocks: checks.Blocks, trained: list[int]
-) -> bool:
+def _settle_units(project: Project, cuts: list[_Cut], blocks: Blocks, trained: list[int]) -> bool:
     """Give undeclared units, read again the recordings in another, and say if there were any."""
     settled = {}
     for name, channel in project.channels.items():
@@ -206,19 +206,6 @@ def _settle_units(
     for path, block in unlike:
         block[:] = _read(project, path).samples
     return bool(unlike)
-
-
-def _settle_spellings(
-    project: Project, windows: Windows, labellers: list[Labeller], order: list[Entry]
-) -> Windows:
-    labels = {project.data.public: windows.public, **windows.private}
-    for labeller in labellers:
-        _warn(labeller.respell(order))
-        if labeller.name in labels:
-            names, index = np.unique(labels[labeller.name], return_inverse=True)
-            labels[labeller.name] = np.array(labeller.classes)[labeller.numbers(names)][index]
-    private = {name: labels[name] for name in windows.private}
-    return replace(windows, public=labels[project.data.public], private=private)
 
 
 def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:

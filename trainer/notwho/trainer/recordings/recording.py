@@ -1,6 +1,6 @@
 """One recording as the project wants it: its channels, in their units, at its rate."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,11 +13,11 @@ from notwho.common.units import conversion, find_unit
 from ..project.data import ChannelSettings, ReadingRules
 from . import limits
 from .formats.readers import read_tables
-from .table import Column, Table, need_column
+from .table import Column, Table, find_column, need_column
 from .timing.clock import Clock, find_clock
 from .timing.counters import row_numbers
 from .timing.order import each_time_once, in_file_order
-from .timing.resample import RATE_TOLERANCE, Track, make_track, resample, shared_stretches
+from .timing.resample import Channels, Samples, Track, make_track, resample, shared_stretches
 from .timing.steps import GAP_STEPS, Seconds
 
 _MOST_UPSAMPLING = 50
@@ -29,7 +29,7 @@ class Recording:
     rate_hz: float
     tables: list[Table]
     is_matched: bool  # its times must match those of intervals, or of one another's tables
-    samples: NDArray[np.float32] = field(init=False)
+    samples: Samples = field(init=False)
     seconds: Seconds = field(init=False)  # for each sample, on the recording's own clock
     stretches: NDArray[np.intp] = field(init=False)  # first and one past the last sample of each
     units: dict[str, str] = field(default_factory=dict)  # as the files state them
@@ -73,9 +73,7 @@ class Recording:
             return in_file_order(clock.seconds, clock.falls)
         gap = table.settings.max_gap_s or GAP_STEPS / min(clock.rate_hz, self.rate_hz)
         seconds = each_time_once(clock.seconds, clock.falls, gap)
-        table.doubts.append(
-            f"{table.place}: {np.isnan(seconds).sum()} rows repeat a time: left out."
-        )
+        table.doubts.append(f"{table.place}: left out {np.isnan(seconds).sum()} repeated times.")
         return seconds
 
 
@@ -84,7 +82,7 @@ def read_recording(
     channels: Mapping[str, ChannelSettings],
     rate_hz: float,
     reading: ReadingRules,
-    labels: Collection[str] = (),
+    labels: Sequence[str] = (),
     has_intervals: bool = False,
 ) -> Recording:
     """`labels` names the columns that may hold some."""
@@ -93,15 +91,15 @@ def read_recording(
         need_column(tables, (*(channel.column or ()), name), f"channels.{name}.column")
         for name, channel in channels.items()
     ]
-    recording = Recording(path, rate_hz, tables, has_intervals or len(dict(found)) > 1)
-    by_table: dict[Table, dict[int, NDArray[np.float32]]] = {}
+    used = [table for table in tables if table in dict(found) or find_column([table], labels)]
+    recording = Recording(path, rate_hz, tables, has_intervals or len(used) > 1)
+    by_table: dict[Table, Channels] = {}
     for position, ((table, column), named) in enumerate(zip(found, channels.items(), strict=True)):
         recording.times_of(table)
         by_table.setdefault(table, {})[position] = _values(recording, table, column, *named)
 
     tracks = [track for pair in by_table.items() for track in _tracks(recording, *pair)]
-    is_at_rate = abs(tracks[0].step * rate_hz - 1) <= RATE_TOLERANCE
-    if len(by_table) == 1 and not recording.clocks and is_at_rate:
+    if len(by_table) == 1 and not recording.clocks and tracks[0].is_at(rate_hz):
         _keep_rows(recording, table, list(by_table[table].values()), tracks[0].step)
     else:
         _join(recording, tracks)
@@ -110,14 +108,11 @@ def read_recording(
 
 def _values(
     recording: Recording, table: Table, column: Column, name: str, channel: ChannelSettings
-) -> NDArray[np.float32]:
+) -> Samples:
     values = table.numbers(column)
     blank = np.isnan(values)
     if blank.all():
-        raise NotwhoError(
-            f"{table.place}: column {column.name!r} has no values. "
-            "Record it again, or take the channel out of the project."
-        )
+        raise NotwhoError(f"{table.place}: column {column.name!r} has no values. Record it again.")
     # A slower sensor in a shared table leaves most of its cells empty by design.
     if blank.any() and not (table in recording.clocks and blank.mean() > 0.3):
         recording.doubts.append(
@@ -149,12 +144,10 @@ def _values(
     return values.astype(np.float32)
 
 
-def _tracks(
-    recording: Recording, table: Table, values: dict[int, NDArray[np.float32]]
-) -> list[Track]:
+def _tracks(recording: Recording, table: Table, values: Channels) -> list[Track]:
     """Channels that are blank in the same rows share a track."""
     seconds = recording.times_of(table)
-    untimed = np.isnan(seconds)
+    untimed, longest_gap = np.isnan(seconds), table.settings.max_gap_s
     groups: dict[bytes, tuple[NDArray[np.bool_], list[int]]] = {}
     for position, column in values.items():
         known = ~(np.isnan(column) | untimed)
@@ -165,15 +158,11 @@ def _tracks(
             raise NotwhoError(f"{table.place}: a channel has values only in rows with no time.")
         rows: slice | NDArray[np.bool_] = slice(None) if known.all() else known
         columns = {position: values[position][rows] for position in positions}
-        tracks.append(
-            make_track(seconds[rows], columns, recording.rate_hz, table.settings.max_gap_s)
-        )
+        tracks.append(make_track(seconds[rows], columns, recording.rate_hz, longest_gap))
     return tracks
 
 
-def _keep_rows(
-    recording: Recording, table: Table, columns: list[NDArray[np.float32]], step: float
-) -> None:
+def _keep_rows(recording: Recording, table: Table, columns: list[Samples], step: float) -> None:
     """With no time to go by, a row that lacks a value is a gap: any number may have been lost."""
     samples, seconds = np.column_stack(columns), recording.times_of(table)
     good = np.asarray(~np.isnan(samples).any(axis=1))

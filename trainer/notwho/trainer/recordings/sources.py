@@ -55,7 +55,11 @@ class Source:
                         limits.check_size(self.place, entry.file_size, limit, entry.compress_size)
                         stream = stack.enter_context(archive.open(entry))
                 if self.place.lower().endswith(".gz"):
-                    stream = io.BufferedReader(_Gunzipped(stream, self.place, limit))
+                    whole = stack.enter_context(gzip.GzipFile(fileobj=stream))
+                    while whole.read(1 << 20):  # far quicker than parsing, so a bomb is found first
+                        limits.check_size(self.place, whole.tell(), limit, stream.tell())
+                    stream = whole
+                    stream.seek(0)
                 yield stream
         except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise _damaged(self.place, error) from None
@@ -72,20 +76,6 @@ class Source:
     def read(self, limit: int) -> bytes:
         with self.open(limit) as stream:
             return stream.read()
-
-
-class _Gunzipped(io.RawIOBase):
-    def __init__(self, packed: IO[bytes], place: str, limit: int) -> None:
-        self._packed, self._place, self._limit = packed, place, limit
-        self._file = gzip.GzipFile(fileobj=packed)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        count = self._file.readinto(buffer)
-        limits.check_size(self._place, self._file.tell(), self._limit, self._packed.tell())
-        return count
 
 
 @contextmanager

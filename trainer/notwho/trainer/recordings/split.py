@@ -31,7 +31,7 @@ def holdout(
 def mark_test(
     windows: Windows, share: float, groups: NDArray[Any] | None = None, seed: int = 0
 ) -> Windows:
-    """Set `test` on whole groups, by default recordings, and drop windows that straddle.
+    """Set `test` on whole groups, by default recordings, and drop others that share a sample.
 
     By default, recordings are cut into parts where whole ones would leave a public class untested.
     """
@@ -40,7 +40,11 @@ def mark_test(
     if groups is None and len(untested):
         cut = np.unique(windows.recording[np.isin(windows.public, untested)])
         test = _choose(windows, _parts(windows, cut), share, seed)
-    return without_straddlers(replace(windows, test=test))
+    far = np.iinfo(np.int64).max // 2
+    held = np.concatenate([[-far], np.sort(windows.first[test]), [far]])
+    after = np.searchsorted(held, windows.first)
+    nearest = np.minimum(held[after] - windows.first, windows.first - held[after - 1])
+    return replace(windows, test=test).select(test | (nearest >= windows.length))
 
 
 def default_split(windows: Windows, share: float) -> Windows:
@@ -74,15 +78,6 @@ def _can_stand_for(windows: Windows, side: Windows) -> bool:
     """Whether a side has every public class, and values of each private label to tell apart."""
     has_rivals = all(len(set(labels) - {BLANK}) > 1 for labels in side.private.values())
     return has_rivals and not len(np.setdiff1d(windows.public, side.public))
-
-
-def without_straddlers(windows: Windows) -> Windows:
-    """Drop the training windows that share a sample with a test window."""
-    far = np.iinfo(np.int64).max // 2
-    held = np.concatenate([[-far], np.sort(windows.first[windows.test]), [far]])
-    after = np.searchsorted(held, windows.first)
-    nearest = np.minimum(held[after] - windows.first, windows.first - held[after - 1])
-    return windows.select(windows.test | (nearest >= windows.length))
 
 
 def _parts(windows: Windows, cut: NDArray[np.int64]) -> NDArray[np.int64]:

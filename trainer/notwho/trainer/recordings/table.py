@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -89,18 +90,13 @@ class Table:
 
     def numbers(self, column: Column) -> NDArray[np.float64]:
         """The column's values, NaN where blank."""
-        parts, done = [], 0
-        for block in column.blocks:
-            parts.append(self._parse(block, done, column) if block.dtype == object else block)
-            done += len(block)
+        blocks = zip(column.blocks, accumulate(map(len, column.blocks), initial=0), strict=False)
+        parts = [self._parse(b, done, column) if b.dtype == object else b for b, done in blocks]
         values = np.concatenate(parts, dtype=np.float64)
         if (huge := np.abs(values) > _LARGEST).any():
             if self.settings.bad_rows == "refuse":
-                row = int(huge.argmax())
-                raise NotwhoError(
-                    f"{self.at(row, column)}: {values[row]} is not a number that a sensor gives. "
-                    'Mend it, or set read.bad_rows = "skip".'
-                )
+                fault = f"{values[huge][0]} is no reading. Mend it{or_skip(huge.sum(), len(huge))}"
+                raise NotwhoError(f"{self.at(int(huge.argmax()), column)}: {fault}.")
             values[huge] = np.nan
         return values
 

@@ -20,6 +20,7 @@ from ..sources import Source, check_archive, unpacking
 from ..table import Column, NoRowsError, Table, name_columns
 
 _Arrays = dict[str, NDArray[Any]]
+_Headings = list[list[str]]
 
 _MATLAB_PACKED = 15
 _RATES = {"fs", "rate", "ratehz", "samplerate", "samplingrate", "samplingfrequency"}
@@ -34,6 +35,7 @@ def read_arrays(source: Source, settings: ReadingSettings) -> list[Table | NoRow
         for name in list(arrays)
         if _last(name) in _NAMES and arrays[name].dtype.kind == "U"
     ]
+    names.append(list(settings.columns or ()))
     if settings.table:
         if settings.table not in arrays:
             raise NotwhoError(
@@ -59,15 +61,12 @@ def read_arrays(source: Source, settings: ReadingSettings) -> list[Table | NoRow
     ]
 
 
-def _table(
-    source: Source, arrays: _Arrays, names: list[list[str]], settings: ReadingSettings
-) -> Table:
+def _table(source: Source, arrays: _Arrays, given: _Headings, settings: ReadingSettings) -> Table:
     length = len(next(iter(arrays.values())))
     limits.check_shape(source.place, length, sum(array.shape[1] for array in arrays.values()))
     table = Table(source.place, source.name, [], np.arange(1, length + 1), settings)
     for name, array in arrays.items():
         width = array.shape[1]
-        given = [*names, list(settings.columns or ())]
         headings = next((option for option in given if len(option) == width), None)
         group, _, own = name.rpartition(".")
         if width == 1 and name:
@@ -86,23 +85,19 @@ def _table(
 
 
 def _load(source: Source) -> Any:
-    content = source.read(limits.BOOK_BYTES)
-    with unpacking(source.place):
+    place, content = source.place, source.read(limits.BOOK_BYTES)
+    with unpacking(place):
         if source.suffix == ".mat":
-            return _load_matlab(source.place, content)
+            from scipy.io import loadmat
+
+            if content.startswith(b"MATLAB 7.3"):
+                raise NotwhoError(f"{place}: is in MATLAB's 7.3 format. Save it with -v7.")
+            limits.check_size(place, sum(_unpacked_sizes(content)), limits.BOOK_BYTES, len(content))
+            return loadmat(BytesIO(content), simplify_cells=True)
         if source.suffix == ".npy":
             return np.load(BytesIO(content), allow_pickle=False)
-        check_archive(source.place, content).close()
+        check_archive(place, content).close()
         return dict(np.load(BytesIO(content), allow_pickle=False))
-
-
-def _load_matlab(place: str, content: bytes) -> Any:
-    from scipy.io import loadmat
-
-    if content.startswith(b"MATLAB 7.3"):
-        raise NotwhoError(f"{place}: is in MATLAB's 7.3 format. Save it with the option -v7.")
-    limits.check_size(place, sum(_unpacked_sizes(content)), limits.BOOK_BYTES, len(content))
-    return loadmat(BytesIO(content), simplify_cells=True)
 
 
 def _unpacked_sizes(content: bytes) -> Iterator[int]:

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 
 from notwho.common.errors import NotwhoError
 from notwho.common.units import find_unit
@@ -26,21 +27,19 @@ _RATE = re.compile(
     r"(sampl\w*[ _]*(rate|freq\w*|per sec\w*)|(update|data) rate|\b(fs|odr)"
     r"|^\W*(rate|freq\w*) ?[:=,])[\W_]*(k?hz\W*)?$"
 )
-_PERIOD = re.compile(
-    r"(sampl\w*|epoch|log\w*|^\W*).?period|interval|\bdt\b|every|time.?step|sample.time"
-)
+_PERIOD = re.compile(r"(sampl\w*|epoch|log\w*|^\W*).?period|interval|\bdt\b|every|time.?step")
 _OTHER_HERTZ = re.compile(r"filter|pass|notch|mains|cut.?off|band|lpf|hpf|clock|tick|timer")
 _HERTZ = {"hz": 1, "sps": 1, "khz": 1000}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     separator: str
     decimal: str | None
     fields: int  # cells in a row, counting the empty one after a trailing separator
     filled: int  # cells up to the last that is ever filled
-    values: tuple[int, ...]  # the columns that hold numbers or moments
-    numbers: tuple[int, ...]
+    values: list[int]  # the columns that hold numbers or moments
+    numbers: list[int]
     first_row: int  # an index into the lines
 
 
@@ -67,11 +66,8 @@ def is_skipped(line: str) -> bool:
 
 def find_layout(place: str, lines: list[str], settings: ReadingSettings) -> Layout | None:
     """None if no line is a row of measurements."""
-    live = [n for n, line in enumerate(lines) if not is_skipped(line)]
-    live = [n for n in live if n >= (settings.header_line or 0)]
+    live = [n for n in range(settings.header_line or 0, len(lines)) if not is_skipped(lines[n])]
     tail = [lines[n] for n in live if re.search(r"\d", lines[n])][-_TAIL:]
-    if not tail:
-        return None
     separator = settings.separator or _find_separator(tail, settings.decimal)
     rows = [split(line, separator) for line in tail]
     rows = [row for row in rows if any(map(is_value, row))]
@@ -80,13 +76,9 @@ def find_layout(place: str, lines: list[str], settings: ReadingSettings) -> Layo
     fields = Counter(map(len, reversed(rows))).most_common(1)[0][0]
     limits.check_shape(place, 0, fields)
     rows = [row for row in rows if len(row) == fields]
-    columns = [
-        [cell for cell in cells if cell.lower() not in MISSING] for cells in zip(*rows, strict=True)
-    ]
-    values = tuple(
-        n for n, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) > len(cells)
-    )
-    numbers = tuple(n for n in values if is_number(columns[n][-1]))
+    columns = [[row[n] for row in rows if row[n].lower() not in MISSING] for n in range(fields)]
+    values = [n for n, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) > len(cells)]
+    numbers = [n for n in values if is_number(columns[n][-1])]
     filled = max(len(trimmed(row)) for row in rows)
 
     def share_of_values(number: int) -> float:
@@ -142,15 +134,10 @@ def _find_separator(lines: list[str], decimal: str | None) -> str:
 
 def _find_decimal(place: str, columns: list[list[str]], separator: str) -> str | None:
     marked = {mark: [c for cells in columns for c in cells if mark in c] for mark in ".,"}
-    sure = {
-        mark: sum(
-            cell.count(mark) == 1
-            and cell.rfind(mark) == max(cell.rfind("."), cell.rfind(","))
-            and not MAYBE_THOUSANDS.fullmatch(cell)
-            for cell in cells
-        )
-        for mark, cells in marked.items()
-    }
+    # A decimal mark stands once, and last.
+    clear = [cell for cell in chain(*columns) if not MAYBE_THOUSANDS.fullmatch(cell)]
+    marks = [re.sub("[^.,]", "", cell) for cell in clear]
+    sure = {mark: sum(own[-1:] == mark and own.count(mark) == 1 for own in marks) for mark in ".,"}
     if any(sure.values()):
         return max(sure, key=sure.__getitem__)
     if not marked[","] and separator != ";":

@@ -24,15 +24,17 @@ _MOST_IDS = 8  # in a column of numbers whose heading says nothing
 
 def separate(table: Table, labels: Collection[str]) -> list[Table]:
     """`labels` are the keys of columns that are known to hold labels."""
-    if named := table.settings.split_by:
-        return _parts(table, [need_column([table], [name], "read.split_by")[1] for name in named])
-    if named is False:
-        return [table]
+    if table.settings.split_by is not None:
+        tables = [table]
+        for name in table.settings.split_by or ():
+            found = [need_column([table], [name], "read.split_by") for table in tables]
+            tables = [part for pair in found for part in _parts(*pair)]
+        return tables
     for column in sorted(table.columns, key=lambda column: not _WHOSE.fullmatch(key(column.name))):
         name = key(column.name)
         is_label = name in labels or means_person(name) or _LABELS.fullmatch(name)
         if not is_label and _says_whose(table, column):
-            return [last for part in _parts(table, [column]) for last in separate(part, labels)]
+            return [last for part in _parts(table, column) for last in separate(part, labels)]
     return [table]
 
 
@@ -88,15 +90,15 @@ def _jumps(column: Column, index: np.ndarray) -> bool:
     return bool(values.diff().abs().mean() > 3 * values.groupby(index).diff().abs().mean())
 
 
-def _parts(table: Table, by: list[Column]) -> list[Table]:
-    index, names = by[0].texts()
+def _parts(table: Table, by: Column) -> list[Table]:
+    index, names = by.texts()
     limits.check_count(table.place, len(names))
     measured = [column.heading for column in _measured(table, index)]
-    parts = [table.part(name, index == n, by[0]) for n, name in enumerate(names) if name]
+    parts = [table.part(name, index == n, by) for n, name in enumerate(names) if name]
     for part in parts:
         units = [c.examples()[0] for c in part.columns if key(c.name).startswith("unit")]
         for column in part.columns:
             column.is_channel = column.heading in measured or not measured
             if measured == [column.heading]:
                 column.alias, column.unit = part.name, units[0] if units else column.unit
-    return [last for part in parts for last in _parts(part, by[1:])] if by[1:] else parts
+    return parts

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import IO
 
@@ -22,6 +21,7 @@ from .monitor import Wrapping, find_breaks
 
 _BLOCK_CHARACTERS = 1 << 21
 _HEAD_LINES = 200
+_LEFT_OUT = "{}: line {} is no whole row, and was left out."
 
 
 def read_text(
@@ -40,12 +40,12 @@ def read_text(
             "each sample on one line, or set read.separator and read.header_line."
         )
     if settings.header_line is None and _is_numbered(head, layout):
-        layout = replace(layout, first_row=layout.first_row + 1)
+        layout.first_row += 1
 
     # Counted from 1, the header's line is also the index of the next.
     line, columns = (0, []) if wrapping.names else find_header(place, head, layout, settings)
     if line:
-        layout = replace(layout, first_row=_first_under(line, head, layout))
+        layout.first_row = _first_under(line, head, layout)
     names = wrapping.names or settings.columns
     columns = columns or name_columns(place, layout.filled, names)
     wrapping.give_units(place, columns, layout.separator)
@@ -63,7 +63,7 @@ def read_text(
     for number, cut_off in enumerate(above[line:], line + 1):
         cells = split(cut_off, layout.separator)
         if not is_skipped(cut_off) and 2 * sum(map(is_value, cells)) > len(cells):
-            table.doubts.append(f"{place}: line {number} is no whole row, and was left out.")
+            table.doubts.append(_LEFT_OUT.format(place, number))
     reader = _Rows(table, layout, above)
     for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
         table.breaks.update(find_breaks(block, reader.next_line))
@@ -77,9 +77,7 @@ def _blocks(place: str, text: IO[str]) -> Iterator[str]:
         block, at = block + text.readline(most + 1), 0
         while at + most < len(block):
             if not (at := block.rfind("\n", at, at + most + 1) + 1):
-                raise NotwhoError(
-                    f"{place}: has a line of over {most:,} characters. Use more rows."
-                )
+                raise NotwhoError(f"{place}: has a line of over {most:,} characters. Divide it.")
         if "\0" in block:
             # Padding at a line's end is harmless. Elsewhere pandas would cut the cell short.
             if block.count("\0", 0, 200) > 50:
@@ -104,11 +102,6 @@ def _first_under(header: int, head: list[str], layout: Layout) -> int:
     return layout.first_row
 
 
-def _count(block: bytes, character: str) -> int:
-    """Several times as fast as `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
-
-
 class _Rows:
     """Gathers blocks of lines into a table's columns."""
 
@@ -122,7 +115,7 @@ class _Rows:
 
     def add(self, block: str) -> None:
         raw = block.encode()
-        count = _count(raw, "\n")
+        count = raw.count(b"\n")
         lines = np.arange(self.next_line, self.next_line + count, dtype=np.int32)
         self.next_line += count
         limits.check_shape(self._table.place, self.next_line, self._layout.fields)
@@ -164,9 +157,8 @@ class _Rows:
         """The block, if every line of it is a whole row of numbers where numbers belong."""
         layout = self._layout
         is_aligned = layout.separator == " "
-        if not is_aligned and _count(block, layout.separator) != count * (layout.fields - 1):
-            return None
-        if layout.decimal == "," == layout.separator:
+        is_even = block.count(layout.separator.encode()) == count * (layout.fields - 1)
+        if not (is_aligned or is_even) or layout.decimal == "," == layout.separator:
             return None
         first = block[: block.find(b"\n")].decode()
         if len(split(first, layout.separator)) != layout.fields:
@@ -210,9 +202,7 @@ class _Rows:
             between = noted[(noted < self._last_good_line) & ~np.isin(noted, lines)]
             table.breaks = {line: table.breaks[line] for line in between.tolist()}
         if surplus:
-            table.doubts.append(
-                f"{table.place}: line {lines[-surplus]} is no whole row, and was left out."
-            )
+            table.doubts.append(_LEFT_OUT.format(table.place, lines[-surplus]))
             for column in table.columns:
                 column.blocks = [np.concatenate(column.blocks)[:-surplus]]
         table.columns = [c for c in table.columns if c.examples() or c.heading[:7] != "column_"]

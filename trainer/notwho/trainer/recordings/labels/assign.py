@@ -20,6 +20,7 @@ from ..listing import FILE, Entry, Sheet, read_sheet
 from ..recording import Recording
 from ..table import find_column
 from ..timing.moments import DAY, EPOCHS, parse_moments
+from ..timing.steps import Seconds
 
 START = ("start", "starts", "starttime", "begin", "from", "onset", "firstrow", "startrow")
 END = ("end", "ends", "endtime", "stop", "to", "until", "offset", "lastrow", "endrow")
@@ -41,10 +42,8 @@ class Labeller:
         self._may_be_blank = name in project.data.private and self._listed is not None
         self._numbers = {"": 0}
         self._mapped = {_folded(old): new for old, new in (self._rule.map or {}).items()}
-        self._intervals = None
-        if self._rule.intervals:
-            path = locate(self._rule.intervals, project.path)
-            self._intervals = _Intervals(path, self._column, project.listing)
+        path = locate(self._rule.intervals, project.path) if self._rule.intervals else None
+        self._intervals = path and _Intervals(path, self._column)
 
     def label(self, entry: Entry, recording: Recording) -> NDArray[np.intp]:
         """The class of each sample."""
@@ -85,6 +84,10 @@ class Labeller:
                     doubts.append(f"{place}: {shown(name)} is taken as {shown(first)}.")
         return doubts
 
+    def respelt(self, labels: NDArray[np.str_]) -> NDArray[np.str_]:
+        names, index = np.unique(labels, return_inverse=True)
+        return np.asarray(np.array(self.classes)[self.numbers(names)][index])
+
     def _number(self, text: str, place: str) -> int:
         name = self._derive(text, place)
         number = self._numbers.setdefault(_folded(name), len(self.classes))
@@ -123,9 +126,7 @@ def _folded(name: str) -> str:
     return name.casefold().rstrip(".") or name if len(name) > 1 else name
 
 
-def _held(
-    numbers: NDArray[np.intp], seconds: NDArray[np.float64], recording: Recording
-) -> NDArray[np.intp]:
+def _held(numbers: NDArray[np.intp], seconds: Seconds, recording: Recording) -> NDArray[np.intp]:
     """For each sample, the class of the latest row."""
     if len(numbers) == len(recording.seconds) and len(recording.times) == 1:
         return numbers
@@ -149,7 +150,7 @@ def majority(each: NDArray[np.intp], starts: NDArray[np.int64], length: int) -> 
 class _Intervals:
     """A table of `file`, `start`, `end` and a class. Without `file`, rows fit every recording."""
 
-    def __init__(self, path: Path, column: str, listing: Path) -> None:
+    def __init__(self, path: Path, column: str) -> None:
         self._sheet = sheet = read_sheet(path, START)
         found = [sheet.find(*START), sheet.find(*END), sheet.find(column, "label", "class")]
         self._columns = [position for position in found if position is not None]
@@ -161,10 +162,7 @@ class _Intervals:
         for line, cells in sheet.rows.items():
             named = None if file is None or not cells[file] else locate(cells[file], path)
             if named and "*" not in named.name and not named.exists():
-                raise NotwhoError(
-                    f"{path}: line {line}: there is no {named}. "
-                    f"Name a recording of {listing.name}, relative to this file."
-                )
+                raise NotwhoError(f"{path}: line {line}: there is no {named}. Mend its path.")
             self._lines[named and named.resolve()].append(line)
 
     def within(self, path: Path, recording: Recording) -> list[tuple[str, slice, str]]:
@@ -201,9 +199,7 @@ def _moment(cell: str, recording: Recording, place: str) -> float:
     origin = float(recording.seconds[0])
     if found := re.fullmatch(r"(\d+):(\d\d)", cell):
         if recording.is_dated:
-            raise NotwhoError(
-                f"{place}: {cell!r} may be minutes or hours. Write seconds, or h:mm:ss."
-            )
+            raise NotwhoError(f"{place}: {cell!r} may be minutes or hours. Write h:mm:ss.")
         return origin + int(found[1]) * 60 + int(found[2])
     if is_moment(cell):
         seconds = float(parse_moments([cell], recording.tables[0].settings, lambda _: place)[0])
@@ -213,11 +209,7 @@ def _moment(cell: str, recording: Recording, place: str) -> float:
     elif is_number(cell):
         seconds = parse_number(cell, "," if cell.rfind(",") > cell.rfind(".") else ".", True)
     else:
-        raise NotwhoError(
-            f"{place}: {shown(cell)} is not a time. Write seconds, or a date and time."
-        )
+        raise NotwhoError(f"{place}: {shown(cell)} is no time. Write seconds, or a date and time.")
     if seconds > EPOCHS[0] and not recording.is_dated:
-        raise NotwhoError(
-            f"{place}: {recording.path.name} has no dates. Write seconds from its start."
-        )
+        raise NotwhoError(f"{place}: {recording.path.name} has no dates. Write elapsed seconds.")
     return seconds if seconds > EPOCHS[0] else origin + seconds

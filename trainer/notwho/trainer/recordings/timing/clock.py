@@ -93,7 +93,7 @@ def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
     return clock
 
 
-def _odd_pace(table: Table, clock: Clock, expected_hz: float | None) -> Iterator[str]:
+def _odd_pace(table: Table, clock: Clock, rate_hz: float | None) -> Iterator[str]:
     """Signs that the time was misunderstood, each with its remedy."""
     column, own_hz = clock.columns[0], clock.rate_hz
     bursts_hz, packets_hz = (1 / usual_step(clock.seconds, gap) for gap in (1e-12, math.inf))
@@ -104,17 +104,13 @@ def _odd_pace(table: Table, clock: Clock, expected_hz: float | None) -> Iterator
             "read.max_gap_s: above the pause between them if they are packets of an even "
             f"{packets_hz:.4g} Hz, or below it if they were measured in bursts."
         )
-    low, high = (0.9, 1.1) if table.stated_rate_hz else (0, FASTEST_GUESS)
-    if not clock.is_guess or clock.is_dated or (clock.unit == "s" and not table.stated_rate_hz):
-        low, high = (1 / 50, 100) if table.settings.time_unit else (0, math.inf)
-    if (
-        clock.unit
-        and expected_hz
-        and not (low <= own_hz / expected_hz <= high or stated_unit(column))
-    ):
+    is_bold = clock.is_guess and not clock.is_dated
+    low, high = 1 / _MOST_SLOWER, FASTEST_GUESS if is_bold and clock.unit != "s" else 100
+    low, high = (0.9, 1.1) if is_bold and table.stated_rate_hz else (low, high)
+    if clock.unit and rate_hz and not stated_unit(column) and not low <= own_hz / rate_hz <= high:
         yield (
             f"{table.place}: {'a guess' if clock.is_guess else 'read.time_unit'} takes column "
-            f"{column.name!r} to be in {clock.unit}, which gives {own_hz:.4g} Hz, not {expected_hz:g}. "
+            f"{column.name!r} to be in {clock.unit}, which gives {own_hz:.4g} Hz, not {rate_hz:g}. "
             "State its unit in its heading, as in 'time (s)', or with read.time_unit."
         )
 
@@ -204,7 +200,7 @@ def _read(table: Table, group: list[Column], expected_hz: float | None, given: s
         )
     if len(group) == 1 and first.is_numeric() and not table.settings.time_format:
         if unit is None:
-            (unit, is_epoch), is_guess = _guess_unit(table, first, seconds, expected_hz), True
+            (unit, is_epoch), is_guess = _guess_unit(table, first.name, seconds, expected_hz), True
         scale = conversion(unit, "s")[0]
         seconds -= SHEET_EPOCH * (scale == DAY and np.nanmin(seconds) > SHEET_EPOCH)
         seconds *= scale
@@ -233,35 +229,29 @@ def _from_calendar(parts: dict[str, Seconds]) -> Seconds:
     return np.asarray(days * DAY + clock + parts.get("millisecond", 0) / 1000, dtype=np.float64)
 
 
-def _guess_unit(
-    table: Table, column: Column, values: Seconds, expected_hz: float | None
-) -> tuple[str, bool]:
+def _guess_unit(table: Table, name: str, values: Seconds, rate: float | None) -> tuple[str, bool]:
     """The unit, and whether it makes dates. Units lie far apart, so a known rate settles it."""
     step, latest, gap = usual_step(values), np.nanmax(values), table.settings.max_gap_s
     # Whether bunches of rows are packets depends on the unit.
     steps = {unit: usual_step(values[:20_000] * scale, gap) for unit, scale in _SCALES.items()}
     steps["days"] = step * DAY
-    slower = {unit: own * (expected_hz or 30) for unit, own in steps.items()}
+    slower = {unit: own * (rate or 30) for unit, own in steps.items()}
     misfit = {unit: max(ratio, 1 / ratio) for unit, ratio in slower.items()}
     for unit, scale in _SCALES.items():
-        fits = (
-            1 / _MOST_FASTER < slower[unit] < _MOST_SLOWER if expected_hz else step * scale < 3700
-        )
+        fits = 1 / _MOST_FASTER < slower[unit] < _MOST_SLOWER if rate else step * scale < 3700
         if fits and EPOCHS[0] < latest * scale < EPOCHS[1]:
             return unit, True
-    fits = step < 0.1 and abs(math.log(step * DAY * (expected_hz or 1))) < math.log(misfit["s"])
+    fits = step < 0.1 and abs(math.log(step * DAY * (rate or 1))) < math.log(misfit["s"])
     if fits and EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
         return "days", True
-    unit = min(steps if expected_hz else _SCALES, key=misfit.__getitem__)
+    unit = min(steps if rate else _SCALES, key=misfit.__getitem__)
     if table.stated_rate_hz and misfit[unit] > 2.5:  # ticks of some crystal
         return f"{1 / (step * table.stated_rate_hz):.9g} s", False
     may_be_days = step < 5e-5 or np.isclose(steps["days"], _ROUND_SECONDS, 0.002).any()
-    if misfit[unit] > (25 if step < 0.9 else 8.5) if expected_hz else may_be_days:
-        doubt = (
-            f"is near {expected_hz:g} Hz in no unit" if expected_hz else "may be days or seconds"
-        )
+    if misfit[unit] > (25 if step < 0.9 else 8.5) if rate else may_be_days:
+        doubt = f"is near {rate:g} Hz in no unit" if rate else "may be days or seconds"
         raise NotwhoError(
-            f"{table.place}: column {column.name!r} rises by {step:.4g} a row, which {doubt}. Set "
+            f"{table.place}: column {name!r} rises by {step:.4g} a row, which {doubt}. Set "
             'read.time_unit, such as "ms" or "days"; or, if it is no time, read.time = false.'
         )
     return unit, False

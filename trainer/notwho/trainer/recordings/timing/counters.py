@@ -22,7 +22,8 @@ def row_names(table: Table) -> list[Column]:
     names: list[Column] = []
     for column in table.columns[:-1] if table.has_names else ():
         # R's `X` may also be an axis.
-        is_x = re.fullmatch(r"X(\.\d+)?", column.heading) and _rises(table, column)
+        is_count = _starts_rising(table, column) and all(map(str.isdigit, column.examples()))
+        is_x = is_count and re.fullmatch(r"X(\.\d+)?", column.heading)
         if not (unnamed == [column] or _SAVED_AGAIN.fullmatch(column.heading) or is_x):
             break
         names.append(column)
@@ -47,13 +48,6 @@ def _starts_rising(table: Table, column: Column) -> bool:
         return False
     opening = column.blocks[0][:200]
     return bool(4 * np.count_nonzero(opening[1:] > opening[:-1]) >= 3 * (len(opening) - 1))
-
-
-def _rises(table: Table, column: Column) -> bool:
-    if not _starts_rising(table, column):
-        return False
-    steps = np.diff(table.numbers(column))
-    return bool(np.mean((steps > 0) & (steps % 1 == 0)) > 0.95)
 
 
 def row_numbers(table: Table) -> NDArray[np.float64]:

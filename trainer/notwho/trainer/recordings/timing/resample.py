@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from .steps import GAP_STEPS, Seconds, own_times, usual_step
 
+Samples = NDArray[np.float32]
+Channels = dict[int, Samples]  # by position among the recording's channels
+
 RATE_TOLERANCE = 0.01  # as far as the nodes' own clocks may drift
 _JITTER = 0.25  # of a step
 
@@ -18,14 +21,15 @@ class Track:
     """Channels that were measured at the same moments."""
 
     seconds: Seconds  # rising
-    values: dict[int, NDArray[np.float32]]  # by position among the recording's channels
+    values: Channels
     step: float
     spans: NDArray[np.intp]  # the first and one past the last row of each stretch
 
+    def is_at(self, rate_hz: float) -> bool:
+        return abs(self.step * rate_hz - 1) <= RATE_TOLERANCE
 
-def make_track(
-    seconds: Seconds, values: dict[int, NDArray[np.float32]], rate_hz: float, max_gap: float | None
-) -> Track:
+
+def make_track(seconds: Seconds, values: Channels, rate_hz: float, max_gap: float | None) -> Track:
     steps = np.diff(seconds)
     if steps.min(initial=0) < 0:
         order = np.argsort(seconds, kind="stable")
@@ -54,7 +58,7 @@ def shared_stretches(tracks: list[Track]) -> Seconds:
 
 def resample(
     tracks: list[Track], start: float, end: float, rate_hz: float
-) -> tuple[Seconds, NDArray[np.float32]]:
+) -> tuple[Seconds, Samples]:
     """One stretch. Rows that are already even, and at the rate, are kept as they are."""
     rows = [_rows_around(track, start, end) for track in tracks]
     own = tracks[0].seconds[rows[0]]
@@ -89,7 +93,7 @@ def _is_even(seconds: Seconds, rate_hz: float) -> bool:
 
 
 def _interpolate(
-    grid: Seconds, seconds: Seconds, values: NDArray[np.float32], rate_hz: float, factor: int
+    grid: Seconds, seconds: Seconds, values: Samples, rate_hz: float, factor: int
 ) -> NDArray[np.float64]:
     """A faster signal is first laid on a finer grid and low-passed, so that nothing aliases."""
     if factor <= 1 or len(grid) < 2:
