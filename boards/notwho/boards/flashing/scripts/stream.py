@@ -5,9 +5,11 @@ time and each channel's resolution, at the start and after a gap), `S` (readings
 and `.` (still alive).
 """
 
-# mypy: disable-error-code="attr-defined,type-arg"
+# mypy: disable-error-code="attr-defined,type-arg,import-not-found"
 
 import time
+
+import machine
 
 from notwho.node.platform.ticks import MASK, since
 from notwho.node.sensors import open_source
@@ -16,11 +18,13 @@ from notwho.node.source import FAULT, GAP, SAMPLE
 
 def stream(config: dict, samples: int, patience_ms: int) -> None:
     source = open_source(config)
+    watchdog = machine.WDT(timeout=3_600_000)  # the console started it, and it cannot be stopped
     began = last = spoke = time.ticks_ms() & MASK
     problem = ""
     broken = True
     while samples:
         now = time.ticks_ms() & MASK
+        watchdog.feed()
         state = source.poll(now)
         if state == SAMPLE:
             if broken:
