@@ -41,7 +41,7 @@ def test_without_micropython_the_firmware_runs_on_cpython_and_says_so(tmp_path, 
 
 
 def test_a_node_that_cannot_start_is_reported_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(bench, "replay_bytes", lambda *_: b"damaged" * 9)
+    monkeypatch.setattr(bench, "replay_of", lambda *_: b"damaged" * 9)
     save_model(model := random_model(), tmp_path / "model")
     with pytest.raises(NotwhoError, match="ValueError"):
         notwho("simulate", tmp_path / "model", write_recording(tmp_path / "a.csv", model, 2))

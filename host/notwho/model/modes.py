@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from notwho.common.errors import NotwhoError, first_problem
 
 from .schema import Model
-from .sending import CHECK_IN_S, MIN_WEARERS, PERIOD_S, Mode, Send, send_of
+from .sending import CHECK_IN_S, MIN_WEARERS, Mode, Send, send_of
 
 
 def mode_of(model: Model) -> Mode:
@@ -29,11 +29,10 @@ def in_mode(
 ) -> Model:
     """It makes the same decisions. A setting that is not given is the model's, or the default."""
     if own := model.send:
-        period_s, check_in_s = period_s or own.period_s, check_in_s or own.check_in_s
+        period_s = period_s or (own.period_s if own.mode == mode else None)
+        check_in_s = check_in_s or own.check_in_s
         min_wearers, epsilon = min_wearers or own.min_wearers, epsilon or own.epsilon
-    send = send_of(
-        mode, period_s or PERIOD_S, check_in_s or CHECK_IN_S, min_wearers or MIN_WEARERS, epsilon
-    )
+    send = send_of(mode, period_s, check_in_s or CHECK_IN_S, min_wearers or MIN_WEARERS, epsilon)
     return with_send(model, send)
 
 

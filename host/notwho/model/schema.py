@@ -98,6 +98,8 @@ class Model(Part):
                 self._check_layers(node)
         if self.alarms:
             self.alarms.check(len(self.classes), len(self.reporters))
+            if self.fields:
+                raise ValueError("a model has alarms or a field filter, and not both")
         self.detector.check([node.code for node in self.reporters], len(self.classes))
         if self.send:
             self._check_send(self.send)
@@ -112,6 +114,8 @@ class Model(Part):
             )
         if problem := period_problem(send, self.rate_hz, self.hop):
             raise ValueError(problem)
+        if send.mode == "alarms" and not self.alarms:
+            raise ValueError("mode 'alarms' would send nothing. Train with an [alarms] section")
 
     def _check_front_end(self, node: Node) -> None:
         if (front_end := node.front_end) is None:

@@ -8,17 +8,16 @@ from .parts import Part
 
 Mode = Literal["windows", "changes", "summary", "alarms", "crowd"]
 
-PERIOD_S = 900.0
+PERIOD_S = {"summary": 900.0, "crowd": 86_400.0}  # short periods of a crowd leak by attendance
 CHECK_IN_S = 600
 MIN_WEARERS = 8
 
 MAX_PERIOD_S = 7 * 86_400
 MAX_CHECK_IN_S = 86_400
 MAX_WEARERS = 256
-MAX_PERIOD_WINDOWS = 0xFFFFFF  # a total travels as three bytes
+MAX_WINDOWS = {"summary": 0xFFFFFF, "crowd": 1 << 22}  # in a period, so that totals fit
+MAX_EPSILON = 1000
 MAX_PERIOD_SAMPLES = 1 << 29  # a node's place in the period is a small integer
-
-WITH_PERIODS = ("summary", "crowd")
 
 
 class Send(Part):
@@ -28,11 +27,11 @@ class Send(Part):
     check_in_s: int = Field(ge=1, le=MAX_CHECK_IN_S)
     period_s: float | None = Field(None, gt=0, le=MAX_PERIOD_S)
     min_wearers: int | None = Field(None, ge=2, le=MAX_WEARERS)
-    epsilon: float | None = Field(None, gt=0)
+    epsilon: float | None = Field(None, gt=0, le=MAX_EPSILON)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if (self.period_s is None) == (self.mode in WITH_PERIODS):
+        if (self.period_s is None) == (self.mode in PERIOD_S):
             raise ValueError("summary and crowd have a period_s, and no other mode has")
         if (self.min_wearers is None) == (self.mode == "crowd"):
             raise ValueError("a crowd has min_wearers, and no other mode has")
@@ -44,7 +43,7 @@ class Send(Part):
 
 def send_of(
     mode: Mode,
-    period_s: float = PERIOD_S,
+    period_s: float | None = None,
     check_in_s: int = CHECK_IN_S,
     min_wearers: int = MIN_WEARERS,
     epsilon: float | None = None,
@@ -55,7 +54,7 @@ def send_of(
     return Send(
         mode=mode,
         check_in_s=check_in_s,
-        period_s=period_s if mode in WITH_PERIODS else None,
+        period_s=(period_s or PERIOD_S[mode]) if mode in PERIOD_S else None,
         min_wearers=min_wearers if mode == "crowd" else None,
         epsilon=epsilon if mode == "crowd" else None,
     )
@@ -65,7 +64,7 @@ def period_problem(send: Send, rate_hz: float, hop: int) -> str | None:
     """Why a node cannot count this period, with the remedy."""
     if send.period_s is None:
         return None
-    longest = min(MAX_PERIOD_WINDOWS * hop, MAX_PERIOD_SAMPLES)
+    longest = min(MAX_WINDOWS[send.mode] * hop, MAX_PERIOD_SAMPLES)
     if send.period_samples(rate_hz) < hop:
         return (
             f"send.period_s: {send.period_s:g} s is shorter than a hop, as a window starts every "
@@ -76,4 +75,7 @@ def period_problem(send: Send, rate_hz: float, hop: int) -> str | None:
             "send.period_s: holds more windows than a node can count. "
             f"Give at most {int(longest / rate_hz)}"
         )
+    least = 2 * send.period_samples(rate_hz) / hop / (1 << 24)
+    if send.epsilon and send.epsilon < least:
+        return f"send.epsilon: its noise would overflow a total. Give at least {1.01 * least:.3g}"
     return None

@@ -15,7 +15,6 @@ from notwho.boards.flashing.flash import bundle, flash, model_kb
 from notwho.boards.profiles.profile import load_profile
 from notwho.boards.provisioning.links import Links, NodeLink
 from notwho.boards.provisioning.provision import provision
-from notwho.boards.provisioning.replay import replay_bytes
 from notwho.boards.virtual.cpython import CPythonBoard
 from notwho.boards.virtual.micropython import find_micropython
 from notwho.common.errors import NotwhoError
@@ -27,7 +26,7 @@ from notwho.model.schema import Model
 from notwho.node.replay import REPLAY_FILE
 from notwho.trainer.windows import Windows
 
-from .replays import counts_to_replay
+from .replays import replay_of
 
 _LOOPBACK = "127.0.0.1"
 # Below the ports that systems hand out, so that none is taken while a head boots.
@@ -41,7 +40,7 @@ _CRASH_CHECK_S = 2
 _CRASH = re.compile(rb"^(\w*(?:Error|Exception)\b.*?)\r?$", re.MULTILINE)
 
 
-class _Board(Protocol):
+class Board(Protocol):
     @property
     def output(self) -> bytes: ...
 
@@ -49,14 +48,14 @@ class _Board(Protocol):
 @dataclasses.dataclass(frozen=True)
 class Bench:
     host: RunningHost
-    boards: dict[str, _Board]
+    boards: dict[str, Board]
 
-    def step(self, window: int) -> Detection:
+    def step(self, window: int, site: str | None = None) -> Detection:
         """Have the nodes compute one window of a stepped replay."""
         deadline = time.monotonic() + _STEP_TIMEOUT_S
         while True:
             try:
-                return self.host.step(window, _CRASH_CHECK_S)
+                return self.host.step(window, _CRASH_CHECK_S, site=site)
             except NotwhoError:
                 for name, board in self.boards.items():
                     if crash := _CRASH.search(board.output):
@@ -100,19 +99,17 @@ def running_site(
         site = folder / "bench"
         udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         udp.bind((_LOOPBACK, 0))
-        provision(model, site, _links(model, udp.getsockname()[1], on_serial), audit)
+        provision(model, site, links_of(model, udp.getsockname()[1], on_serial), audit)
 
-        boards: dict[str, _Board] = {}
+        boards: dict[str, Board] = {}
         ports = []
         for node in model.nodes:
-            replay = replay_bytes(model, counts_to_replay(node, recordings), speed)
+            replay = replay_of(model, node, recordings, speed)
             source, home = site / "nodes" / node.name, folder / node.name / "board"
-            if virtual:
-                boards[node.name], port = _flashed(stack, model, source, home, replay, progress)
-                ports += [port] if node.name in on_serial else []
-            else:
-                files = bundle(source, _PROFILE, {REPLAY_FILE: replay}).files
-                boards[node.name] = stack.enter_context(CPythonBoard(home, files))
+            boards[node.name], port = start_board(
+                stack, model, source, home, replay, progress, virtual=virtual
+            )
+            ports += [port] if node.name in on_serial else []
 
         settings = Settings(
             udp=(udp,), serial=tuple(ports), http=http, stepped=speed is None, speed=speed or 1.0
@@ -120,14 +117,24 @@ def running_site(
         yield Bench(stack.enter_context(RunningHost([site], settings, on_event)), boards)
 
 
-def _flashed(
+def start_board(
     stack: contextlib.ExitStack,
     model: Model,
     source: Path,
     home: Path,
     replay: bytes,
     progress: Progress,
-) -> tuple[_Board, str]:
+    *,
+    virtual: bool,
+) -> tuple[Board, str]:
+    """Run the node folder `source` until `stack` closes. Gives the board and its serial port.
+
+    Unless `virtual`, the firmware runs on CPython, which has no port.
+    """
+    if not virtual:
+        files = bundle(source, _PROFILE, {REPLAY_FILE: replay}).files
+        return stack.enter_context(CPythonBoard(home, files)), ""
+
     from notwho.boards.virtual.board import VirtualBoard
 
     card = home / "card"  # recordings can be far larger than a board's flash
@@ -139,7 +146,8 @@ def _flashed(
     return board, board.port
 
 
-def _links(model: Model, host_port: int, on_serial: Sequence[str]) -> Links:
+def links_of(model: Model, host_port: int, on_serial: Sequence[str] = ()) -> Links:
+    """Over the loopback interface, but for the nodes that use their console."""
     free = _free_ports()
     nodes = {}
     for node in model.nodes:

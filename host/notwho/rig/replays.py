@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from notwho.boards.provisioning.provision import node_of
 from notwho.boards.provisioning.replay import replay_bytes
-from notwho.model.schema import Node
+from notwho.model.schema import Model, Node
 from notwho.trainer.encoding import stretches
-from notwho.trainer.recordings import read_windows
+from notwho.trainer.recordings import read_all_windows
 from notwho.trainer.windows import Windows
 
 
@@ -27,8 +27,23 @@ def counts_to_replay(node: Node, recordings: Sequence[Windows]) -> list[NDArray[
     return runs
 
 
+def replay_of(
+    model: Model, node: Node, recordings: Sequence[Windows], speed: float | None = None
+) -> bytes:
+    """A node's replay file: stepped, or with `speed` by the clock."""
+    places = [
+        (int(windows.start[run.start]), _ends_file(windows, run.stop))
+        for windows in recordings
+        for run in stretches(windows)
+    ]
+    return replay_bytes(model, counts_to_replay(node, recordings), speed, places=places)
+
+
+def _ends_file(windows: Windows, stop: int) -> bool:
+    return stop == len(windows) or bool(windows.recording[stop] != windows.recording[stop - 1])
+
+
 def replay_of_files(folder: Path, files: Sequence[Path]) -> bytes:
     """The replay with which a provisioned node plays recordings in real time, round and round."""
     model, name = node_of(folder)
-    recordings = [read_windows(file, model) for file in files]
-    return replay_bytes(model, counts_to_replay(model.node(name), recordings), speed=1.0)
+    return replay_of(model, model.node(name), read_all_windows(files, model), speed=1.0)

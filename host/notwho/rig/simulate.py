@@ -1,39 +1,62 @@
 """What `encode` computes, obtained instead from the firmware and the host."""
 
-import itertools
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from notwho.common.progress import Progress
+from notwho.host.events import Alarm, Detection, Event, Summary
 from notwho.model.schema import Model
-from notwho.model.senders.received import NO_ALARM, Received
+from notwho.model.senders.received import Received, Totals
+from notwho.node.precoder.trigger import NO_ALARM
 from notwho.trainer.windows import Windows
 
-from .bench import running_site
+from .bench import Bench, running_site
 
 _REPORT_EVERY_S = 5
 _QUICK_BEAT_MS = 10
 
+Step = tuple[Detection, list[Event]]  # a window's result, and what the host told before it
+
 
 def simulate(model: Model, recordings: Sequence[Windows], progress: Progress) -> list[Received]:
-    """For each recording, what the host received and decided, window by window."""
+    """For each recording, what the host received and decided."""
     if model.link:  # padded links keep their frames, but need not wait between them
         model = model.replace(link=model.link.replace(interval_ms=_QUICK_BEAT_MS))
-    total = sum(map(len, recordings))
-    detections = []
-    with running_site(model, recordings, progress) as bench:
-        reported = time.monotonic()
-        for window in range(total):
-            detections.append(bench.step(window))
-            if time.monotonic() - reported > _REPORT_EVERY_S:
-                reported = time.monotonic()
-                progress(f"window {window + 1:,} of {total:,}")
-    values = np.array([detection.values for detection in detections], np.float64)
-    labels = np.array([detection.label for detection in detections], np.str_)
-    ends = itertools.accumulate(map(len, recordings), initial=0)
-    return [
-        Received(w.start, values[begin:end], labels[begin:end], np.full(len(w), NO_ALARM))
-        for w, (begin, end) in zip(recordings, itertools.pairwise(ends), strict=True)
-    ]
+    events: deque[Event] = deque()
+    with running_site(model, recordings, progress, on_event=events.append) as bench:
+        steps = _steps(bench, events, sum(map(len, recordings)), progress)
+        return [
+            received_of(model, windows, [next(steps) for _ in range(len(windows))])
+            for windows in recordings
+        ]
+
+
+def _steps(bench: Bench, events: deque[Event], total: int, progress: Progress) -> Iterator[Step]:
+    reported = time.monotonic()
+    for window in range(total):
+        detection = bench.step(window)
+        yield detection, [events.popleft() for _ in range(len(events))]
+        if time.monotonic() - reported > _REPORT_EVERY_S:
+            reported = time.monotonic()
+            progress(f"window {window + 1:,} of {total:,}")
+
+
+def received_of(model: Model, windows: Windows, steps: Sequence[Step]) -> Received:
+    """From the host's events in each step of one recording."""
+    alarms, summaries = np.full(len(steps), NO_ALARM), []
+    for at, (_, events) in enumerate(steps):
+        for event in events:
+            if isinstance(event, Alarm) and model.alarms:
+                alarms[at] = model.classes.index(event.details["event"])
+            elif isinstance(event, Summary):
+                summaries.append(event)
+    totals = Totals(
+        np.array([round(each.time * model.rate_hz) for each in summaries], np.int64),
+        np.array([list(each.totals.values()) for each in summaries], np.int64),
+    )
+    values = np.array([detection.values for detection, _ in steps], np.float64)
+    labels = np.array([detection.label for detection, _ in steps], np.str_)
+    return Received(windows.start, values, labels, alarms, totals)

@@ -7,11 +7,19 @@ from .project.schema import Project
 
 
 def check_send(project: Project, method: str) -> None:
+    if project.alarms and project.fields:
+        raise NotwhoError(
+            f"{project.path}: fields: an alarm names its node, class and time, whatever [fields] "
+            "would keep back. Remove [fields]; to send less, choose a [send] mode."
+        )
     if (send := project.send.for_model()) is None:
         return
     if problem := period_problem(send, project.data.rate_hz, project.data.hop):
         raise NotwhoError(f"{project.path}: {problem}.")
-    if problem := _layout_problem(project, method):
+    problem = _layout_problem(project, method)
+    if not problem and send.mode == "alarms" and not project.alarms:
+        problem = "would send nothing, as no class raises one. Add [alarms] with its classes"
+    if problem:
         raise NotwhoError(
             f'{project.path}: send.mode: "{send.mode}" {problem}, or choose mode = "windows".'
         )

@@ -9,6 +9,10 @@ ROLES = {
     "fields": "roles.fields.Filtered",
     "events": "roles.events.Events",
     "readings": "roles.readings.Readings",
+    "alarming_codes": "roles.reporting.Reporting",
+    "alarms": "roles.reporting.Reporting",
+    "changes": "roles.changes.Changes",
+    "summary": "roles.summary.Summary",
 }
 
 

@@ -12,9 +12,9 @@ def command(
     """Print, as CSV, what the host would receive and decide: each window, or period."""
     from notwho.model.file import load_model
     from notwho.trainer.encoding import receive, write_csv
-    from notwho.trainer.recordings import read_windows
+    from notwho.trainer.recordings import read_all_windows
 
     loaded = load_model(model)
-    recordings = [(file, read_windows(Path(file), loaded)) for file in files]
+    recordings = zip(files, read_all_windows(files, loaded), strict=True)
     received = [(file, receive(loaded, windows)[0]) for file, windows in recordings]
     write_csv(sys.stdout, loaded, received)

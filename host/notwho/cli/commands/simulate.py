@@ -15,9 +15,9 @@ def command(
     from notwho.model.file import load_model
     from notwho.rig.simulate import simulate
     from notwho.trainer.encoding import write_csv
-    from notwho.trainer.recordings import read_windows
+    from notwho.trainer.recordings import read_all_windows
 
     loaded = load_model(model)
-    recordings = [read_windows(Path(file), loaded) for file in files]
+    recordings = read_all_windows(files, loaded)
     results = simulate(loaded, recordings, progress)
     write_csv(sys.stdout, loaded, list(zip(files, results, strict=True)))

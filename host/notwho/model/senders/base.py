@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from notwho.node.precoder.trigger import NO_ALARM
+
 from ..detectors.gallery import UNKNOWN
 from ..parts import Integers
 from ..schema import Model, Node
 from .alarms import Alarm
-from .received import NO_ALARM, Received, Row
+from .received import Received, Row
 from .received import Values as Values
 
 

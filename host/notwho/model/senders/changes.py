@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from notwho.node.reports.layout import CHANGE_SIZE
+
 from ..parts import Integers
-from ..schema import Node
 from .base import Values
 from .deciding import DecidingSender
 
@@ -24,5 +25,5 @@ class ChangeSender(DecidingSender):
         sent_at = np.where(np.isnan(values[:, 0]), 0, np.arange(len(values)))
         return self.detect(values[np.maximum.accumulate(sent_at)])
 
-    def longest(self, node: Node) -> int:
-        return node.code.byte_count
+    def report_size(self) -> int:
+        return CHANGE_SIZE

@@ -1,26 +1,29 @@
 """What the senders of `[send]` share: one reporter, which decides and is mostly quiet."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
 
 import numpy as np
+
+from notwho.node.reports.layout import ALARM_SIZE
 
 from .. import twin
 from ..detectors.gallery import UNKNOWN
 from ..parts import Integers
 from ..schema import Model, Node
 from ..sending import Send
-from .base import Sender, Values
+from .alarming import AlarmingSender
+from .base import Values
 
 
-class DecidingSender(Sender):
-    runs_alone = True  # its radio is off, and its host may be away
+class DecidingSender(AlarmingSender):
+    """As it is, it serves `alarms` mode, which sends nothing else."""
+
+    name = "alarms"
 
     def __init__(self, model: Model, send: Send) -> None:
         super().__init__(model)
         self.send = send
         self.check_in_s = send.check_in_s
-        (self.reporter,) = model.reporters
         symbols = np.arange(self.reporter.code.symbols, dtype=np.float64)[:, None]
         self.class_of_symbol = self.detect(symbols)
 
@@ -35,16 +38,12 @@ class DecidingSender(Sender):
             return np.full(len(own[self.reporter.name]), UNKNOWN)
         return self.class_of_symbol[symbols]
 
-    def value_names(self, node: Node) -> list[str]:
-        return ["0"]
-
     def rows(self, own: Mapping[str, Integers], silent: Collection[str]) -> dict[str, Values]:
         return {}
 
-    def read(self, node: Node, body: bytes) -> Values | None:
-        return None
+    def report_size(self) -> int:
+        """Bytes in the mode's own kind of report."""
+        return ALARM_SIZE
 
-    def role_config(self, name: str) -> dict[str, Any] | None:
-        if name != self.reporter.name:
-            return None
-        return {"role": self.name, "check_in_s": self.check_in_s}
+    def longest(self, node: Node) -> int:
+        return self.report_size() if node.name == self.reporter.name else super().longest(node)

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from ..parts import Integers
 
-NO_ALARM = -1
-
 Values = NDArray[np.float64]  # windows by columns, NaN where nothing was sent
 Row = list[str | int]  # of a printed table
 

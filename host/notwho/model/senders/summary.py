@@ -8,10 +8,10 @@ import numpy as np
 
 from ..detectors.gallery import UNKNOWN
 from ..parts import Integers
-from ..schema import Node
 from .base import parts
 from .deciding import DecidingSender
 from .received import Received, Row, Totals
+from .reports import summary_size
 
 
 class SummarySender(DecidingSender):
@@ -55,8 +55,8 @@ class SummarySender(DecidingSender):
             for start, totals in zip(starts.tolist(), counts.tolist(), strict=True):
                 yield [file, start, *totals, *(int((each == start).sum()) for each in raised)]
 
-    def longest(self, node: Node) -> int:
-        return node.code.byte_count
+    def report_size(self) -> int:
+        return summary_size(len(self.model.classes))
 
     def role_config(self, name: str) -> dict[str, Any] | None:
         if (config := super().role_config(name)) is None:

@@ -1,7 +1,7 @@
 """Which sender a model has. Beside the file format, nothing else asks."""
 
 from ..schema import Model
-from .alarms_only import AlarmSender
+from .alarming import AlarmingSender
 from .base import Sender
 from .changes import ChangeSender
 from .codes import CodeSender
@@ -14,13 +14,15 @@ from .summary import SummarySender
 _BY_MODE: dict[str, type[DecidingSender]] = {
     "changes": ChangeSender,
     "summary": SummarySender,
-    "alarms": AlarmSender,
+    "alarms": DecidingSender,
 }
 
 
 def sender_of(model: Model) -> Sender:
     if model.send:
         return _BY_MODE[model.send.mode](model, model.send)
+    if model.alarms:
+        return AlarmingSender(model)
     if model.fields and model.events:
         centralised = model.events.organisation == "centralised"
         return (ReadingSender if centralised else EventSender)(model, model.fields, model.events)

@@ -85,10 +85,10 @@ class SendSettings(_Section):
     """A mode ignores the keys that it has no use for, so that changing it takes one line."""
 
     mode: sending.Mode = "windows"
-    period_s: float = Field(sending.PERIOD_S, gt=0, le=sending.MAX_PERIOD_S, strict=True)
+    period_s: float | None = Field(None, gt=0, le=sending.MAX_PERIOD_S, strict=True)
     check_in_s: int = Field(sending.CHECK_IN_S, ge=1, le=sending.MAX_CHECK_IN_S, strict=True)
     min_wearers: int = Field(sending.MIN_WEARERS, ge=2, le=sending.MAX_WEARERS, strict=True)
-    epsilon: float | None = Field(None, ge=0.01, le=100, strict=True)
+    epsilon: float | None = Field(None, gt=0, le=sending.MAX_EPSILON, strict=True)
 
     def for_model(self) -> sending.Send | None:
         return sending.send_of(**dict(self))

@@ -3,7 +3,9 @@
 from ..fusion import Fuser
 from .base import Context, Reader
 from .events import EventReader
+from .quiet import QuietReader
 from .readings import ReadingReader
+from .reports import AlarmingWindowReader
 from .windows import WindowReader
 
 _READERS: dict[str, type[Reader]] = {
@@ -11,6 +13,10 @@ _READERS: dict[str, type[Reader]] = {
     "fields": WindowReader,
     "events": EventReader,
     "readings": ReadingReader,
+    "alarming_codes": AlarmingWindowReader,
+    "alarms": QuietReader,
+    "changes": QuietReader,
+    "summary": QuietReader,
 }
 
 # The payload types that start with a stamp, which says whose reader takes them.

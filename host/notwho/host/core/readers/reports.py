@@ -1,0 +1,145 @@
+"""Reads reports: class alarms, summaries and changes. Each gets its receipt once it is stored."""
+
+from collections.abc import Callable
+from functools import partial
+
+from notwho.model.senders.alarms import Alarm
+from notwho.model.senders.reports import Report, clock_body, summary_size
+from notwho.node.reports import layout
+
+from ...events import UNKNOWN, Json, Span, Summary
+from ..fusion import Fuser
+from ..link import Link
+from ..outcomes import ACCEPTED, MALFORMED, WRONG_MODEL
+from .base import Context, Reader
+from .windows import WindowReader
+
+Acknowledge = Callable[[], None]
+
+_CLOCK_SECONDS = 60.0
+
+
+class _Makers(dict[bytes, Fuser]):
+    """The models whose reports can be read, by their identity."""
+
+    def sweep(self) -> None:
+        pass
+
+
+class ReportReader(Reader):
+    """A report may be older than its node's model, so any of these readers takes every kind."""
+
+    kinds = Reader.kinds | {layout.REPORT}
+
+    def __init__(self, fuser: Fuser, context: Context) -> None:
+        super().__init__(fuser, context)
+        self._fusers = context.shared.part(_Makers, _Makers)
+        self._fusers[fuser.identity] = fuser
+        self._clock_due = 0.0
+
+    def restart(self, link: Link) -> None:
+        super().restart(link)
+        self._clock_due = 0.0
+
+    def take_health(self, link: Link) -> None:
+        output = self.context.output
+        if output.now >= self._clock_due:
+            self._clock_due = output.now + _CLOCK_SECONDS
+            link.send_stamped(layout.CLOCK, 0, clock_body(output.wall))
+
+    def take(self, link: Link, kind: int, window: int, body: bytes) -> str:
+        if kind != layout.REPORT:
+            return super().take(link, kind, window, body)
+        if (report := Report.read(body)) is None:
+            return MALFORMED
+        acknowledge = partial(link.send_stamped, layout.RECEIPT, 0, report.id)
+        maker = self._fusers.get(report.model)
+        if report.kind == layout.ALARM:
+            self._take_class_alarm(link, report, maker, acknowledge)
+            return ACCEPTED
+        outcome = WRONG_MODEL if maker is None else MALFORMED
+        if maker and report.kind == layout.SUMMARY:
+            outcome = self._take_summary(link, report, maker, acknowledge)
+        elif maker and report.kind == layout.CHANGE:
+            outcome = self._take_change(link, report, maker, acknowledge)
+        if outcome != ACCEPTED:
+            acknowledge()  # it leaves a gap, and must not hold up those behind it
+        return outcome
+
+    def believe(self, link: Link, report: Report, label: str) -> None:
+        """A node on this model has told of a change, or has repeated its code."""
+
+    def _take_class_alarm(
+        self, link: Link, report: Report, maker: Fuser | None, acknowledge: Acknowledge
+    ) -> None:
+        """An alarm is raised even if the host no longer knows what its class was."""
+        classes, index = maker.model.classes if maker else (), report.body[layout.ALARM_CLASS]
+        details: Json = {"event": classes[index] if index < len(classes) else UNKNOWN}
+        time, is_sure = report.date(self.context.output.wall)
+        if not is_sure:
+            details["time_uncertain"] = True
+        raised = Alarm(link.name, int.from_bytes(report.id, "big"), None, details)
+        self.context.alarms.add(raised, time, acknowledge)
+
+    def _take_summary(
+        self, link: Link, report: Report, maker: Fuser, acknowledge: Acknowledge
+    ) -> str:
+        context, model, hop = self.context, maker.model, self._hop_of(maker)
+        if len(report.body) != summary_size(len(model.classes)) or not model.send:
+            return MALFORMED
+        places = range(layout.SUMMARY_TOTALS, len(report.body), layout.TOTAL_SIZE)
+        totals = [report.number(at, layout.TOTAL_SIZE) for at in places]
+        if context.settings.stepped:  # it has no time but that of its recording
+            seconds = model.send.period_samples(model.rate_hz) / model.rate_hz
+            start = report.number(layout.SUMMARY_NUMBER, 3) * seconds
+        else:
+            end = report.date(context.output.wall).time
+            began = report.date(context.output.wall, layout.SUMMARY_BEGAN).time - hop
+            seconds = max(end - began, hop * sum(totals), hop)
+            start = end - seconds
+        by_class = dict(zip(model.classes, totals, strict=True))
+        name = _name(link, report)
+        summary = Summary(context.site, start, seconds, link.name, name, maker.name, hop, by_class)
+        context.output.reports.append((summary, acknowledge))
+        return ACCEPTED
+
+    def _take_change(
+        self, link: Link, report: Report, maker: Fuser, acknowledge: Acknowledge
+    ) -> str:
+        label = _label(maker, report.number(layout.CHANGE_CODE, 2))
+        before = _label(maker, report.number(layout.CHANGE_BEFORE, 2))
+        if len(report.body) != layout.CHANGE_SIZE or label is None or before is None:
+            return MALFORMED
+        if maker.identity == self.fuser.identity:
+            self.believe(link, report, label)
+        context = self.context
+        seconds = report.number(layout.CHANGE_WINDOWS, 4) * self._hop_of(maker)
+        if report.number(layout.CHANGE_BEFORE, 2) == layout.NO_SYMBOL or context.settings.stepped:
+            acknowledge()
+        else:
+            start = report.date(context.output.wall).time - seconds
+            span = Span(context.site, start, seconds, before, _name(link, report))
+            context.output.reports.append((span, acknowledge))
+        return ACCEPTED
+
+    def _hop_of(self, maker: Fuser) -> float:
+        return maker.model.hop / maker.model.rate_hz / self.context.settings.speed
+
+
+class AlarmingWindowReader(ReportReader, WindowReader):
+    """For `windows` mode with `[alarms]`."""
+
+    kinds = ReportReader.kinds | WindowReader.kinds
+
+
+def _name(link: Link, report: Report) -> str:
+    return f"{link.name}-{report.id.hex()}"
+
+
+def _label(fuser: Fuser, symbol: int) -> str | None:
+    """None if the model has no such code."""
+    if symbol == layout.NO_SYMBOL:
+        return UNKNOWN
+    if symbol >= fuser.model.reporters[0].code.symbols:
+        return None
+    return fuser.label([(float(symbol),)])[0]
