@@ -99,7 +99,7 @@ class Node:
         self.switchboard.poll(now)
         wait_ms = self._windows.tick(now)
         wait_ms = min(self.role.tick(now), wait_ms)
-        pending = self.role.pending
+        pending = self.context.pending = self.role.pending
         for index in range(len(self.services)):
             wait_ms = min(self.services[index].tick(now), wait_ms)
             pending = max(self.services[index].pending, pending)

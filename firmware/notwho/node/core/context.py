@@ -59,6 +59,7 @@ class Context:
         self.turn = 0  # the members' number for the latest window
         self.sound = True  # the role passed its self-test
         self.faulty = False
+        self.pending = 0  # the role's, so that a service does not restart the node under an alarm
         self.save_state: Callable[[], object] = tuple  # call it before a reset
         self.step = -1  # the window that a stepped replay was last asked for
         self.answered = 0  # the type of the answer to it, once there is one
