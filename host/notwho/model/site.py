@@ -60,6 +60,7 @@ class Update(Record):
 
     node: str
     link_ids: tuple[LinkId, ...]  # the node answers to one of these, by the install that it runs
+    via: tuple[str, ...]  # and it is, or lies below, one of these reporters
     revision: Revision
     model: Identity
     firmware: Identity

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from notwho.common.errors import NotwhoError, NotwhoWarning
@@ -12,12 +12,15 @@ from notwho.model import cost
 from notwho.model.schema import Model
 from notwho.model.senders.table import sender_of
 from notwho.node.replay import REPLAY_FILE
+from notwho.node.updates.replays import SCALES_FILE
 
 from ..profiles.profile import Profile
 from ..provisioning.provision import node_of, site_of
+from ..provisioning.replay import replay_scales
 from ..provisioning.wiring import BUILT_IN, board_problems, plan_wiring
 from ..provisioning.workspace import Workspace
 from . import install
+from .claim import Claim
 from .console import BoardError, Console, open_console
 from .mpy import check_interpreter, compile_files, identify
 
@@ -38,6 +41,9 @@ class Bundle:
 
     name: str
     files: dict[str, bytes]
+    folder: Path | None = None
+    added: tuple[str, ...] = ()  # those of the files that no update replaces
+    ram_kb: int = 0
 
 
 def read_drivers(paths: Iterable[Path]) -> dict[str, bytes]:
@@ -74,12 +80,17 @@ def bundle(
             f"{folder}: {name} is revoked, so nobody would hear it. "
             f"First run `notwho provision` with --renew {name}."
         )
-    files = {
-        path.relative_to(folder).as_posix(): _read(path)
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and _belongs_on_board(path.relative_to(folder))
-    }
-    files |= {"board.json": profile.board_json(), **(extra or {})}
+    return checked_bundle(folder, model, name, profile, extra or {}, live=live)
+
+
+def checked_bundle(
+    folder: Path, model: Model, name: str, profile: Profile, extra: dict[str, bytes], *, live: bool
+) -> Bundle:
+    added = {"board.json": profile.board_json(), **extra}
+    files = _files_in(folder) | added
+    if REPLAY_FILE in files:
+        added[REPLAY_FILE] = b""
+        files[SCALES_FILE] = replay_scales(model, name)
     needed_kb = model_kb(model, name)
     if needed_kb > profile.model_kb:
         raise NotwhoError(
@@ -88,14 +99,20 @@ def bundle(
         )
     if live and REPLAY_FILE not in files:
         _check_sensors(folder, model, name, profile, files)
-    return Bundle(name, files)
+    return Bundle(name, files, folder, tuple(added), needed_kb)
 
 
 def flash(node: Bundle, profile: Profile, port: str, progress: Progress) -> None:
     with open_console(port, profile.line) as console:
         found = identify(console)
         check_interpreter(found, profile, port)
+        claim = Claim(console, node.folder) if node.folder else None
+        if claim and claim.renews_shares(progress):
+            added = {name: node.files[name] for name in node.added}
+            node = replace(node, files=node.files | _files_in(claim.folder) | added)
         files = compile_files(node.files, found.arch)
+        if claim:
+            files |= claim.marks(node.files, files, node.added, node.ram_kb)
         size_kb = sum(map(len, files.values())) // 1024
         progress(
             f"{node.name}: copying {size_kb} KB for {found.arch or 'bytecode'} "
@@ -106,6 +123,8 @@ def flash(node: Bundle, profile: Profile, port: str, progress: Progress) -> None
         if failure := self_test(console, slot):
             install.clear(console, slot)
             raise NotwhoError(f"{port}: {failure} The board keeps what it had.")
+        if claim:
+            claim.take_over(profile, found.mpy, node.files, node.added)
         install.switch(console, slot)
 
 
@@ -128,6 +147,14 @@ def self_test(console: Console, slot: str) -> str | None:
     finally:
         console.soft_reset()
     return None
+
+
+def _files_in(folder: Path) -> dict[str, bytes]:
+    return {
+        path.relative_to(folder).as_posix(): _read(path)
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and _belongs_on_board(path.relative_to(folder))
+    }
 
 
 def _belongs_on_board(path: Path) -> bool:

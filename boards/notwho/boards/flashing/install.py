@@ -9,11 +9,12 @@ from pathlib import PurePosixPath
 from notwho.common.errors import NotwhoError
 from notwho.node.configuration import CONFIG_FILE
 from notwho.node.roles.codes import PROGRAM_FILE
+from notwho.node.updates.protocol import CURRENT
+from notwho.node.updates.slots import LAUNCHER, SLOTS, trial_launcher
 
 from .console import Console
 
-SLOTS = ("/slot_a", "/slot_b")
-_LAUNCHER = "import os\nos.chdir({slot!r})\nexecfile('main.py')\n"
+BLOCK_BYTES = 4096  # on every ESP32
 _SPARE_BLOCKS = 8  # littlefs copies a block before it changes it
 _REMOVE = """import os
 def remove(path):
@@ -25,10 +26,20 @@ if {path!r}[1:] in os.listdir('/'):remove({path!r})"""
 
 
 def active_slot(console: Console) -> str | None:
-    launcher = console.value(
-        "open('/main.py','rb').read(200) if 'main.py' in os.listdir('/') else b''", "import os"
-    )
-    return next((s for s in SLOTS if launcher == _LAUNCHER.format(slot=s).encode()), None)
+    """While an update is on trial, this is the slot that the board would go back to."""
+    launcher = read(console, "main.py").decode(errors="replace")
+    for old, new in (SLOTS, SLOTS[::-1]):
+        if launcher == LAUNCHER % old:
+            return old
+        if launcher.endswith(trial_launcher(old, new).split("machine.reset()")[-1]):
+            return new if read(console, "notwho.update")[4:5] == bytes([CURRENT]) else old
+    return None
+
+
+def read(console: Console, name: str) -> bytes:
+    """The start of a file in the board's root. Empty if there is none."""
+    expression = f"open('/{name}','rb').read(1000) if {name!r} in os.listdir('/') else b''"
+    return bytes(console.value(expression, "import os"))
 
 
 def has_plain_copy(console: Console) -> bool:
@@ -37,19 +48,33 @@ def has_plain_copy(console: Console) -> bool:
 
 
 def spare_slot(console: Console) -> str:
-    return SLOTS[1] if active_slot(console) == SLOTS[0] else SLOTS[0]
+    """It ends any trial, so that the board needs nothing in that slot."""
+    active = active_slot(console)
+    if read(console, "notwho.trial"):
+        if active:
+            _launch(console, active)
+        clear(console, "/notwho.trial")
+    return SLOTS[1] if active == SLOTS[0] else SLOTS[0]
 
 
 def clear(console: Console, slot: str) -> None:
     console.run(_REMOVE.format(path=slot))
 
 
+def blocks_needed(files: dict[str, bytes], block: int = BLOCK_BYTES) -> int:
+    needed = sum(len(content) // (block - 8) + 1 for content in files.values())
+    return needed + 2 * len(_folders("/", files)) + _SPARE_BLOCKS
+
+
+def _folders(slot: str, files: dict[str, bytes]) -> list[str]:
+    return sorted({str(slot / parent) for n in files for parent in PurePosixPath(n).parents})
+
+
 def fill(console: Console, slot: str, files: dict[str, bytes]) -> None:
     clear(console, slot)
-    folders = sorted({str(slot / parent) for n in files for parent in PurePosixPath(n).parents})
+    folders = _folders(slot, files)
     _, block, _, free = console.value("os.statvfs('/')[:4]", "import os")
-    needed = sum(len(content) // (block - 8) + 1 for content in files.values())
-    needed += 2 * len(folders) + _SPARE_BLOCKS
+    needed = blocks_needed(files, block)
     if needed > free:
         raise NotwhoError(
             f"{console.port}: the install needs {needed * block // 1024} KB of flash, and "
@@ -66,9 +91,14 @@ def enter(console: Console, slot: str) -> None:
     console.run(f"import os\nos.chdir({slot!r})")
 
 
-def switch(console: Console, slot: str) -> None:
-    console.write("/main.new", _LAUNCHER.format(slot=slot).encode())
+def _launch(console: Console, slot: str) -> None:
+    console.write("/main.new", (LAUNCHER % slot).encode())
     console.run("import os\nos.chdir('/')\nos.rename('/main.new','/main.py')")
+
+
+def switch(console: Console, slot: str) -> None:
+    _launch(console, slot)
+    clear(console, "/notwho.update")  # the new slot's revision now says what is too old
     clear(console, SLOTS[1 - SLOTS.index(slot)])  # it holds the old keys
     if has_plain_copy(console):  # and so does that
         for name in (CONFIG_FILE, PROGRAM_FILE, "notwho"):

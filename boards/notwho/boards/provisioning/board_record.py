@@ -23,7 +23,7 @@ class BoardRecord(Record):
     added: tuple[str, ...] = ()  # the files that `flash` put beside those of the node's folder
     revision: Revision  # of the flash, or of the last update
     parts: dict[str, str]  # a digest of each part of that install
-    is_updated: bool = False
+    sealed: tuple[str, ...] = ()  # the names of its last update's files, in the host's folder
     routes: dict[LinkId, str]  # each link to a parent that it may be using, with its key's digest
 
 
@@ -40,20 +40,18 @@ def _path(site: Path, name: str) -> Path:
     return site / "boards" / f"{name}.json"
 
 
-def has_record(site: Path, name: str) -> bool:
-    return _path(site, name).is_file()
-
-
 def load_record(site: Path, name: str) -> BoardRecord | None:
-    if not has_record(site, name):
+    if not _path(site, name).is_file():
         return None
     remedy = "Delete it, and flash that node again."
     return sites.read_record(_path(site, name), BoardRecord, _FORMAT, remedy)
 
 
+def current_record(site: Path, keyring: Keyring, name: str) -> BoardRecord | None:
+    """None too if the node has been renewed since: that board may be in other hands."""
+    record = load_record(site, name)
+    return record if record and record.owner == owner_of(keyring, name) else None
+
+
 def save_record(site: Path, name: str, record: BoardRecord) -> None:
     sites.write_record(_path(site, name), record, _FORMAT)
-
-
-def forget_record(site: Path, name: str) -> None:
-    _path(site, name).unlink(missing_ok=True)

@@ -9,12 +9,12 @@ from notwho.common.errors import NotwhoError
 from notwho.model import site as sites
 from notwho.model.schema import Model
 
-from .fleet_shares import Membership
+from .fleet_shares import Membership, has_shares
 from .host_part import host_part
 from .keyring import KEYS_FILE, Keyring
 from .links import Links
 from .node_folder import FolderMaker
-from .provision import planned_keys, read_audit, site_name, store_model, write_site
+from .provision import planned_keys, read_audit, site_name, site_of, store_model, write_site
 from .wearers import MOST_WEARERS, Register, Wearer, checked_name, new_register
 from .workspace import Workspace, changing
 
@@ -116,6 +116,21 @@ def remove_wearers(fleet: Path, names: Sequence[str]) -> list[Wearer]:
         for wearer in leaving:
             shutil.rmtree(workspace.folder_of(wearer), ignore_errors=True)
         return leaving
+
+
+def refresh_shares(folder: Path, name: str, *, renew: bool) -> bool:
+    """Rewrite a node's folder for the wearers there are now. False if it has no share in them."""
+    with changing(site_of(folder)) as workspace:
+        [(site, wearer)] = workspace.select().items()
+        model = workspace.model(workspace.sites[site].models[0])
+        if not (wearer and has_shares(model) and name in [node.name for node in model.reporters]):
+            return False
+        if renew:
+            register = _existing(workspace)
+            workspace.set_register(register.changing(wearer, generation=wearer.generation + 1))
+        made = FolderMaker(model).folders(workspace.keyring(site), memberships(workspace)[site])
+        made[name].refresh(folder)
+        return True
 
 
 def memberships(workspace: Workspace) -> dict[Path, Membership]:

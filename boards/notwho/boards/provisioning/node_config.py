@@ -111,6 +111,7 @@ class _Planner:
             "order_key": self.keys[name].order_key,
             "update_key": self.update_keys[name],
             "signal_strength": self.links.signal_strength,
+            "has_head": node.sends_to is not None,
             "parent": parent,
             "members": members,
             "neighbours": neighbours,

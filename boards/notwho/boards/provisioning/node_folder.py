@@ -11,7 +11,6 @@ from typing import Any
 from notwho.common.files import draft_folder
 from notwho.model.program import compile_program
 from notwho.model.schema import Model
-from notwho.model.senders.table import sender_of
 from notwho.node.configuration import CONFIG_FILE
 from notwho.node.replay import REPLAY_FILE
 from notwho.node.roles.codes import PROGRAM_FILE
@@ -80,7 +79,7 @@ class FolderMaker:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._common: dict[str, dict[str, bytes]] = {}
+        self._common: dict[tuple[str, ...], dict[str, bytes]] = {}
 
     def folders(self, keyring: Keyring, membership: Membership | None) -> dict[str, NodeFolder]:
         """By name, for each node that is not revoked."""
@@ -96,8 +95,9 @@ class FolderMaker:
         return folders
 
     def _files(self, name: str, config: dict[str, Any]) -> dict[str, bytes]:
-        if name not in self._common:
-            self._common[name] = firmware_files(sender_of(self.model).packages)
+        kind = name, *config["links"]
+        if kind not in self._common:
+            self._common[kind] = firmware_files(config)
             if config["precodes"]:
-                self._common[name][PROGRAM_FILE] = compile_program(self.model, name)
-        return self._common[name]
+                self._common[kind][PROGRAM_FILE] = compile_program(self.model, name)
+        return self._common[kind]

@@ -1,5 +1,6 @@
 """Writes recordings in the form in which a node plays them in place of its sensor."""
 
+import json
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,6 +48,15 @@ def replay_bytes(
     header = struct.pack(HEADER, MAGIC, model.identity, *sizes)
     trailer = [] if pace else [2 * at + last for at, last in places or [(0, True)] * len(usable)]
     return header + table.tobytes() + samples.tobytes() + np.array(trailer, "<u4").tobytes()
+
+
+def replay_scales(model: Model, name: str) -> bytes:
+    """What a node needs in order to carry its replay from one model to the next."""
+    channels = [
+        [channel.name, channel.step, channel.offset] for channel in model.node(name).channels
+    ]
+    scales = {"model": model.identity.hex(), "channels": channels}
+    return json.dumps(scales | model.model_dump(include={"rate_hz", "window", "hop"})).encode()
 
 
 def write_replay(

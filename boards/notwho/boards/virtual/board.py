@@ -12,6 +12,7 @@ import pty
 import select
 import signal
 import subprocess
+import tempfile
 import termios
 import threading
 import time
@@ -31,6 +32,8 @@ _RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
 _FRIENDLY_PROMPT = b"\r\n>>> "
 _PASTE_BEGINS, _PASTE_ENDS = b">R\x01", b"\x04>"
 _INTERRUPTED = b"\x04KeyboardInterrupt: \r\n\x04>"  # how the raw REPL reports it
+_POWER = 1
+_RESET_CAUSES = {b"reset": 2, b"watchdog": 3, b"soft": 5}  # as an ESP32 numbers them
 _CTRL_C = b"\x03"
 _BACKLOG_BYTES = 1 << 16
 _TERMINAL_BYTES = 4096  # the most input that a terminal holds unread
@@ -55,7 +58,8 @@ class _Chip:
             board.card or "",
             os.ttyname(self._terminal),
             control_end,
-            board.writes_before_cut,
+            board.fuse.fileno(),
+            board.reset_cause,
             *scripts,
         )
         heap = f"heapsize={board.heap_kb}K"
@@ -64,7 +68,7 @@ class _Chip:
             stdin=self._terminal,
             stdout=self._terminal,
             stderr=self._terminal,
-            pass_fds=[control_end],
+            pass_fds=[control_end, board.fuse.fileno()],
             env={},  # no REPL history and no modules from the user's home
             start_new_session=True,
         )
@@ -147,7 +151,7 @@ class VirtualBoard:
     """Powered while its `with` block lasts. `port` names its serial port.
 
     `card` is a folder that the board sees as /sd. Set `writes_before_cut` to make the power fail
-    in the middle of that flash write, counted from the next reset.
+    in the middle of that flash write. It counts down, across resets too.
     """
 
     def __init__(self, image: Path, *, heap_kb: int = HEAP_KB, card: Path | None = None) -> None:
@@ -155,7 +159,7 @@ class VirtualBoard:
         self.image = image.absolute()
         self.card = card.absolute() if card else None
         self.heap_kb = heap_kb
-        self.writes_before_cut = 0
+        self.reset_cause = _POWER
         self.watchdog_resets = 0
         self.output = b""  # the last that it printed, to explain a failure
         if not image.exists():
@@ -163,6 +167,8 @@ class VirtualBoard:
         elif image.stat().st_size != FLASH_BYTES:
             raise NotwhoError(f"{image}: not a virtual board's flash image. Name a new file.")
         self._claim = _claim(image)
+        self.fuse = tempfile.TemporaryFile()  # noqa: SIM115 - the count, shared with the chip
+        self.writes_before_cut = 0
         # The far end stays open here so that programs can come and go.
         self._cable, self._far_end = pty.openpty()
         tty.setraw(self._far_end)
@@ -177,8 +183,17 @@ class VirtualBoard:
 
     def __exit__(self, *_: object) -> None:
         self.power_off()
+        self.fuse.close()
         for descriptor in (self._cable, self._far_end, self._switch, self._switch_end, self._claim):
             os.close(descriptor)
+
+    @property
+    def writes_before_cut(self) -> int:
+        return int.from_bytes(os.pread(self.fuse.fileno(), 4, 0))
+
+    @writes_before_cut.setter
+    def writes_before_cut(self, writes: int) -> None:
+        os.pwrite(self.fuse.fileno(), writes.to_bytes(4), 0)
 
     @property
     def powered(self) -> bool:
@@ -218,18 +233,17 @@ class VirtualBoard:
         self._fed = 0.0
         scripts: tuple[str, ...] = _SCRIPTS
         raw_repl = False
+        self.reset_cause = _POWER
         while True:
             chip = _Chip(self, scripts, raw_repl=raw_repl)
             try:
                 cause = self._relay(chip)
             finally:
                 chip.stop()
-            if cause == b"cut":
-                self.writes_before_cut = 0
+            if cause in (b"cut", b"off"):
                 return
-            if cause == b"off":
-                return
-            raw_repl = cause != b"reset" and chip.raw_repl
+            self.reset_cause = _RESET_CAUSES.get(cause, self.reset_cause)
+            raw_repl = cause in (b"soft", b"interrupt") and chip.raw_repl
             scripts = _SCRIPTS[:1] if raw_repl else _SCRIPTS
             if cause == b"interrupt":
                 scripts = ()
@@ -266,7 +280,7 @@ class VirtualBoard:
                 self._outbound = _write_some(self._cable, self._outbound)
             if self._watchdog_s and time.monotonic() - self._fed > self._watchdog_s:
                 self.watchdog_resets += 1
-                return b"reset"
+                return b"watchdog"
 
     def _emit(self, output: bytes) -> None:
         self._outbound = (self._outbound + output)[-_BACKLOG_BYTES:]

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Beside a replay: its model, rate, window and hop, and each channel's name, step and offset.
 SCALES_FILE = "scales.json"
-_COUNT_LIMIT = 32767
+_COUNT_LIMIT = 16383
 _ROWS_A_TURN = 16
 
 
@@ -39,23 +39,22 @@ def carry_over(spare: str, buffer: bytearray) -> "Generator[int, None, bool]":
                 windows = max(0, (length - new["window"]) // new["hop"] + 1)
             total += windows
             target.write(struct.pack("<II", first, windows))
-        if old["channels"] == new["channels"]:
-            while count := source.readinto(buffer):
-                target.write(memoryview(buffer)[:count])
-                yield 0
-        elif new["channels"]:
+        if old["channels"] != new["channels"] and names:
             lines = []
             for name, step, offset in new["channels"]:
                 was = old["channels"][names.index(name)]
                 lines.append((names.index(name), was[1] / step, (was[2] - offset) / step))
             row, counts = array("h", bytes(2 * len(names))), array("h", bytes(2 * len(lines)))
-            rows = 0
-            while source.readinto(row):
+            end = slots.size(REPLAY_FILE) - (0 if header[5] else 4 * header[7])
+            for rows in range((end - source.tell()) // (2 * len(names))):
+                source.readinto(row)
                 for at, (column, gain, shift) in enumerate(lines):
                     count = round(row[column] * gain + shift)
                     counts[at] = max(-_COUNT_LIMIT, min(count, _COUNT_LIMIT))
                 target.write(counts)
-                rows += 1
                 if rows % _ROWS_A_TURN == 0:
                     yield 0
+        while count := source.readinto(buffer):
+            target.write(memoryview(buffer)[:count])
+            yield 0
     return total > 0

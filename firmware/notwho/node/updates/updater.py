@@ -12,7 +12,7 @@ twice, or after a higher one. `notwho.trial` is set from a switch until the losi
 import os
 from binascii import unhexlify
 
-from ..core.context import IDLE_MS, PARENT
+from ..core.context import IDLE_MS, PARENT, URGENT
 from ..kernels.buffers import get, same
 from ..platform import system
 from ..platform.ticks import after, since
@@ -42,6 +42,7 @@ class Updater:
     def __init__(self, node: "Context") -> None:
         self.needs_radio = False
         self._node = node
+        self._has_head = node.config["has_head"]
         self._job: Generator[int] | None = None  # work in the background; it yields ms to wait
         self._staging: Any = None
         self._forwarding: Any = None
@@ -69,7 +70,7 @@ class Updater:
             return
         self._heard = node.now
         if kind >= p.ASK:
-            if (peer or node.has_head) and payload.length >= p.STATUS_SIZE:
+            if (peer or self._has_head) and payload.length >= p.STATUS_SIZE:
                 self._hear(peer, payload.body)
                 if kind == p.ASK:
                     self.send(peer, p.ANSWER, self._status)
@@ -117,7 +118,8 @@ class Updater:
         for peer in range(len(self._states)):
             self._states[peer] = p.UNKNOWN
         self._set(p.RECEIVING, not resumes)
-        self._job = self._stage(manifest)
+        if status[p.STATE] == p.RECEIVING:
+            self._job = self._stage(manifest)
 
     def _stage(self, manifest: bytearray) -> "Generator[int]":
         """Nothing that goes wrong here may stop the node."""
@@ -150,7 +152,7 @@ class Updater:
         node, status = self._node, self._status
         status[p.STATE], status[p.REASON] = state, reason
         if store and not node.storage.write("update", bytes(status[p.REVISION : p.PERCENT])):
-            status[p.STATE], status[p.REASON] = state if state > p.PASSED else p.UNKNOWN, reason
+            status[p.STATE], status[p.REASON] = p.REFUSED, reason or p.NO_FLASH
         self._since = self._due = self._heard = node.now
         if state != p.RECEIVING:
             self.send(PARENT, p.STATUS, status)
@@ -168,7 +170,7 @@ class Updater:
             self._advance(state, since(now, self._since))
             if since(now, self._due) >= 0:
                 self._due = after(now, 250 if state == p.SWITCHING else 1000)
-                for peer in range(0 if self._node.has_head else 1, len(self._states)):
+                for peer in range(0 if self._has_head else 1, len(self._states)):
                     self.send(peer, p.ASK, self._status)
             wait_ms = min(wait_ms, 100)
         quiet_ms = since(now, self._heard)
@@ -192,10 +194,12 @@ class Updater:
         elif not all(p.READY <= other <= p.PASSED or other == p.CURRENT for other in members):
             if state == p.READY:
                 self._set(p.WAITING)
-        elif node.has_head and not (self._alone or head == p.CURRENT or p.READY < head <= p.PASSED):
+        elif self._has_head and not (
+            self._alone or head == p.CURRENT or p.READY < head <= p.PASSED
+        ):
             if state == p.WAITING:
                 self._set(p.READY)
-        elif not node.alarm_waits:
+        elif node.pending != URGENT:
             for peer in self._awaited(state):
                 self._plan += node.peers[peer].node_id
             self._set(p.SWITCHING)
@@ -249,7 +253,7 @@ class Updater:
                 failure = p.NO_PARENT
         elif all(other in (p.PASSED, p.CURRENT) for other in members):
             if not failure and since(node.now, self._reached) >= settle_ms:
-                self._set(p.PASSED) if node.has_head else self._keep()
+                self._set(p.PASSED) if self._has_head else self._keep()
         elif spent_ms > trial_ms + settle_ms:
             failure = p.MEMBER_FAILED
         if failure:
@@ -271,6 +275,6 @@ class Updater:
                 if self._node.storage.read("trial"):
                     slots.replace("/main.py", (slots.LAUNCHER % os.getcwd()).encode())
                 yield from slots.remove(spare)
-            self._node.storage.write("trial", b"")
+            self._node.storage.remove("trial")
         except OSError:
             pass  # it is tried again at the next boot

@@ -30,6 +30,8 @@ def command(
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
+        if image is None:
+            progress("This board's install is lost when it stops. Keep it with --image FILE.")
         image = image or Path(stack.enter_context(tempfile.TemporaryDirectory()), "flash.img")
         board = stack.enter_context(VirtualBoard(image, heap_kb=heap_kb))
         if link:

@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """List a fleet's wearers, or add, rename or remove some."""
     from notwho.boards.provisioning import fleet as fleets
-    from notwho.boards.provisioning.board_record import has_record
+    from notwho.boards.provisioning.board_record import current_record
     from notwho.boards.provisioning.fleet_shares import has_shares
     from notwho.boards.provisioning.workspace import Workspace
     from notwho.cli.output import print_table
@@ -41,10 +41,15 @@ def command(
     for wearer in workspace.wearers():
         folder = workspace.folder_of(wearer)
         if site := workspace.sites.get(folder):
+            keyring = workspace.keyring(folder)
             nodes = [
                 node.name
                 + (" (revoked)" if node.revoked else "")
-                + ("" if node.revoked or has_record(folder, node.name) else " (not flashed)")
+                + (
+                    ""
+                    if node.revoked or current_record(folder, keyring, node.name)
+                    else " (not flashed)"
+                )
                 for node in site.nodes
             ]
             rows.append((wearer.id, wearer.name or "", site.models[0], ", ".join(nodes)))

@@ -8,8 +8,8 @@ from notwho.node.wire.format import ORDER
 from ..events import Json
 from .contents import Contents
 from .link import Link
-from .outcomes import SKIPPED
 from .output import Output
+from .updates import Updates
 
 _ORDER_SECONDS = 60.0
 
@@ -19,14 +19,17 @@ class Relay:
         self._output = output
         self._orders: Sequence[Order] = ()
         self._orders_due: dict[str, float] = {}  # by link
+        self._updates = Updates()
 
     def configure(self, contents: Contents) -> None:
         self._orders = contents.site.orders
         self._orders_due.clear()
+        self._updates.configure(contents.site, contents.folder)
 
     def greet(self, link: Link) -> None:
         """The node has new keys, or has just switched its radio on."""
         self._orders_due.pop(link.name, None)
+        self._updates.greet(link)
 
     def attend(self, link: Link) -> None:
         """Send what is due, to a node that is listening."""
@@ -36,11 +39,12 @@ class Relay:
             for order in self._orders:
                 if order.via == link.name:
                     link.send(ORDER, bytes.fromhex(order.sealed))
+        self._updates.attend(link, now)
 
     def take(self, link: Link, kind: int, payload: bytes) -> str:
         """A payload that is no reader's, from a node on any model. Gives the frame's outcome."""
-        return SKIPPED
+        return self._updates.take(link, kind, payload, self._output.now)
 
     def describe(self, node: SiteNode) -> Json:
         """More keys for a node's description."""
-        return {}
+        return self._updates.describe(node.name)

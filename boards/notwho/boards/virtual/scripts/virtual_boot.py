@@ -1,7 +1,7 @@
 """The boot ROM of a virtual board. It runs on MicroPython's unix port.
 
-Arguments: flash image, card folder, console, control pipe, the number of flash writes before the
-power fails (0 for never), and the scripts to run.
+Arguments: flash image, card folder, console, control pipe, a file with the number of flash writes
+before the power fails (0 for never), the cause of the reset, and the scripts to run.
 """
 
 # Its files stay open until the power goes, and CPython's tools lack MicroPython's names.
@@ -23,14 +23,14 @@ def _boot() -> None:
 
     import vfs
 
-    image_path, card, console, control_path, writes, *scripts = sys.argv[1:]
+    image_path, card, console, control_path, fuse_path, cause, *scripts = sys.argv[1:]
     open(console, "rb").close()  # now the controlling terminal: a hang-up ends this process
     control = open(int(control_path), "wb")
     image = open(image_path, "r+b")
     block_size = 4096
     blocks = image.seek(0, 2) // block_size
     erased = b"\xff" * 256
-    writes_left = int(writes)
+    fuse = open(int(fuse_path), "r+b")
 
     def halt(request: bytes) -> None:
         control.write(request)
@@ -43,10 +43,13 @@ def _boot() -> None:
             image.readinto(buffer)
 
         def writeblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
-            nonlocal writes_left
             image.seek(block * block_size + offset)
-            writes_left -= 1
-            if writes_left == 0:
+            fuse.seek(0)
+            writes_left = int.from_bytes(fuse.read(4), "big")
+            if writes_left:
+                fuse.seek(0)
+                fuse.write((writes_left - 1).to_bytes(4, "big"))
+            if writes_left == 1:
                 image.write(buffer[: len(buffer) // 2])
                 halt(b"cut\n")
             image.write(buffer)
@@ -72,6 +75,9 @@ def _boot() -> None:
     class Machine:
         def reset(self) -> None:
             halt(b"reset\n")
+
+        def reset_cause(self) -> int:
+            return int(cause)
 
     machine = Machine()
     machine.WDT = WDT

@@ -1,0 +1,97 @@
+"""Makes a board one node's, and leaves on the laptop what `update` needs to know of it.
+
+`/notwho.owner` on the board names the node, and holds a token that is also in the board's record.
+"""
+
+import json
+import secrets
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from notwho.common.progress import Progress
+from notwho.model.site import next_revision
+from notwho.node.configuration import CONFIG_FILE
+
+from ..profiles.profile import Profile
+from ..provisioning import board_record as records
+from ..provisioning.fleet import refresh_shares
+from ..provisioning.provision import node_of, site_of
+from ..provisioning.workspace import Workspace
+from . import install, listing
+from .console import Console
+
+_OWNER_FILE = "notwho.owner"
+_KEPT = ("notwho.boots", "notwho.update")  # the second goes with the switch
+
+
+def read_owner(console: Console) -> tuple[str, str]:
+    """The owner and the token. Both are empty on a new board, or one from the first release."""
+    owner, _, token = install.read(console, _OWNER_FILE).decode(errors="replace").partition(" ")
+    return owner, token
+
+
+class Claim:
+    def __init__(self, console: Console, folder: Path) -> None:
+        self.folder = folder
+        self._console = console
+        self._site, self._name = site_of(folder), node_of(folder)[1]
+        workspace = Workspace(self._site)
+        [site] = workspace.select()
+        self._owner = records.owner_of(workspace.keyring(site), self._name)
+        self._found = read_owner(console)
+        earlier = records.load_record(self._site, self._name)
+        same_node = earlier is not None and earlier.owner == self._owner
+        self._has_state = earlier is not None and self._found == (self._owner, earlier.token)
+        self._lost_state = same_node and not self._has_state
+        self._token = self._found[1] if self._has_state else secrets.token_hex(8)
+        last = max(workspace.sites[site].revision, earlier.revision if earlier else 0)
+        self._revision = next_revision(last)
+
+    def renews_shares(self, progress: Progress) -> bool:
+        """Bring the folder's share of the fleet up to date. Gives whether it has one."""
+        has_share = refresh_shares(self.folder, self._name, renew=self._lost_state)
+        if has_share and self._lost_state:
+            progress(
+                f"{self._name}: this board lacks what the node had stored, so it gets new keys for "
+                "its crowd. Run `notwho update` on the fleet, to give the others theirs."
+            )
+        return has_share
+
+    def marks(
+        self,
+        sources: Mapping[str, bytes],
+        compiled: Mapping[str, bytes],
+        added: Collection[str],
+        ram_kb: int,
+    ) -> dict[str, bytes]:
+        """The files by which a node knows what it runs."""
+        facts = listing.install_facts(listing.parts_of(sources, added), ram_kb)
+        return {
+            listing.LISTING_FILE: listing.manifest_files(compiled, added)[listing.LISTING_FILE],
+            listing.INSTALL_FILE: self._revision.to_bytes(4) + facts,
+        }
+
+    def take_over(
+        self, profile: Profile, mpy: int, sources: Mapping[str, bytes], added: Collection[str]
+    ) -> None:
+        """Before the switch, so that no board ever runs the node without the laptop knowing."""
+        config = json.loads(sources[CONFIG_FILE])
+        parent = config["parent"]
+        route = {parent["link_id"]: records.fingerprint(parent["key"])}
+        record = records.BoardRecord(
+            owner=self._owner,
+            token=self._token,
+            profile=profile,
+            mpy=mpy,
+            added=tuple(added),
+            revision=self._revision,
+            parts=listing.parts_of(sources, added),
+            routes={} if parent.get("one_way") else route,
+        )
+        if "update_key" in config:  # a folder from the first release has none
+            records.save_record(self._site, self._name, record)
+        if self._found[0] not in ("", self._owner):  # another node's alarms and counts must go
+            for name in self._console.value("os.listdir('/')", "import os"):
+                if name.startswith("notwho.") and name not in _KEPT:
+                    install.clear(self._console, f"/{name}")
+        self._console.write(f"/{_OWNER_FILE}", f"{self._owner} {self._token}".encode())

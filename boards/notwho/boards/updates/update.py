@@ -1,0 +1,211 @@
+"""`notwho update`: seals each node's folder for the host to relay, or says why it cannot."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
+from notwho.model import site as sites
+from notwho.node.replay import REPLAY_FILE
+from notwho.node.updates.protocol import MPY_MASK
+
+from ..flashing import listing
+from ..flashing.flash import Bundle, checked_bundle
+from ..flashing.mpy import Interpreter, compile_files, compile_module
+from ..provisioning import board_record as records
+from ..provisioning.fleet import memberships
+from ..provisioning.fleet_shares import Membership
+from ..provisioning.host_part import host_part
+from ..provisioning.keyring import Keyring, save_keyring
+from ..provisioning.node_folder import FolderMaker
+from ..provisioning.workspace import Workspace, changing
+from .sealing import Terms, seal_update
+
+TRIAL_S = 90
+SEALED, UP_TO_DATE, NEEDS_CABLE, REFUSED = "sealed", "up to date", "needs the cable", "refused"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    wearer: str  # empty outside a fleet
+    node: str
+    result: str
+    note: str = ""
+
+
+def update(path: Path, wearers: Sequence[str] = (), trial_s: int = TRIAL_S) -> list[Outcome]:
+    """Node folders are first brought up to date with this notwho's firmware."""
+    outcomes = []
+    with changing(path) as workspace:
+        makers: dict[str, FolderMaker] = {}
+        places = memberships(workspace)
+        for folder, wearer in workspace.select(wearers).items():
+            identity = workspace.sites[folder].models[0]
+            maker = makers.setdefault(identity, FolderMaker(workspace.model(identity)))
+            site = _SiteUpdate(workspace, folder, maker, places.get(folder))
+            label = wearer.label if wearer else ""
+            outcomes += [Outcome(label, *outcome) for outcome in site.seal(trial_s)]
+        workspace.save()
+        _remove_unused_files(workspace)
+    return outcomes
+
+
+class _SiteUpdate:
+    def __init__(
+        self, workspace: Workspace, folder: Path, maker: FolderMaker, place: Membership | None
+    ) -> None:
+        self._workspace, self._folder, self._model = workspace, folder, maker.model
+        stored = workspace.keyring(folder)
+        self._keyring = keyring = stored.covering(maker.model)
+        if keyring != stored:
+            save_keyring(folder, keyring)
+        self._keys = keyring.in_use(maker.model)
+        self._records = {}
+        for name, made in maker.folders(keyring, place).items():
+            made.refresh(folder / "nodes" / name)
+            self._records[name] = records.current_record(folder, keyring, name)
+
+    def seal(self, trial_s: int) -> list[tuple[str, str, str]]:
+        """All the nodes that can take it get one revision, since they change over together."""
+        outcomes = {
+            name: (NEEDS_CABLE, why) for name in self._records if (why := self._cable(name))
+        }
+        able = {n: r for n, r in self._records.items() if r and n not in outcomes}
+        try:
+            bundles = {name: self._bundle(name, record) for name, record in able.items()}
+            compiled = {n: compile_files(b.files, _arch(able[n])) for n, b in bundles.items()}
+        except NotwhoError as error:
+            outcomes |= dict.fromkeys(able, (REFUSED, str(error)))
+            return [(name, *outcomes[name]) for name in self._records]
+        parts = {name: listing.parts_of(b.files, b.added) for name, b in bundles.items()}
+        before, updates = self._workspace.sites[self._folder], []
+        if all(parts[name] == r.parts and not r.sealed for name, r in able.items()):
+            outcomes |= dict.fromkeys(able, (UP_TO_DATE, ""))
+        else:
+            revision = sites.next_revision(
+                max(before.revision, *(r.revision for r in able.values()))
+            )
+            for name, record in able.items():
+                terms = self._terms(record, revision, parts[name], bundles[name], trial_s)
+                updates.append(self._seal(name, record, compiled[name], parts[name], terms))
+                changed = [
+                    part for part in parts[name] if parts[name][part] != record.parts.get(part)
+                ]
+                notes = [", ".join(changed) or "nothing new", *self._waits(name, able)]
+                outcomes[name] = SEALED, "; ".join(notes)
+        self._workspace.sites[self._folder] = host_part(self._model, self._keyring, before, updates)
+        return [(name, *outcomes[name]) for name in self._records]
+
+    def _cable(self, name: str) -> str | None:
+        record, top = self._records[name], self._model.node(name)
+        while top.sends_to:
+            top = self._model.node(top.sends_to)
+        if self._keyring.links.of(top.name).one_way:
+            return "nothing reaches it over a one-way link"
+        if record is None:
+            return "it was flashed by the first release, or renewed, or never flashed: flash it once"
+        if not record.routes:
+            return "it was flashed with a one-way link"
+        if not self._routes(record):
+            return "its head was renewed, and has none of its keys"
+        return None
+
+    def _waits(self, name: str, able: dict[str, records.BoardRecord]) -> Iterator[str]:
+        head = self._keys[name].parent
+        for other in (head, *(member.name for member in self._model.members(name))):
+            if other in self._records and other not in able:
+                yield f"it may wait until {other} is flashed"
+
+    def _routes(self, record: records.BoardRecord) -> dict[str, str | None]:
+        """The links that the board may be using and that are still accepted, with their parents."""
+        return {
+            keys.link_id: keys.parent
+            for keys in self._keyring.nodes
+            if not keys.revoked and record.routes.get(keys.link_id) == records.fingerprint(keys.key)
+        }
+
+    def _bundle(self, name: str, record: records.BoardRecord) -> Bundle:
+        """Checked against the board's profile, as if with the files that `flash` added."""
+        folder, profile = self._folder / "nodes" / name, record.profile
+        extra = dict.fromkeys(record.added, b"")
+        return checked_bundle(
+            folder, self._model, name, profile, extra, live=profile.chip != "virtual"
+        )
+
+    def _terms(
+        self,
+        record: records.BoardRecord,
+        revision: int,
+        parts: dict[str, str],
+        bundle: Bundle,
+        trial_s: int,
+    ) -> Terms:
+        header = compile_module(b"@micropython.native\ndef f(): pass", "probe.py", "x64")
+        heads = set(self._routes(record).values()) - {None}
+        return Terms(
+            revision=revision,
+            facts=listing.install_facts(parts, bundle.ram_kb),
+            mpy=record.mpy & MPY_MASK & ~0x3FF | (header[2] & 3) << 8 | header[1],
+            trial_s=trial_s,
+            is_alone=not heads <= set(self._keys),
+            shut_out=self._keyring.shut_out() if len(self._keyring.nodes) > 1 else (),
+        )
+
+    def _seal(
+        self,
+        name: str,
+        record: records.BoardRecord,
+        compiled: dict[str, bytes],
+        parts: dict[str, str],
+        terms: Terms,
+    ) -> sites.Update:
+        keyring, own = self._keyring, self._keys[name]
+        keys = map(bytes.fromhex, (keyring.update_keys[name], keyring.files_key or ""))
+        manifest, files = seal_update(compiled, (*record.added, REPLAY_FILE), terms, *keys)
+        record = record.model_copy(
+            update={
+                "revision": terms.revision,
+                "parts": parts,
+                "sealed": tuple(file.hex() for file in files),
+                "routes": record.routes | {own.link_id: records.fingerprint(own.key)},
+            }
+        )
+        records.save_record(self._folder, name, record)  # first, so that no revision is used twice
+        for file, sealed in files.items():
+            if not (path := sites.update_path(self._workspace.host, file)).is_file():
+                write_atomic(path, sealed())
+        routes = self._routes(record)
+        return sites.Update(
+            node=name,
+            link_ids=tuple(routes),
+            via=_reporters(keyring, name, set(routes.values())),
+            revision=terms.revision,
+            model=self._model.identity.hex(),
+            firmware=parts["firmware"][:8],
+            sealed=manifest.hex(),
+        )
+
+
+def _arch(record: records.BoardRecord) -> str | None:
+    return Interpreter((), record.mpy, "", "").arch
+
+
+def _reporters(keyring: Keyring, name: str, parents: set[str | None]) -> tuple[str, ...]:
+    """The nodes above one with those parents, under any model so far, that have a host's link."""
+    above = set(parents)
+    for _ in keyring.nodes:
+        above |= {keys.parent for keys in keyring.nodes if keys.name in above}
+    reporters = {k.name for k in keyring.nodes if k.name in above and not (k.parent or k.revoked)}
+    return tuple(sorted(reporters | ({name} if None in parents else set())))
+
+
+def _remove_unused_files(workspace: Workspace) -> None:
+    used: set[str] = set()
+    for folder, site in workspace.sites.items():
+        for waiting in site.updates:
+            record = records.load_record(folder, waiting.node)
+            used.update(record.sealed if record else ())
+    for path in sites.update_path(workspace.host, b"0").parent.glob("*"):
+        if path.name not in used and path.is_file():
+            path.unlink()
