@@ -1,5 +1,6 @@
 """Installs a provisioned node on a board, and proves it there before it takes over."""
 
+import json
 import re
 import warnings
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from notwho.common.progress import Progress
 from notwho.model import cost
 from notwho.model.schema import Model
 from notwho.model.senders.table import sender_of
+from notwho.node.configuration import CONFIG_FILE
 from notwho.node.replay import REPLAY_FILE
 from notwho.node.updates.replays import SCALES_FILE
 
@@ -172,7 +174,8 @@ def _check_sensors(
 ) -> None:
     wiring = plan_wiring(model.node(name))
     problems = [f"{problem}; then train and provision again" for problem in wiring.problems]
-    problems += board_problems(wiring.channels, model.rate_hz, profile)
+    links = json.loads(files[CONFIG_FILE])["links"]
+    problems += board_problems(wiring.channels, model.rate_hz, profile, links)
     problems += missing_drivers((channel.get("driver") for channel in wiring.channels), files)
     if profile.chip == "virtual":
         if wiring.channels:

@@ -56,7 +56,7 @@ def command(
             extra[REPLAY_FILE] = replay_of_files(place.folder, replay)
         node = bundle(place.folder, profile, extra)
         if image:
-            write_image(image, profile, port, progress)
+            port = write_image(image, profile, port, progress)
         flash(node, profile, port, progress)
         print(f"{place.label or node.name}: installed on {port}; self-test passed", flush=True)
 

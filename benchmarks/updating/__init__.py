@@ -1,0 +1,1 @@
+"""A site on virtual boards, with a real host, for trying updates."""

@@ -1,0 +1,152 @@
+"""One provisioned site: each node on a virtual board, and a real host that follows its folder."""
+
+import contextlib
+import socket
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from notwho.boards.flashing.console import Console, open_console
+from notwho.boards.flashing.flash import bundle, flash
+from notwho.boards.profiles.profile import load_profile
+from notwho.boards.provisioning.keyring import load_keyring
+from notwho.boards.provisioning.links import Links, NodeLink
+from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.replay import replay_bytes
+from notwho.boards.updates.update import Outcome, update
+from notwho.boards.virtual.board import VirtualBoard
+from notwho.common.progress import quiet
+from notwho.host.events import Event
+from notwho.host.service.embedded import RunningHost
+from notwho.host.settings import Settings
+from notwho.model.schema import Model
+from notwho.model.site import load_site
+from notwho.node.replay import REPLAY_FILE
+from notwho.node.updates import protocol
+
+from .network import Frame, Network
+
+Result = TypeVar("Result")
+PROFILE = load_profile("virtual")
+ENDINGS = ("done", "refused", "rolled back")
+_HEAP_KB = 256  # objects are twice a chip's size here. `whole_node.py` measures the chip's heap
+_PATIENCE_S = 300
+
+
+def free_address() -> tuple[str, int]:
+    """Below the ports that systems hand out, so that nobody takes it while a head reboots."""
+    while True:
+        address = "127.0.0.1", int(np.random.default_rng().integers(20_000, 32_000))
+        with socket.socket(type=socket.SOCK_DGRAM) as probe, contextlib.suppress(OSError):
+            probe.bind(address)
+            return address
+
+
+def readings(model: Model, name: str, windows: int = 20) -> np.ndarray:
+    """The noise that a node replays."""
+    shape = model.window + (windows - 1) * model.hop, len(model.node(name).channels)
+    rng = np.random.default_rng(list(name.encode()))
+    return rng.normal(size=shape) * np.repeat(rng.uniform(0, 2, shape[0]), 16)[: shape[0], None]
+
+
+class Rig:
+    """Every link is UDP, and passes through `network`."""
+
+    def __init__(self, folder: Path, stack: contextlib.ExitStack, **settings: Any) -> None:
+        self.site = folder / "site"
+        self.boards: dict[str, VirtualBoard] = {}
+        self.events: list[Event] = []
+        self.network = Network(lambda: {k.link_id: k.key for k in load_keyring(self.site).nodes})
+        stack.callback(self.network.close)
+        self._folder, self._stack = folder, stack
+        self._address = free_address()
+        self._settings = Settings(udp=(self._address,), offline_after=3600, **settings)
+        self.host_address = self.network.before(self._address)
+        self._listening: dict[str, tuple[str, str]] = {}
+
+    def provision(self, model: Model, host: str | None = None, renew: Sequence[str] = ()) -> None:
+        self.model = model
+        for node in model.nodes:
+            if model.members(node.name) and node.name not in self._listening:
+                address = free_address()
+                self._listening[node.name] = self.network.before(address), "{}:{}".format(*address)
+        names = [node.name for node in model.nodes]
+        nodes = {n: NodeLink(listen=at[0]) for n, at in self._listening.items() if n in names}
+        provision(model, self.site, Links(host=host or self.host_address, nodes=nodes), renew=renew)
+        for name in nodes:  # the head itself listens behind the network
+            front, behind = self._listening[name]
+            path = self.site / "nodes" / name / "config.json"
+            path.write_text(path.read_text().replace(f'"bind": "{front}"', f'"bind": "{behind}"'))
+
+    def flash(
+        self, name: str, extra: Mapping[str, bytes] | None = None, heap_kb: int = _HEAP_KB
+    ) -> None:
+        if name not in self.boards:
+            board = VirtualBoard(self._folder / f"{name}.img", heap_kb=heap_kb)
+            self.boards[name] = self._stack.enter_context(board)
+        counts = self.model.node(name).counts(readings(self.model, name))
+        replay = replay_bytes(self.model, [counts], None if self._settings.stepped else 1.0)
+        node = bundle(self.site / "nodes" / name, PROFILE, {REPLAY_FILE: replay, **(extra or {})})
+        flash(node, PROFILE, self.boards[name].port, quiet)
+
+    def serve(self) -> None:
+        host = RunningHost([self.site], self._settings, self.events.append)
+        self.host = self._stack.enter_context(host)
+
+    def console(self, name: str) -> contextlib.AbstractContextManager[Console]:
+        return open_console(self.boards[name].port, PROFILE.line)
+
+    def update(self, trial_s: int = 60) -> list[Outcome]:
+        return update(self.site, trial_s=trial_s)
+
+    def nodes(self) -> dict[str, Any]:
+        return {node["name"]: node for node in self.host.describe()["nodes"]}
+
+    def await_ending(self, *names: str) -> dict[str, Any]:
+        """How the updates that are now in the host's folder end, for those nodes or for all."""
+        sealed = {u.node: u.revision for u in load_site(self.site / "host").updates}
+
+        def ended() -> dict[str, Any] | None:
+            found = {name: self.nodes()[name]["update"] for name in names or sealed}
+            is_over = all(
+                u and u["revision"] == sealed[name] and u["state"] in ENDINGS
+                for name, u in found.items()
+            )
+            return found if is_over else None
+
+        return self.wait(ended)
+
+    def await_model(self, model: Model, *names: str) -> None:
+        wanted = [("online", model.identity.hex())] * len(names or model.nodes)
+        names = names or tuple(node.name for node in model.nodes)
+        self.wait(
+            lambda: [(self.nodes()[n]["status"], self.nodes()[n]["model"]) for n in names] == wanted
+        )
+
+    def update_frames(self, since: int = 0) -> list[Frame]:
+        frames = self.network.frames[since:]
+        return [frame for frame in frames if protocol.OFFER <= frame.kind & 127 <= protocol.ANSWER]
+
+    def wait(self, condition: Callable[[], Result | None]) -> Result:
+        deadline = time.monotonic() + _PATIENCE_S
+        while not (result := condition()):
+            if time.monotonic() > deadline:
+                outputs = {name: board.output[-800:] for name, board in self.boards.items()}
+                raise TimeoutError(f"{self.nodes()}\n{outputs}")
+            time.sleep(0.05)
+        return result
+
+
+@contextlib.contextmanager
+def running(folder: Path, model: Model, **settings: Any) -> Iterator[Rig]:
+    with contextlib.ExitStack() as stack:
+        rig = Rig(folder, stack, **settings)
+        rig.provision(model)
+        for node in model.nodes:
+            rig.flash(node.name)
+        rig.serve()
+        rig.await_model(model)
+        yield rig
