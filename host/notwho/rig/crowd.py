@@ -1,0 +1,129 @@
+"""A crowd on this computer: a virtual board for each recording, and the host's totals."""
+
+import contextlib
+import csv
+import io
+import socket
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from notwho.boards.provisioning.fleet import provision_fleet
+from notwho.boards.provisioning.links import Links
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
+from notwho.common.progress import Progress
+from notwho.host.core.gathering import Gathering, Period
+from notwho.host.core.readers.crowd import CrowdReader
+from notwho.host.core.site import LiveSite
+from notwho.host.service.embedded import RunningHost
+from notwho.host.settings import Settings
+from notwho.model.schema import Model
+from notwho.model.senders.crowd import CrowdSender, CrowdTotal
+from notwho.model.sending import MAX_WEARERS
+from notwho.model.site import load_fleet
+from notwho.trainer.windows import Windows
+
+from .bench import Bench, has_micropython, links_of, start_board
+from .replays import replay_of
+
+_PATIENCE_S = 120
+
+
+class Share(NamedTuple):
+    """What the host received from one wearer for one period."""
+
+    wearer: int
+    start: int
+    words: Sequence[int]
+
+
+def simulate_crowd(
+    sender: CrowdSender, recordings: Sequence[Windows], progress: Progress
+) -> tuple[list[CrowdTotal], list[Share]]:
+    if len(recordings) > MAX_WEARERS:
+        raise NotwhoError(f"a crowd has at most {MAX_WEARERS} wearers. Give fewer files.")
+    periods = [windows.start // sender.period for windows in recordings]
+    totals, shares = [], []
+    with _running_crowd(sender.model, recordings, progress) as (bench, sites):
+        for number in np.unique(np.concatenate(periods)).tolist():
+            progress(f"period {number + 1:,}")
+            for site, own in zip(sites, periods, strict=True):
+                for window in np.flatnonzero(own == number).tolist():
+                    bench.step(window, site)
+            start, period = number * sender.period, _finish(bench.host, number)
+            total = period.total
+            counts = list(total.totals.values()) if total and total.totals else None
+            totals.append(CrowdTotal(start, total.wearers if total else 0, counts))
+            received = sorted(period.shares.get(period.roster, {}).items())
+            shares += [Share(place, start, words[:-1]) for place, words in received]
+    return totals, shares
+
+
+def write_shares(path: Path, model: Model, files: Sequence[str], shares: Sequence[Share]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["file", "start", *(f"share_{name}" for name in model.classes)])
+    writer.writerows([files[wearer], start, *words] for wearer, start, words in shares)
+    write_atomic(path, text.getvalue().encode(errors="surrogateescape"))
+
+
+@contextlib.contextmanager
+def _running_crowd(
+    model: Model, recordings: Sequence[Windows], progress: Progress
+) -> Iterator[tuple[Bench, list[str]]]:
+    """Gives the sites' ids too, in the order of the recordings and of the wearers' places."""
+    virtual = has_micropython(progress)
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="notwho-")))
+        udp = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+        udp.bind(("127.0.0.1", 0))
+        taken: set[str] = set()
+
+        def own_ports(_: Links) -> Links:
+            while True:
+                links = links_of(model, udp.getsockname()[1])
+                ports = {link.listen for link in links.nodes.values() if link.listen}
+                if taken.isdisjoint(ports):
+                    taken.update(ports)
+                    return links
+
+        homes = provision_fleet(model, folder / "crowd", len(recordings), own_ports)
+        boards = {}
+        for (wearer, site), windows in zip(homes.items(), recordings, strict=True):
+            for node in model.nodes:
+                name, replay = (
+                    f"{wearer.number}-{node.name}",
+                    replay_of(model, node, [windows], None),
+                )
+                source, home = site / "nodes" / node.name, folder / name / "board"
+                boards[name], _ = start_board(
+                    stack, model, source, home, replay, progress, virtual=virtual
+                )
+        numbers = load_fleet(folder / "crowd/host").wearers
+        host = RunningHost([folder / "crowd/host"], Settings(udp=(udp,), stepped=True))
+        yield Bench(stack.enter_context(host), boards), sorted(numbers, key=numbers.__getitem__)
+
+
+def _finish(host: RunningHost, number: int) -> Period:
+    """Every offer is in, since a node answers a step only once its offer has been heard."""
+
+    def gathering(sites: Mapping[str, LiveSite]) -> Gathering:
+        [reader] = next(iter(sites.values())).readers.values()
+        assert isinstance(reader, CrowdReader)
+        return reader.gathering
+
+    period = host.inside(lambda sites: gathering(sites).periods.get(number))
+    if period is None:
+        return Period(0)
+    host.inside(lambda sites: gathering(sites).close(number))
+    deadline = time.monotonic() + _PATIENCE_S
+    while not period.total:
+        if time.monotonic() > deadline:
+            raise NotwhoError(f"period {number + 1} got no total in {_PATIENCE_S} s.")
+        time.sleep(0.02)
+    return period
