@@ -5,7 +5,7 @@
 
 import json
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from notwho.common.progress import Progress
@@ -19,6 +19,7 @@ from ..provisioning.provision import node_of, site_of
 from ..provisioning.workspace import Workspace
 from . import install, listing
 from .console import Console
+from .listing import Bundle
 
 _OWNER_FILE = "notwho.owner"
 _KEPT = ("notwho.boots", "notwho.update")  # the second goes with the switch
@@ -31,19 +32,20 @@ def read_owner(console: Console) -> tuple[str, str]:
 
 
 class Claim:
-    def __init__(self, console: Console, folder: Path) -> None:
+    """`found` is what `read_owner` gave."""
+
+    def __init__(self, folder: Path, found: tuple[str, str] = ("", "")) -> None:
         self.folder = folder
-        self._console = console
         self._site, self._name = site_of(folder), node_of(folder)[1]
         workspace = Workspace(self._site)
         [site] = workspace.select()
-        self._owner = records.owner_of(workspace.keyring(site), self._name)
-        self._found = read_owner(console)
+        keyring = workspace.keyring(site)
+        self._owner = records.owner_of(keyring, self._name)
+        self._was_anothers = found[0] not in ("", self._owner)
         earlier = records.load_record(self._site, self._name)
-        same_node = earlier is not None and earlier.owner == self._owner
-        self._has_state = earlier is not None and self._found == (self._owner, earlier.token)
-        self._lost_state = same_node and not self._has_state
-        self._token = self._found[1] if self._has_state else secrets.token_hex(8)
+        has_state = earlier is not None and found == (self._owner, earlier.token)
+        self._lost_state = earlier is not None and earlier.owner == self._owner and not has_state
+        self._token = found[1] if has_state else secrets.token_hex(8)
         last = max(workspace.sites[site].revision, earlier.revision if earlier else 0)
         self._revision = next_revision(last)
 
@@ -57,25 +59,17 @@ class Claim:
             )
         return has_share
 
-    def marks(
-        self,
-        sources: Mapping[str, bytes],
-        compiled: Mapping[str, bytes],
-        added: Collection[str],
-        ram_kb: int,
-    ) -> dict[str, bytes]:
+    def marks(self, node: Bundle, compiled: Mapping[str, bytes]) -> dict[str, bytes]:
         """The files by which a node knows what it runs."""
-        facts = listing.install_facts(listing.parts_of(sources, added), ram_kb)
+        facts = listing.install_facts(listing.parts_of(node.files, node.added), node.ram_kb)
+        named = listing.manifest_files(compiled, node.added)
         return {
-            listing.LISTING_FILE: listing.manifest_files(compiled, added)[listing.LISTING_FILE],
+            listing.LISTING_FILE: named[listing.LISTING_FILE],
             listing.INSTALL_FILE: self._revision.to_bytes(4) + facts,
         }
 
-    def take_over(
-        self, profile: Profile, mpy: int, sources: Mapping[str, bytes], added: Collection[str]
-    ) -> None:
-        """Before the switch, so that no board ever runs the node without the laptop knowing."""
-        config = json.loads(sources[CONFIG_FILE])
+    def record(self, node: Bundle, profile: Profile, mpy: int) -> None:
+        config = json.loads(node.files[CONFIG_FILE])
         parent = config["parent"]
         route = {parent["link_id"]: records.fingerprint(parent["key"])}
         record = records.BoardRecord(
@@ -83,15 +77,17 @@ class Claim:
             token=self._token,
             profile=profile,
             mpy=mpy,
-            added=tuple(added),
+            added=node.added,
             revision=self._revision,
-            parts=listing.parts_of(sources, added),
+            parts=listing.parts_of(node.files, node.added),
             routes={} if parent.get("one_way") else route,
         )
         if "update_key" in config:  # a folder from the first release has none
             records.save_record(self._site, self._name, record)
-        if self._found[0] not in ("", self._owner):  # another node's alarms and counts must go
-            for name in self._console.value("os.listdir('/')", "import os"):
+
+    def take_over(self, console: Console) -> None:
+        if self._was_anothers:  # that node's alarms and counts must not become this one's
+            for name in console.value("os.listdir('/')", "import os"):
                 if name.startswith("notwho.") and name not in _KEPT:
-                    install.clear(self._console, f"/{name}")
-        self._console.write(f"/{_OWNER_FILE}", f"{self._owner} {self._token}".encode())
+                    install.clear(console, f"/{name}")
+        console.write(f"/{_OWNER_FILE}", f"{self._owner} {self._token}".encode())

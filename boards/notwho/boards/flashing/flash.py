@@ -4,7 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from notwho.common.errors import NotwhoError, NotwhoWarning
@@ -22,8 +22,9 @@ from ..provisioning.replay import replay_scales
 from ..provisioning.wiring import BUILT_IN, board_problems, plan_wiring
 from ..provisioning.workspace import Workspace
 from . import install
-from .claim import Claim
+from .claim import Claim, read_owner
 from .console import BoardError, Console, open_console
+from .listing import Bundle
 from .mpy import check_interpreter, compile_files, identify
 
 _MAX_FILE_BYTES = 16 << 20  # the largest flash of any ESP32 module that we profile
@@ -35,17 +36,6 @@ gc.threshold(2048)
 from notwho.node import boot
 node=boot.build(boot.system.Readiness())
 spare=[bytearray(256) for _ in range(8)]"""
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """A node's files, checked against a profile as far as can be without the board."""
-
-    name: str
-    files: dict[str, bytes]
-    folder: Path | None = None
-    added: tuple[str, ...] = ()  # those of the files that no update replaces
-    ram_kb: int = 0
 
 
 def read_drivers(paths: Iterable[Path]) -> dict[str, bytes]:
@@ -108,13 +98,13 @@ def flash(node: Bundle, profile: Profile, port: str, progress: Progress) -> None
     with open_console(port, profile.line) as console:
         found = identify(console)
         check_interpreter(found, profile, port)
-        claim = Claim(console, node.folder) if node.folder else None
+        claim = Claim(node.folder, read_owner(console)) if node.folder else None
         if claim and claim.renews_shares(progress):
             added = {name: node.files[name] for name in node.added}
             node = replace(node, files=node.files | _files_in(claim.folder) | added)
         files = compile_files(node.files, found.arch)
         if claim:
-            files |= claim.marks(node.files, files, node.added, node.ram_kb)
+            files |= claim.marks(node, files)
         size_kb = sum(map(len, files.values())) // 1024
         progress(
             f"{node.name}: copying {size_kb} KB for {found.arch or 'bytecode'} "
@@ -125,8 +115,9 @@ def flash(node: Bundle, profile: Profile, port: str, progress: Progress) -> None
         if failure := self_test(console, slot):
             install.clear(console, slot)
             raise NotwhoError(f"{port}: {failure} The board keeps what it had.")
-        if claim:
-            claim.take_over(profile, found.mpy, node.files, node.added)
+        if claim:  # first, so that no board ever runs the node without the laptop knowing
+            claim.record(node, profile, found.mpy)
+            claim.take_over(console)
         install.switch(console, slot)
 
 

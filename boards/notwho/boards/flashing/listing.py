@@ -5,6 +5,8 @@ import hashlib
 import json
 import zlib
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from notwho.node.configuration import CONFIG_FILE
@@ -18,6 +20,17 @@ LISTING_FILE = "listing"
 INSTALL_FILE = "install"
 _MOST_IN_MANIFEST = 6
 _SETTINGS = ("parent", "members", "neighbours", "links", "bind", "wifi", "signal_strength")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """A node's files, checked against a profile as far as can be without the board."""
+
+    name: str
+    files: dict[str, bytes]
+    folder: Path | None = None
+    added: tuple[str, ...] = ()  # those of the files that no update replaces
+    ram_kb: int = 0
 
 
 class Packed(NamedTuple):

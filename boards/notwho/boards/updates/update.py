@@ -11,7 +11,8 @@ from notwho.node.replay import REPLAY_FILE
 from notwho.node.updates.protocol import MPY_MASK
 
 from ..flashing import listing
-from ..flashing.flash import Bundle, checked_bundle
+from ..flashing.flash import checked_bundle
+from ..flashing.listing import Bundle
 from ..flashing.mpy import Interpreter, compile_files, compile_module
 from ..provisioning import board_record as records
 from ..provisioning.fleet import memberships
@@ -104,7 +105,7 @@ class _SiteUpdate:
         if self._keyring.links.of(top.name).one_way:
             return "nothing reaches it over a one-way link"
         if record is None:
-            return "it was flashed by the first release, or renewed, or never flashed: flash it once"
+            return "it is new, renewed or from the first release: flash it once"
         if not record.routes:
             return "it was flashed with a one-way link"
         if not self._routes(record):
