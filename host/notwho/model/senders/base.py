@@ -30,6 +30,8 @@ class Sender(ABC):
     runs_alone: ClassVar[bool] = False  # it cuts windows before it has heard its parent
     raises_alarms: bool = False
     check_in_s = 0  # how long a reporter may be quiet; 0 for one that is always in touch
+    calls_a_period: ClassVar[int] = 1
+    reports_changes: ClassVar[bool] = False
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -50,6 +52,10 @@ class Sender(ABC):
     @abstractmethod
     def longest(self, node: Node) -> int:
         """Bytes in the longest body that the node can send."""
+
+    def bodies_a_second(self, node: Node) -> float:
+        """At most, alarms apart."""
+        return self.model.rate_hz / self.model.hop
 
     def codes(self, values: Values) -> Values:
         """The columns that the detector reads."""

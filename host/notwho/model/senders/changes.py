@@ -13,6 +13,7 @@ from .deciding import DecidingSender
 
 class ChangeSender(DecidingSender):
     name = "changes"
+    reports_changes = True
 
     def rows(self, own: Mapping[str, Integers], silent: Collection[str]) -> dict[str, Values]:
         if (symbols := self.symbols(own, silent)) is None:

@@ -45,5 +45,10 @@ class DecidingSender(AlarmingSender):
         """Bytes in the mode's own kind of report."""
         return ALARM_SIZE
 
+    def bodies_a_second(self, node: Node) -> float:
+        if node.name != self.reporter.name or self.reports_changes:
+            return super().bodies_a_second(node)
+        return 1 / self.send.period_s if self.send.period_s else 0.0
+
     def longest(self, node: Node) -> int:
         return self.report_size() if node.name == self.reporter.name else super().longest(node)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from notwho.node.reports.layout import ID, ROUTINE_BYTES
+
 from ..detectors.gallery import UNKNOWN
 from ..parts import Integers
 from .base import parts
@@ -57,6 +59,15 @@ class SummarySender(DecidingSender):
 
     def report_size(self) -> int:
         return summary_size(len(self.model.classes))
+
+    def explain(self) -> list[str]:
+        if self.send.mode != "summary":
+            return []
+        kept = ROUTINE_BYTES // (2 + self.report_size() - ID)
+        hours = kept * self.period / self.model.rate_hz / 3600
+        span = f"{hours / 24:.0f} days" if hours >= 48 else f"{hours:.1f} hours"
+        advice = " Raise send.period_s to cover a day." * (hours < 24)
+        return [f"While the host is away, {self.reporter.name} keeps {span} of summaries.{advice}"]
 
     def role_config(self, name: str) -> dict[str, Any] | None:
         if (config := super().role_config(name)) is None:

@@ -5,6 +5,7 @@ from .alarming import AlarmingSender
 from .base import Sender
 from .changes import ChangeSender
 from .codes import CodeSender
+from .crowd import CrowdSender
 from .deciding import DecidingSender
 from .events import EventSender
 from .fields import FieldSender
@@ -15,6 +16,7 @@ _BY_MODE: dict[str, type[DecidingSender]] = {
     "changes": ChangeSender,
     "summary": SummarySender,
     "alarms": DecidingSender,
+    "crowd": CrowdSender,
 }
 
 

@@ -1,0 +1,124 @@
+"""Estimates of a reporter's traffic and battery life over Wi-Fi. No board was measured.
+
+Currents are the data sheets' for a bare ESP32 at 160 MHz and an MPU-6050, at the top of each range.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from notwho.node.reports.layout import ALARM_SIZE
+from notwho.node.wire import format as wire
+from notwho.node.wire.layout import HEALTH_SIZE, STAMP_SIZE
+
+from .cost import estimate, padded_frame_bytes
+from .motion import suggested_output
+from .schema import Model, Node
+from .senders.received import Received
+from .senders.table import sender_of
+
+CELL_MAH = 500
+DAY_S = 86_400
+
+_RADIO_MA, _AWAKE_MA, _ASLEEP_MA = 100, 44, 0.8
+_GYROSCOPE_MA, _ACCELEROMETER_MA = 3.8, 0.5
+_CALL_S = 3.5  # 3 s are allowed for the join
+_INSTRUCTION_S = 2 / 160e6
+_LOOP_INSTRUCTIONS = 400_000  # a second, beside the kernels: see benchmarks/whole_node.py
+_BUS_BYTE_S = 9 / 400_000
+_HEALTH_BYTES = wire.OVERHEAD + 1 + HEALTH_SIZE
+_HANDSHAKE_BYTES = wire.PREFIX_SIZE + wire.SALT_SIZE + wire.TAG_SIZE + wire.OVERHEAD
+
+
+class Rates(NamedTuple):
+    """Of what follows the wearer, a second."""
+
+    changes: float = 0.0
+    calls: float = 0.0  # that the changes cause: those that come close together share one
+
+
+def rates_of(model: Model, recordings: Iterable[Received]) -> Rates:
+    """From what the host believed, so in `windows` or `changes` mode. Other modes need no rates."""
+    changes = calls = windows = 0
+    for received in recordings:
+        changed = np.flatnonzero(received.labels[1:] != received.labels[:-1]) + 1
+        call_ends = -math.inf
+        for seconds in received.starts[changed] / model.rate_hz:
+            if seconds >= call_ends:
+                calls, call_ends = calls + 1, seconds + _CALL_S
+        changes, windows = changes + len(changed), windows + len(received.starts)
+    seconds = max(1, windows) * model.hop / model.rate_hz
+    return Rates(changes / seconds, calls / seconds)
+
+
+def calls_a_day(model: Model, rates: Rates) -> float:
+    """Of a quiet node. Alarms are taken to come as often as false ones may."""
+    sender = sender_of(model)
+    if not sender.check_in_s:
+        return 0.0
+    calls = 1 / sender.check_in_s
+    if period := model.send and model.send.period_s:
+        calls = (math.ceil(period / sender.check_in_s) + sender.calls_a_period - 1) / period
+    elif sender.reports_changes and rates.calls:
+        calls = rates.calls / -math.expm1(-rates.calls * sender.check_in_s)
+    return DAY_S * (calls + _alarms_a_second(model))
+
+
+def bytes_a_day(model: Model, rates: Rates) -> float:
+    """That the reporters send the host with no loss, without the network's own headers."""
+    if model.link:
+        frames = DAY_S * 1000 / model.link.interval_ms * len(model.reporters)
+        return frames * padded_frame_bytes(model.link)
+    sender, calls, frame = sender_of(model), calls_a_day(model, rates), wire.OVERHEAD + STAMP_SIZE
+    total = DAY_S * _alarms_a_second(model) * (frame + ALARM_SIZE) + calls * _HANDSHAKE_BYTES
+    for node in model.reporters:
+        bodies = DAY_S * sender.bodies_a_second(node)
+        if sender.reports_changes:
+            bodies = calls + DAY_S * (rates.changes - rates.calls)
+        total += bodies * (frame + sender.longest(node))
+    healths = calls or DAY_S * 1000 / wire.HEALTH_INTERVAL_MS
+    members = len(model.nodes) - len(model.reporters)
+    return total + healths * (len(model.reporters) * _HEALTH_BYTES + members * HEALTH_SIZE)
+
+
+def radio_share(model: Model, rates: Rates) -> float:
+    """A head listens for its members all the time."""
+    if not sender_of(model).check_in_s or len(model.nodes) > 1:
+        return 1.0
+    return min(1.0, calls_a_day(model, rates) * _CALL_S / DAY_S)
+
+
+def battery_days(model: Model, rates: Rates, cell_mah: float = CELL_MAH) -> float:
+    """Of the first reporter."""
+    node, radio = model.reporters[0], radio_share(model, rates)
+    awake = 0.0 if radio == 1 else min(1 - radio, _awake_share(model, node))
+    chip = _RADIO_MA * radio + _AWAKE_MA * awake + _ASLEEP_MA * (1 - radio - awake)
+    return cell_mah / (chip + sensor_ma(node)) / 24
+
+
+def sensor_ma(node: Node) -> float:
+    """Other sensors than the MPU-6050 are left out."""
+    kinds = {output[0] for output in _motion_outputs(node)}
+    return _GYROSCOPE_MA if "g" in kinds else _ACCELEROMETER_MA if kinds else 0.0
+
+
+def _motion_outputs(node: Node) -> list[str]:
+    outputs = (
+        channel.sensor.partition("mpu6050.")[2]
+        if channel.sensor
+        else suggested_output(channel.name)
+        for channel in node.channels
+    )
+    return [output for output in outputs if output]
+
+
+def _awake_share(model: Model, node: Node) -> float:
+    kernels = estimate(model, node.name).instructions * model.rate_hz / model.hop
+    bus_bytes = 6 * len({output[0] for output in _motion_outputs(node)}) * model.rate_hz
+    return (kernels + _LOOP_INSTRUCTIONS) * _INSTRUCTION_S + bus_bytes * _BUS_BYTE_S
+
+
+def _alarms_a_second(model: Model) -> float:
+    return model.alarms.false_per_hour / 3600 if model.alarms else 0.0
