@@ -48,7 +48,7 @@ def test_intervals_that_count_rows(tmp_path, header):
     table = "First row,Last row,state\n1,10,a\n16,99,b\n"
     windows = load_windows(with_intervals(tmp_path, rows, table, header))
     assert labelled(windows) == {"a": [*range(2, 21, 2)], "b": [*range(32, 81, 2)]}
-    with pytest.raises(NotwhoError, match="line 2: .*counted from 1"):
+    with pytest.raises(NotwhoError, match=r"line 2: .*counted from 1"):
         load_windows(with_intervals(tmp_path, rows, table.replace("1,10", "0,9"), header))
 
 
@@ -98,6 +98,7 @@ def model_of(project):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*has no value")
 def test_two_kinds_of_file_in_one_project(tmp_path):
     extra = (
         '[read]\nbad_rows = "skip"\n[read.files."WALK/*.csv"]\nencoding = "utf-16"\n'

@@ -74,7 +74,7 @@ def test_zones(tmp_path, zone, hours):
 @pytest.mark.parametrize("step_ms", [2, 10, 20, 40, 100])
 def test_unpadded_milliseconds_are_refused(tmp_path, layout, step_ms):
     times = [layout.format(*divmod(ms, 1000)) for ms in range(7, 5000, step_ms)]
-    with pytest.raises(NotwhoError, match="goes back.*Pad"):
+    with pytest.raises(NotwhoError, match=r"goes back.*Pad"):
         inspect(timed(tmp_path, times, "time (s)"))
 
 
