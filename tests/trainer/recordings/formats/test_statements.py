@@ -80,6 +80,13 @@ def test_any_other_stamp_is_never_passed_in_silence(tmp_path, stamp, scale):
     assert "column 'ax'" in table["warnings"][0]
 
 
+@pytest.mark.parametrize("spelling", ["({})", "{}-"])
+def test_an_accountants_negatives_are_named(tmp_path, spelling):
+    rows = [f"{n % 7},{spelling.format(n % 3 + 0.5)}" for n in range(30)]
+    with pytest.raises(NotwhoError, match="line 2, column 'y'"):
+        inspect(save(tmp_path / "a.csv", text("x,y", rows)))
+
+
 def test_inspect_names_every_column(tmp_path):
     rows = [f"{n},{n * 20},{n // 50},{row}" for n, row in enumerate(lines())]
     (table,) = inspect(save(tmp_path / "a.csv", text("n,millis,uptime (s),ax,ay,az", rows)))
@@ -109,10 +116,11 @@ def test_words_for_a_missing_value(tmp_path, word):
     assert (table["rows"], table["channels"][0]["blank"]) == (40, 5)
 
 
-def test_names_over_rows_of_devices_sensors_and_axes(tmp_path):
+@pytest.mark.parametrize("ending", ["\n", "\n\n"])
+def test_names_over_rows_of_devices_sensors_and_axes(tmp_path, ending):
     header = "left,,,,right,,,\nacc,,gyro,,acc,,gyro,\nx,y,x,y,x,y,x,y\n" + "g,g,d/s,d/s," * 2
     rows = lines(values=np.tile(SIGNAL[:, :2], 4))
-    (table,) = inspect(save(tmp_path / "a.csv", text(header[:-1], rows)))
+    (table,) = inspect(save(tmp_path / "a.csv", text(header[:-1].replace("\n", ending), rows)))
     assert [(channel["name"], channel["unit"]) for channel in table["channels"]] == [
         (f"{side} {sensor} {axis}", unit)
         for side in ("left", "right")

@@ -32,9 +32,11 @@ def test_the_projects_rate_settles_a_unit(tmp_path, first, step, rate_hz, projec
     assert inspect(path, project_hz)[0]["time"]["guessed"]
 
 
-@pytest.mark.parametrize("seconds", [0.02, 1, 10, 60, 300])
-def test_days_are_not_taken_for_seconds(tmp_path, seconds):
-    days = (0.25 + np.arange(40) * seconds / 86_400).round(10)
+@pytest.mark.parametrize(
+    ("first", "seconds"), [(0.25, 0.02), (0.25, 1), (0.25, 60), (3, 300), (45_000, 900)]
+)
+def test_days_are_not_taken_for_seconds(tmp_path, first, seconds):
+    days = (first + np.arange(40) * seconds / 86_400).round(10)
     with pytest.raises(NotwhoError, match="days or seconds"):
         inspect(timed(tmp_path, days))
     (table,) = inspect(timed(tmp_path, days, "time (days)"))

@@ -46,7 +46,7 @@ class Column:
         return []
 
     def is_numeric(self) -> bool:
-        examples = [cell for cell in self.examples() if cell.lower() not in MISSING]
+        examples = [cell.strip("()-") for cell in self.examples() if cell.lower() not in MISSING]
         return 2 * sum(map(is_number, examples)) > len(examples)
 
     def texts(self) -> tuple[NDArray[np.intp], list[str]]:

@@ -14,7 +14,7 @@ from notwho.common.errors import NotwhoError
 
 from ...project.data import Rate, ReadingSettings
 from .. import limits
-from ..cells import as_text
+from ..cells import as_text, shown
 from ..sources import Source, check_archive, unpacking
 from ..table import NoRowsError, Table
 from .text import read_text
@@ -33,20 +33,20 @@ def read_sheets(source: Source) -> Iterator[tuple[str, str]]:
             yield name, _as_text(book.get_sheet_by_name(name).to_python(skip_empty_area=False))
 
 
-def read_capture(source: Source) -> Table | NoRowsError | None:
+def read_capture(source: Source, settings: ReadingSettings) -> Table | NoRowsError | None:
     """An object of `interval_ms`, `sensors` and `values`. None for JSON with a row on each line."""
     content = source.read(limits.BOOK_BYTES)
     try:
         found = json.loads(content)
         found = found.get("payload", found)
-        names = [f"{one['name']} ({one.get('units', '')})" for one in found["sensors"]]
-        step = TypeAdapter(Rate).validate_python(1000 / found["interval_ms"]) ** -1
+        names = ["time (s)", *(f"{s['name']} ({s.get('units', '')})" for s in found["sensors"])]
+        step = TypeAdapter(Rate).validate_python(1000 / float(found["interval_ms"])) ** -1
         rows = [[n * step, *np.ravel(row).tolist()] for n, row in enumerate(found["values"])]
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError) as e:
-        fault = "is no whole capture of interval_ms, sensors and values. Export it again."
+        fault = f"is no JSON of interval_ms, sensors and values ({shown(e)}). Export it again."
         return None if "Extra data" in str(e) else NoRowsError(f"{source.place}: {fault}")
-    text = StringIO(_as_text([["time (s)", *names], *rows]))
-    return read_text(source.place, source.name, text, ReadingSettings(separator="\t"))
+    own = ReadingSettings(separator="\t", bad_rows=settings.bad_rows, max_gap_s=settings.max_gap_s)
+    return read_text(source.place, source.name, StringIO(_as_text([names, *rows])), own)
 
 
 def _check_extent(place: str, sheet: bytes) -> None:

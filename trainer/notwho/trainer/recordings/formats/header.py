@@ -80,7 +80,8 @@ def _heading_rows(
             if len(rows) == _MOST_ROWS:
                 break
         elif rows and not header_line:
-            break
+            if named or any(_is_distinct(row) and not _is_units(row) for row in rows.values()):
+                break  # else a blank line within the header
         elif is_words and not COMMENT.match(lines[number]) and not misfit:
             is_pair = len(named) == 2 and (layout.filled > 4 or not is_nearest)  # `Device,Wrist`
             is_prose = layout.separator == " " or len(named) < 2 or is_pair

@@ -71,7 +71,7 @@ def _read(source: Source, settings: ReadingSettings) -> Iterator[Table | NoRowsE
         for name, text in sheets if sheets[1:] else [("", text) for _, text in sheets]:
             place = f"{source.place}, sheet {name}" if name else source.place
             yield read_text(place, f"{source.name} {name}".strip(), StringIO(text), settings)
-    elif source.suffix == ".json" and (capture := read_capture(source)):
+    elif source.suffix == ".json" and (capture := read_capture(source, settings)):
         yield capture
     else:
         remedy = 'Set read.encoding ("cp1252" or "utf-16" for most Windows files), or export CSV.'

@@ -23,7 +23,7 @@ _SHORT_WORDS = {"t", "ts", "stamp", "ticks", "date", "unix", "utc"}
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second", "millisecond")
 _SCALES = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 FASTEST_GUESS = 1.2  # times the rate. A guessed time unit that gives more must be confirmed
-_ROUND_SECONDS = (5, 10, 15, 20, 30, 60, 120, 300, 600)  # as days, these pass for fast sampling
+_ROUND_SECONDS = (5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1800, 3600)  # steps of slow loggers
 _MOST_SLOWER, _MOST_FASTER = 50, 300  # than expected, for a number to be taken as a date
 
 
@@ -242,12 +242,13 @@ def _guess_unit(table: Table, name: str, values: Seconds, rate: float | None) ->
         if fits and EPOCHS[0] < latest * scale < EPOCHS[1]:
             return unit, True
     fits = step < 0.1 and abs(math.log(step * DAY * (rate or 1))) < math.log(misfit["s"])
-    if fits and EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]:
+    if (may_be_dates := EPOCHS[0] < (latest - SHEET_EPOCH) * DAY < EPOCHS[1]) and fits:
         return "days", True
     unit = min(steps if rate else _SCALES, key=misfit.__getitem__)
     if table.stated_rate_hz and misfit[unit] > 2.5:  # ticks of some crystal
         return f"{1 / (step * table.stated_rate_hz):.9g} s", False
-    may_be_days = step < 5e-5 or np.isclose(steps["days"], _ROUND_SECONDS, 0.002).any()
+    is_round = np.isclose(steps["days"], _ROUND_SECONDS, 0.002).any()
+    may_be_days = step < 5e-5 or (is_round and (may_be_dates or steps["days"] < 700))
     if misfit[unit] > (25 if step < 0.9 else 8.5) if rate else may_be_days:
         doubt = f"is near {rate:g} Hz in no unit" if rate else "may be days or seconds"
         raise NotwhoError(
