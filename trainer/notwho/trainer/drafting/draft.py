@@ -12,9 +12,8 @@ from notwho.common.files import write_atomic
 
 from ..project.data import ReadingRules
 from ..project.schema import hint, load_project
-from ..recordings.cells import key
+from ..recordings.cells import key, means_person
 from ..recordings.listing import FILE, format_rows, read_listing
-from ..recordings.people import means_person
 from .channels import shared_channels
 from .discovery import all_files, find_recordings
 from .findings import Findings, look_at

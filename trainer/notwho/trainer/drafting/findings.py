@@ -10,9 +10,8 @@ import numpy as np
 from notwho.common.errors import NotwhoError
 
 from ..project.data import ReadingRules
-from ..recordings.cells import key
+from ..recordings.cells import key, means_person
 from ..recordings.describe import Survey, survey
-from ..recordings.people import means_person
 from ..recordings.sources import find_sources
 from ..recordings.table import NoRowsError
 from .channels import Found, columns_of, find_strays

@@ -11,11 +11,10 @@ from notwho.common.errors import NotwhoError
 from notwho.common.files import read_text
 
 from ..project.schema import locate
-from ..recordings.cells import is_value, key
+from ..recordings.cells import is_value, key, means_person
 from ..recordings.formats.layout import is_skipped, split, trimmed
 from ..recordings.labels.assign import END, START
 from ..recordings.listing import FILE, Sheet, read_sheet
-from ..recordings.people import means_person
 from ..recordings.sources import stem_of
 
 BY_FILE = "intervals_by_file.csv"

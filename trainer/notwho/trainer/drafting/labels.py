@@ -5,8 +5,7 @@ from pathlib import Path
 from notwho.common.errors import NotwhoError
 
 from ..project.schema import hint
-from ..recordings.cells import key
-from ..recordings.people import means_person
+from ..recordings.cells import key, means_person
 from .vocabulary import PRIVATE_COLUMNS, PUBLIC_COLUMNS
 
 

@@ -22,6 +22,12 @@ _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u200b\ufeff]")
 _BRACKETED = re.compile(r"(.*?)[(\[（]([^()\[\]（）]*)[)\]）]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+_PEOPLE = (
+    *("person", "subject", "participant", "user", "wearer", "resident", "patient", "volunteer"),
+    *("worker", "employee", "operator", "driver", "individual", "who"),
+)
+_ENDINGS = ("", "id", "name", "label", "no", "number", "code")
+_PERSONAL = frozenset(word + ending for word in _PEOPLE for ending in _ENDINGS)
 _LONGEST_VALUE = 64
 
 
@@ -37,6 +43,10 @@ def key(name: str) -> str:
 
 def words(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)]
+
+
+def means_person(name: str) -> bool:
+    return key(name) in _PERSONAL
 
 
 def split_unit(heading: str) -> tuple[str, str | None]:

@@ -13,7 +13,7 @@ from notwho.common.files import write_atomic
 
 from ..project.schema import Project, locate
 from . import limits
-from .cells import key, shown, tidy
+from .cells import key, means_person, shown, tidy
 from .formats.books import read_sheets
 from .formats.layout import is_skipped, trimmed
 from .sources import BOOKS, Source, suffix_of
@@ -128,6 +128,14 @@ def read_listing(path: Path) -> tuple[Sheet, list[Entry]]:
             )
         entries.append(Entry(line, locate(cells[file], path), cells, test))
     return sheet, entries
+
+
+def listed_people(sheet: Sheet, entries: Sequence[Entry]) -> tuple[str, ...]:
+    """For each recording, blank where its cell is. Empty if the list has no such column."""
+    for at, name in enumerate(sheet.names):
+        if means_person(name):
+            return tuple(tidy(entry.cells[at]).casefold() for entry in entries)
+    return ()
 
 
 def format_rows(rows: Iterable[Sequence[str]], separator: str = ",") -> str:

@@ -25,8 +25,7 @@ from .checks import Blocks
 from .labels.assign import Labeller, majority
 from .labels.classes import check_classes, settle_rare
 from .labels.events import check_alarm_classes, end_to_end, label_events
-from .listing import Entry, read_listing
-from .people import listed_people
+from .listing import Entry, listed_people, read_listing
 from .recording import Recording, read_recording
 from .split import default_split, mark_test
 from .timing.moments import DAY

@@ -10,8 +10,7 @@ import pandas as pd
 from notwho.common.errors import NotwhoError
 
 from .. import limits
-from ..cells import key, shown
-from ..people import means_person
+from ..cells import key, means_person, shown
 from ..table import Column, Table, need_column
 from ..timing.clock import own_clock, time_columns
 
