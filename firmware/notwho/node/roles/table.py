@@ -13,6 +13,7 @@ ROLES = {
     "alarms": "roles.reporting.Reporting",
     "changes": "roles.changes.Changes",
     "summary": "roles.summary.Summary",
+    "crowd": "roles.crowd.Crowd",
 }
 
 

@@ -2,6 +2,7 @@
 
 from ..fusion import Fuser
 from .base import Context, Reader
+from .crowd import CrowdReader
 from .events import EventReader
 from .quiet import QuietReader
 from .readings import ReadingReader
@@ -17,6 +18,7 @@ _READERS: dict[str, type[Reader]] = {
     "alarms": QuietReader,
     "changes": QuietReader,
     "summary": QuietReader,
+    "crowd": CrowdReader,
 }
 
 # The payload types that start with a stamp, which says whose reader takes them.
