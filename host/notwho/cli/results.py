@@ -3,6 +3,8 @@
 from notwho.model.cost import estimate
 from notwho.model.schema import Model
 from notwho.model.senders.table import sender_of
+from notwho.trainer.alarms.report import alarm_report, validation_figures
+from notwho.trainer.alarms.text import alarm_lines, curve_lines, validation_line
 from notwho.trainer.audit.quick import quick_audit
 from notwho.trainer.windows import Windows
 
@@ -18,6 +20,7 @@ def print_results(model: Model, held_out: Windows) -> None:
         summary = quick_audit(model, held_out)
         print_table(*summary.table())
         print(*summary.notes(), sep="\n")
+    _print_alarms(model, held_out)
     sender = sender_of(model)
     if sender.precodes:
         header = ["Node", "Sends to", "Code bits", "Instructions", "RAM bytes", "Bytes a second"]
@@ -27,6 +30,14 @@ def print_results(model: Model, held_out: Windows) -> None:
         print(line)
     if model.link:
         print(f"Every link carries one frame of one size each {model.link.interval_ms} ms")
+
+
+def _print_alarms(model: Model, held_out: Windows) -> None:
+    if report := alarm_report(model, held_out):
+        print("Accuracy on windows says little of alarms. These figures count events.")
+        print(*alarm_lines(report), "", *curve_lines(report), sep="\n")
+    elif model.alarms and (figures := validation_figures(model.alarms)):
+        print(validation_line(figures, model.alarms.persistence))
 
 
 def _node_row(model: Model, name: str) -> list[str]:

@@ -1,6 +1,6 @@
 """Which decisions raise an alarm: the model's part, and the twin of the node's trigger."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeInt
@@ -12,6 +12,18 @@ from .parts import Integers, Part
 MAX_WINDOWS = 1 << 20  # of a persistence or a pause
 
 
+class Validation(Part):
+    """What training found on people whom it had left out, with the settings that it then chose."""
+
+    groups: NonNegativeInt
+    unit: Literal["people", "recordings", "parts"]  # what those groups were
+    events: NonNegativeInt
+    caught: NonNegativeInt
+    false: NonNegativeInt
+    hours: float = Field(gt=0)
+    threshold: float  # the log-odds that an alarm class needs; the layers have it already
+
+
 class Alarms(Part):
     """Training has put each class's threshold into the layers, so only decisions count here."""
 
@@ -20,6 +32,7 @@ class Alarms(Part):
     pause: int = Field(ge=1, le=MAX_WINDOWS)  # windows in which the same event raises no other
     within_s: float = Field(gt=0)  # of an event's end, for an alarm to have caught it
     false_per_hour: float = Field(gt=0)  # the most that training accepted
+    validation: Validation | None = None
 
     def check(self, classes: int, reporters: int) -> None:
         if max(self.classes) >= classes or len(set(self.classes)) < len(self.classes):

@@ -15,11 +15,10 @@ from notwho.model.front_ends.table import FrontEnd, usual_features
 from notwho.model.layers import MAX_WIDTH, ONE, Layer
 from notwho.model.schema import Channel, Model, Node, to_counts
 
-from .methods.quantise import fixed_scaling
 from .project.schema import Project
+from .scaling import fixed_scaling
 from .windows import Windows
 
-LAGS = (1, 4, 12)
 _HEADROOM = 2  # counts reach twice as far as the training readings
 _OUTLIERS = 1e-4  # a glitch must not cost every other reading its resolution
 _FIT_VALUES = 1 << 23
@@ -85,6 +84,10 @@ def fit_readings(
     """From windows by samples by channels. The channels are named by their number."""
     _, window, width = readings.shape
     chosen = usual_features(kind, window, width, vectors)
+    if not chosen.fits():
+        raise NotwhoError(
+            f"a window of {window} is too short for the front end {kind!r}. Raise data.window."
+        )
     if chosen.count > MAX_WIDTH:
         raise NotwhoError(
             f"a node would have {chosen.count} features, and the limit is {MAX_WIDTH}. "

@@ -11,6 +11,7 @@ from notwho.common.progress import Progress, quiet
 from notwho.model.modes import with_send
 from notwho.model.schema import Model
 
+from .alarms.checks import check_alarms
 from .project.schema import Project, locate
 from .send_check import check_send
 from .windows import Windows
@@ -35,6 +36,7 @@ def train(
     """Learn from the windows that are not marked as test. The same input gives the same model."""
     if method not in METHODS:
         raise NotwhoError(f"there is no method {method!r}. Choose from: {', '.join(METHODS)}.")
+    check_alarms(project, method)
     check_send(project, method)
     model = _learn(project, windows.select(~windows.test), method, seed, progress)
     return with_send(model, project.send.for_model())
@@ -48,7 +50,9 @@ def _learn(project: Project, windows: Windows, method: str, seed: int, progress:
 
     _check_classes(project, windows)
     _check_sharing(project)
-    build: Build = import_module(METHODS[method], __package__).build
+    build: Build = import_module(
+        ".alarms.build" if project.alarms else METHODS[method], __package__
+    ).build
     if not (project.fields or project.link):
         return build(project, windows, seed, progress)
 

@@ -113,17 +113,3 @@ def log_distance(differences: NDArray[Any], samples: int) -> Integers:
     total = np.abs(differences).sum(axis=-1, dtype=np.int64) + samples
     power = bit_length(total).astype(np.int64) - 1
     return np.asarray((power << 8) + (total << 8 >> power) - 256)
-
-
-def __getattr__(name: str) -> Any:  # until the last importers have moved to the table
-    from . import table
-
-    return {
-        "FrontEnd": table.FrontEnd,
-        "feature_count": lambda kind, window, channels, vectors, lags: (
-            table.KINDS[kind](window, channels, ((0, 0, 0),) * vectors, (1,) * lags).count
-        ),
-        "describe": lambda counts, kind, vectors, lags: table.KINDS[kind](
-            *counts.shape[1:], vectors, lags
-        ).describe(counts),
-    }.get(name) or object.__getattribute__(table, "no " + name)

@@ -1,18 +1,28 @@
 """The kinds of front end, and how a model holds one. Nothing else asks which kind it is."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from numpy.typing import NDArray
-from pydantic import PositiveInt, field_validator
+from pydantic import AfterValidator, PositiveInt
 
 from ..layers import Scaling
 from ..parts import Integers, Part
 from .base import FEATURE_LIMIT, Features, Vector
+from .quarters import Quarters
 from .samples import Samples
 from .statistics import Statistics
 
-KINDS: dict[str, type[Features]] = {kind.name: kind for kind in (Statistics, Samples)}
+KINDS: dict[str, type[Features]] = {kind.name: kind for kind in (Statistics, Samples, Quarters)}
+
+
+def _known(kind: str) -> str:
+    if kind not in KINDS:
+        raise ValueError(f"must be one of {', '.join(map(repr, KINDS))}")
+    return kind
+
+
+FrontEndName = Annotated[str, AfterValidator(_known)]
 
 
 def usual_features(kind: str, window: int, channels: int, vectors: Sequence[Vector]) -> Features:
@@ -25,16 +35,9 @@ def usual_features(kind: str, window: int, channels: int, vectors: Sequence[Vect
 class FrontEnd(Part):
     """From a window of counts to standardised features."""
 
-    kind: str
+    kind: FrontEndName
     lags: tuple[PositiveInt, ...] = ()
     scaling: Scaling
-
-    @field_validator("kind")
-    @classmethod
-    def _known(cls, kind: str) -> str:
-        if kind not in KINDS:
-            raise ValueError(f"must be one of {', '.join(KINDS)}")
-        return kind
 
     def features(self, window: int, channels: int, vectors: Sequence[Vector]) -> Features:
         return KINDS[self.kind](window, channels, tuple(vectors), self.lags)

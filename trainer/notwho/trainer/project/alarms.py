@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from .data import Number, Section, Text, Texts
+from .data import Number, Section, Texts
 
 
 class AlarmSettings(Section):
@@ -13,7 +13,6 @@ class AlarmSettings(Section):
     classes: Texts
     within_s: Number = Field(default=5, gt=0, le=3600)
     false_per_hour: Number = Field(default=0.5, ge=1e-4, le=3600)
-    people: Text | None = None  # the list's column that says who was recorded
 
     @model_validator(mode="after")
     def _classes_differ(self) -> Self:

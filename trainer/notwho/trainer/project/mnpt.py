@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from notwho.model.front_ends.table import FrontEndName
+
 Width = Annotated[int, Field(ge=1, le=256)]
 
 
@@ -12,6 +14,7 @@ class MnptSettings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    front_end: FrontEndName | None = None  # "quarters" with [alarms], else "statistics"
     layers: Annotated[tuple[Width, ...], Field(max_length=8)] = (64, 32)
     activation: Literal["relu", "logistic", "tanh", "sine"] = "relu"
     zeta: Annotated[float, Field(ge=0, le=1)] = 0.995

@@ -4,12 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from notwho.model.front_ends.table import FrontEndName
+
 
 class NtSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     code: Literal["discriminative", "coupled"] = "discriminative"
-    front_end: Literal["statistics", "samples"] = "statistics"
+    front_end: FrontEndName = "statistics"
     whitening: Annotated[float, Field(ge=1e-4, le=1e4)] | None = None  # None: by validation
     sparsity: float = Field(0.1, ge=0, le=10)
     # Above this, the training codes grow so sparse that outliers steer a small map.

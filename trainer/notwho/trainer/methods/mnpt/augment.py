@@ -20,12 +20,14 @@ def augmented_examples(
     sensing: Mapping[str, Sensing],
     settings: MnptSettings,
     random: np.random.Generator,
+    drawn: Labels | None = None,
 ) -> Examples:
-    """The nodes' own integer features of disturbed copies of the windows."""
+    """The nodes' own integer features of disturbed copies of the windows, or of those `drawn`."""
     public = numbered(windows.public)
     private = [numbered_private(labels) for labels in windows.private.values()]
     widths = {name: len(node.front_end.scaling.bias) for name, node in sensing.items()}
-    drawn = balanced_draw(public, sum(widths.values()), random)
+    if drawn is None:
+        drawn = balanced_draw(public, sum(widths.values()), random)
     copies = windows.select(drawn)  # indexing copies `first`, so moving it harms no one
     copies.first[:] += (
         random.random(len(drawn)) * _room(windows, [public, *private])[drawn]

@@ -6,13 +6,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from notwho.common.errors import NotwhoError
-from notwho.common.progress import Progress
+from notwho.common.progress import Progress, quiet
 from notwho.model.schema import Model
 
 from ...project.schema import Project, hint
 from ...sensing import Sensing, assemble, fit_sensing, make_node
 from ...windows import Windows
 from .augment import augmented_examples
+from .examples import Examples
 from .export import export_detector, export_unit
 from .layers import Labels
 from .learn import Learner, default_steps
@@ -23,30 +24,47 @@ MAX_CLASSES = 256
 
 
 def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
-    settings, random = project.mnpt, np.random.default_rng(seed)
-    classes = [str(name) for name in np.unique(windows.public)]
-    places = [
-        Place(name, node.sends_to, node.precoder, node.code_size, node.code_bits)
-        for name, node in project.nodes.items()
-    ]
-    _check(project, places, classes)
     # Sums in another order would give another model on a machine with more cores.
     with threadpool_limits(1):
-        sensing: dict[str, Sensing] = {}
-        for names in sharing([place for place in places if project.nodes[place.name].channels]):
-            sensing |= fit_sensing(project, windows, names)
+        builder = Builder(project, windows, seed)
         progress(f"Augmenting {len(windows):,} windows")
-        examples = augmented_examples(windows, sensing, settings, random)
-        steps = settings.steps or default_steps(len(windows), len(classes))
-        merged = _merged(project, classes)
-        network = Learner(places, examples, settings, steps, random, progress, merged).learn()
+        steps = project.mnpt.steps or default_steps(len(windows), len(builder.classes))
+        return builder.fit(builder.augment(), steps, progress)
 
-    nodes = {}
-    for unit in network.units:
-        parts = export_unit(unit, len(classes), settings, unit in network.reporters)
-        nodes[unit.name] = make_node(project, unit.name, sensing.get(unit.name), *parts)
-    detector = export_detector(network, len(classes))
-    return assemble(project, windows, "mnpt", classes, [nodes[p.name] for p in places], detector)
+
+class Builder:
+    """The stages of training, for those who fit several models to the same examples."""
+
+    def __init__(self, project: Project, windows: Windows, seed: int) -> None:
+        self._project, self._windows = project, windows
+        self.random = np.random.default_rng(seed)
+        self.classes = [str(name) for name in np.unique(windows.public)]
+        self._places = [
+            Place(name, node.sends_to, node.precoder, node.code_size, node.code_bits)
+            for name, node in project.nodes.items()
+        ]
+        _check(project, self._places, self.classes)
+        self._sensing: dict[str, Sensing] = {}
+        for names in sharing([p for p in self._places if project.nodes[p.name].channels]):
+            kind = project.mnpt.front_end or "statistics"
+            self._sensing |= fit_sensing(project, windows, names, kind)
+        self.width = sum(len(node.front_end.scaling.bias) for node in self._sensing.values())
+
+    def augment(self, drawn: Labels | None = None) -> Examples:
+        settings = self._project.mnpt
+        return augmented_examples(self._windows, self._sensing, settings, self.random, drawn)
+
+    def fit(self, examples: Examples, steps: int, progress: Progress = quiet) -> Model:
+        project, settings, classes = self._project, self._project.mnpt, self.classes
+        merged = _merged(project, classes)
+        learner = Learner(self._places, examples, settings, steps, self.random, progress, merged)
+        network, nodes = learner.learn(), {}
+        for unit in network.units:
+            parts = export_unit(unit, len(classes), settings, unit in network.reporters)
+            nodes[unit.name] = make_node(project, unit.name, self._sensing.get(unit.name), *parts)
+        in_order = [nodes[name] for name in project.nodes]
+        detector = export_detector(network, len(classes))
+        return assemble(project, self._windows, "mnpt", classes, in_order, detector)
 
 
 def _merged(project: Project, classes: Sequence[str]) -> Labels:

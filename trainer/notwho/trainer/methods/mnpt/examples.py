@@ -15,7 +15,10 @@ _COPIES = 16  # of a window, each disturbed in its own way
 _MOST_ROWS = 1 << 17
 _MOST_VALUES = 1 << 27  # half a gigabyte
 _NOISE_ROWS = 4096
-_BORROWED, _BLUR = 1.6, 0.6  # the mean sizes of a disguise's parts, chosen on validation data
+_SHARED, _INDEPENDENT = (
+    1.6,
+    0.6,
+)  # the mean sizes of correlated noise's parts, chosen on validation data
 
 
 @dataclass(frozen=True)
@@ -52,17 +55,17 @@ class Noise:
             self._spreads[name] = np.mean([rows.std(axis=0) for rows in classes], axis=0)
         widest = max(values.shape[1] for values in examples.features.values())
         # Drawing afresh for every batch would cost as much as the layers do.
-        self._blur = random.standard_normal((_NOISE_ROWS, widest), np.float32)
+        self._normal = random.standard_normal((_NOISE_ROWS, widest), np.float32)
         # Some rows stay nearly clean, as the windows that an attacker will see are.
-        self._blur *= 2 * random.random((_NOISE_ROWS, 1), np.float32)
+        self._normal *= 2 * random.random((_NOISE_ROWS, 1), np.float32)
 
-    def blurred(self, name: str, rows: Labels, share: float = 1.0) -> Floats:
+    def independent(self, name: str, rows: Labels, share: float = 1.0) -> Floats:
         """Each feature moves alone."""
         spread = share * self._strength * self._spreads[name]
-        blur = self._blur[self._random.integers(_NOISE_ROWS, size=len(rows)), : len(spread)]
-        return np.asarray(self._examples.features[name][rows] + blur * spread)
+        noise = self._normal[self._random.integers(_NOISE_ROWS, size=len(rows)), : len(spread)]
+        return np.asarray(self._examples.features[name][rows] + noise * spread)
 
-    def disguised(self, name: str, rows: Labels) -> Floats:
+    def correlated(self, name: str, rows: Labels) -> Floats:
         """Features move together, as far as another row lies from the mean of its class.
 
         That is how people differ, so it prepares a precoder for new ones. It would blind the
@@ -71,9 +74,9 @@ class Noise:
         values = self._examples.features[name]
         others = self._random.integers(len(values), size=len(rows))
         amount = 2 * self._random.random((len(rows), 1), np.float32) - 1
-        borrowed = amount * (values[others] - self._means[name][self._kind[others]])
+        shared = amount * (values[others] - self._means[name][self._kind[others]])
         return np.asarray(
-            self.blurred(name, rows, _BLUR) + 2 * _BORROWED * self._strength * borrowed
+            self.independent(name, rows, _INDEPENDENT) + 2 * _SHARED * self._strength * shared
         )
 
 
@@ -86,10 +89,19 @@ def numbered_private(labels: NDArray[np.str_]) -> Labels:
     return numbered(labels) - int((labels == BLANK).any())
 
 
+def row_count(windows: int, width: int) -> int:
+    """How many rows of `width` features to make from so many windows."""
+    return min(_COPIES * windows, _MOST_ROWS, _MOST_VALUES // width)
+
+
 def balanced_draw(public: Labels, width: int, random: np.random.Generator) -> Labels:
     """Which windows to copy into rows of `width` features. A rare class is copied more often."""
+    return draw_evenly(public, row_count(len(public), width), random)
+
+
+def draw_evenly(public: Labels, rows: int, random: np.random.Generator) -> Labels:
+    """About `rows` indices, in order, with each class as often as any other."""
     classes = np.unique(public)
-    rows = min(_COPIES * len(public), _MOST_ROWS, _MOST_VALUES // width)
     each = max(rows // len(classes), 1)
     drawn = [np.resize(random.permutation(np.flatnonzero(public == c)), each) for c in classes]
     return np.sort(np.concatenate(drawn))

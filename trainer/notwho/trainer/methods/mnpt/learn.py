@@ -34,8 +34,8 @@ _JOINT_RATE = 1e-3
 # A code hides most when it saturates, and its projection has a long way to grow.
 _CODE_RATE = 0.2
 _DECAY = 0.1
-# Doubt in the targets draws a class's scores to one point, where they say less about the person.
-_DOUBT = 0.05
+# Smoothed targets draw a class's scores to one point, where they say less about the person.
+_LABEL_SMOOTHING = 0.05
 # The highest multipliers. Pressed harder, a code dodges the present attacker and hides no more.
 _LEVEL_CAP, _DECISION_CAP = 3.0, 8.0
 _HELD_OUT_ROWS = 2000  # of each fold
@@ -73,14 +73,16 @@ class Learner:
 
     def _targets(self, rows: Labels) -> Floats:
         classes = self.examples.classes
-        return (1 - _DOUBT) * one_hot(self.examples.public[rows], classes) + _DOUBT / classes
+        return (1 - _LABEL_SMOOTHING) * one_hot(
+            self.examples.public[rows], classes
+        ) + _LABEL_SMOOTHING / classes
 
     def _separately(self, rows: Labels, steps: int, progress: Progress) -> Network:
         """Nodes that are trained together lean on each other, and then fail on new people."""
         precoders: dict[str, list[Dense]] = {}
-        # The constraint hides less in a level code that began on disguised rows.
+        # The constraint hides less in a level code that began with correlated noise.
         levels = any(p.sends_to is None and (p.code_size or p.code_bits) for p in self.places)
-        noisy = self._noise.blurred if levels else self._noise.disguised
+        noisy = self._noise.independent if levels else self._noise.correlated
         for names in sharing([p for p in self.places if p.name in self.examples.features]):
             progress(f"Training the precoder of {', '.join(names)}")
             inputs = self.examples.features[names[0]].shape[1]
@@ -106,7 +108,7 @@ class Learner:
             # A detector of decisions knows their mistakes on new data, which these rows hide.
             Adam(network.detector, steps, 0 if network.sends_decisions else _JOINT_RATE),
         )
-        # Disguised rows keep the precoders ready for new people; the attacker sees only the rest.
+        # Correlated noise readies the precoders for new people; the attacker sees the other rows.
         plain = _JOINT_BATCH // 2 if network.sends_decisions else _JOINT_BATCH
         for _ in range(steps):
             rows = self.random.integers(len(self.examples), size=_JOINT_BATCH)
@@ -126,7 +128,9 @@ class Learner:
 
     def _mixed(self, name: str, rows: Labels, plain: int) -> Floats:
         noise = self._noise
-        return np.vstack([noise.blurred(name, rows[:plain]), noise.disguised(name, rows[plain:])])
+        return np.vstack(
+            [noise.independent(name, rows[:plain]), noise.correlated(name, rows[plain:])]
+        )
 
     def _heard(self, rows: int) -> Present:
         return self.random.random(rows) >= self.settings.missing

@@ -1,0 +1,1 @@
+"""Training for `[alarms]`, and how well a model's alarms do."""

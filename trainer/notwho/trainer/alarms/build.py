@@ -1,0 +1,159 @@
+"""Trains the default method for events that are short and rare, and sets its trigger."""
+
+import math
+import warnings
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.common.progress import Progress
+from notwho.model.alarms import MAX_WINDOWS, Alarms, Validation
+from notwho.model.parts import Integers
+from notwho.model.schema import Model
+
+from ..methods.mnpt.build import Builder
+from ..methods.mnpt.examples import draw_evenly, numbered, row_count
+from ..methods.mnpt.learn import default_steps
+from ..project.alarms import AlarmSettings
+from ..project.schema import Project, hint
+from ..windows import Windows
+from .checks import shortfalls
+from .folds import Groups, choose_folds, choose_groups
+from .scoring import LOG_ODDS, Timeline, class_scores, leads
+from .threshold import choose, with_threshold
+
+_SHORTEST_QUARTERED = 16  # samples in a window
+_NOISE = 0.6  # of the project's: the full amount drowns the few windows that look like an event
+_STEPS_A_CLASS = 1000
+_ROUGH_ROWS, _ROUGH_STEPS = 16_000, 300
+_HARD_SHARE = 0.05  # of ordinary windows: those most like an event, which get a third of the rows
+_PERSISTENCE_SHARE = 0.6  # of the windows that show a usual event, at most
+
+
+def build(project: Project, windows: Windows, seed: int, progress: Progress) -> Model:
+    assert project.alarms
+    settings, data = project.alarms, project.data
+    clear = _is_clear(windows, settings, data.hop)
+    taught = windows.select(clear)
+    classes = _check_classes(project, settings, taught)
+    timeline = Timeline(windows, classes, data.rate_hz, data.hop)
+    groups = choose_groups(windows, timeline)
+    _check_evidence(project, settings, timeline, groups)
+    alarms = _first_alarms(project, settings, classes, timeline)
+    steps = min(default_steps(4 * len(windows), len(classes)), _STEPS_A_CLASS * len(classes))
+    steps = project.mnpt.steps or steps
+
+    with threadpool_limits(1):  # sums in one order, so one seed gives one model
+        builder = Builder(_adapted(project), taught, seed)
+        progress("Finding the ordinary windows that look most like an event")
+        drawn = _draw(builder, taught, alarms.classes)
+        progress(f"Augmenting {len(taught):,} windows")
+        examples, fold = builder.augment(drawn), choose_folds(groups, timeline)
+        scores = np.zeros((len(windows), len(classes)), np.int64)
+        for part in (parts := np.unique(fold)):
+            progress(f"Validating on {groups.unit} left out, {part + 1} of {len(parts)}")
+            trial = builder.fit(examples.select(fold[clear][drawn] != part), steps)
+            scores[fold == part] = class_scores(trial, windows.select(fold == part))
+        model = builder.fit(examples, steps, progress)
+
+    shown = np.isin(windows.public, settings.classes).sum() / len(timeline.events)
+    longest = max(round(_PERSISTENCE_SHARE * shown), 1)
+    alarms, threshold, tally = choose(alarms, timeline, scores, longest)
+    if not tally.caught:
+        _warn(project, "no event was caught within false_per_hour. Raise it, or record more")
+    validation = Validation(
+        groups=groups.number,
+        unit=groups.unit,
+        events=len(timeline.events),
+        caught=tally.caught,
+        false=len(tally.false),
+        hours=float(f"{timeline.hours.sum():.6g}"),
+        threshold=threshold / LOG_ODDS,
+    )
+    model = with_threshold(model, alarms.classes, threshold)
+    return model.replace(alarms=alarms.replace(validation=validation))
+
+
+def _adapted(project: Project) -> Project:
+    usual = "quarters" if project.data.window >= _SHORTEST_QUARTERED else None
+    changes = {"front_end": project.mnpt.front_end or usual, "noise": _NOISE * project.mnpt.noise}
+    return project.model_copy(update={"mnpt": project.mnpt.model_copy(update=changes)})
+
+
+def _is_clear(windows: Windows, settings: AlarmSettings, hop: int) -> NDArray[np.bool_]:
+    """A window that holds part of an event without showing it would teach either answer wrongly."""
+    touched = np.zeros(len(windows), bool)
+    for event in windows.events:
+        bounds = event.first - windows.length + 1, event.end + min(hop, windows.length // 8)
+        touched[slice(*np.searchsorted(windows.first, bounds))] = True
+    return ~touched | np.isin(windows.public, settings.classes)
+
+
+def _draw(builder: Builder, windows: Windows, classes: tuple[int, ...]) -> Integers:
+    """Windows to copy into rows: a third events, a third ordinary, a third hard negatives."""
+    public, random = numbered(windows.public), builder.random
+    rows = row_count(len(windows), builder.width)
+    rough = builder.augment(draw_evenly(public, min(rows, _ROUGH_ROWS), random))
+    lead = leads(class_scores(builder.fit(rough, _ROUGH_STEPS), windows), classes)
+    events, ordinary = (np.flatnonzero(np.isin(public, classes) == side) for side in (True, False))
+    hard = ordinary[np.argsort(-lead[ordinary], kind="stable")]
+    hard = hard[: math.ceil(_HARD_SHARE * len(hard))]
+    drawn = [some[draw_evenly(public[some], rows // 3, random)] for some in (events, ordinary)]
+    return np.sort(np.concatenate([*drawn, np.resize(hard, rows // 3)]))
+
+
+def _first_alarms(
+    project: Project, settings: AlarmSettings, classes: list[str], timeline: Timeline
+) -> Alarms:
+    """All but the persistence. The pause lets an event pass out of the window."""
+    usual = float(np.median([event.end - event.first for event in timeline.events]))
+    return Alarms(
+        classes=tuple(classes.index(name) for name in settings.classes),
+        persistence=1,
+        pause=min(math.ceil(max(project.data.window, usual) / project.data.hop), MAX_WINDOWS),
+        within_s=settings.within_s,
+        false_per_hour=settings.false_per_hour,
+    )
+
+
+def _check_classes(project: Project, settings: AlarmSettings, taught: Windows) -> list[str]:
+    classes = [str(name) for name in np.unique(taught.public)]
+    for name in settings.classes:
+        if name not in classes:
+            raise NotwhoError(
+                f"{project.path}: alarms.classes: no training window has the class {name!r}."
+                f"{hint(name, tuple(classes))}"
+            )
+    if len(classes) == len(settings.classes):
+        raise NotwhoError(
+            f"{project.path}: alarms.classes: no training window is free of them. Add recordings "
+            f"of ordinary life, and give it a class with labels.{project.data.public}.default."
+        )
+    return classes
+
+
+def _check_evidence(
+    project: Project, settings: AlarmSettings, timeline: Timeline, groups: Groups
+) -> None:
+    counts = {name: sum(e.label == name for e in timeline.events) for name in settings.classes}
+    for name, count in counts.items():
+        if count < 2 or groups.number < 2:
+            raise NotwhoError(
+                f"{project.path}: alarms.classes: training has {count} separate event of {name!r}, "
+                "and needs one to learn from and one to validate on. Record 30 or more."
+            )
+    for shortfall in shortfalls(counts, timeline.hours.sum(), settings.false_per_hour):
+        _warn(project, f"in training, {shortfall}")
+    if groups.unit != "people":
+        _warn(
+            project,
+            f"they are validated on other {groups.unit} of the same people, which flatters them. "
+            f"Record events of several people, and name them in a column person of "
+            f"{project.listing.name}",
+        )
+
+
+def _warn(project: Project, text: str) -> None:
+    warnings.warn(f"{project.path}: [alarms]: {text}.", NotwhoWarning, stacklevel=3)
