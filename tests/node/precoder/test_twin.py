@@ -40,6 +40,11 @@ MODELS = {
     "soft": lambda: with_decider(
         random_model(kind="samples", activation="soft", per_row=True, code=levels(33, 8))
     ),
+    "quarters": lambda: random_model(kind="quarters", window=100, hop=25, code=levels(8, 10)),
+    "uneven quarters": lambda: random_model(
+        kind="quarters", window=47, hop=5, channels=4, code=levels(8, 10)
+    ),
+    "least quarters": lambda: random_model(kind="quarters", window=5, hop=3, code=levels(8, 10)),
     "one sample": lambda: random_model(window=1, hop=1, channels=1, code=levels(1, 1)),
     "steady": lambda: random_model(
         code=Code(kind="decision", outputs=4, groups=(0, 1, 1, 2), smoothing=100, hold=150)
@@ -116,13 +121,14 @@ def test_every_kernel_as_chip_code(chips, core):
         program, windows, expected = expectation(make())
         with chip.running_precoders():
             assert drive(Precoder(io.BytesIO(program)), windows) == expected, name
-    arithmetic = {key for key in chip.addresses if key[0] != "buffers"}
+    arithmetic = {key for key in chip.addresses if key[0] not in ("buffers", "sampling")}
     assert arithmetic <= set(chip.calls)
 
 
 @pytest.mark.parametrize("core", ["xtensa", "rv32"])
-def test_the_longest_window_at_full_swing_does_not_overflow_a_chip(chips, core):
-    model = random_model(window=4096, channels=3, code=levels(8, 10))
+@pytest.mark.parametrize("kind", ["statistics", "quarters"])
+def test_the_longest_window_at_full_swing_does_not_overflow_a_chip(chips, core, kind):
+    model = random_model(kind=kind, window=4096, channels=3, code=levels(8, 10))
     node = model.nodes[0]
     swing = np.where(np.arange(4096)[:, None] % 2, 32767, -32768) * np.ones(3, int)
     precoder = Precoder(io.BytesIO(compile_program(model, node.name)))

@@ -1,15 +1,19 @@
 """Which front end a program has. Nothing else asks."""
 
+from ...core.loading import load
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from .base import FrontEnd
 
-_KINDS = {"statistics": "Statistics", "samples": "Samples"}  # each module's class
+FRONT_ENDS = {
+    "statistics": "precoder.front_ends.statistics.Statistics",
+    "samples": "precoder.front_ends.samples.Samples",
+    "quarters": "precoder.front_ends.quarters.Quarters",
+}
 
 
 def read_front_end(spec: dict, stream: "Any") -> "FrontEnd":
-    kind = spec["kind"]
-    module = __import__("notwho.node.precoder.front_ends." + kind, None, None, (_KINDS[kind],))
-    return getattr(module, _KINDS[kind])(spec, stream)
+    return load(FRONT_ENDS[spec["kind"]])(spec, stream)

@@ -18,7 +18,7 @@ _NOISE_ROWS = 4096
 _SHARED, _INDEPENDENT = (
     1.6,
     0.6,
-)  # the mean sizes of correlated noise's parts, chosen on validation data
+)  # mean sizes within correlated noise, chosen on validation data
 
 
 @dataclass(frozen=True)
