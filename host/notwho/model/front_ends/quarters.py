@@ -10,7 +10,7 @@ from ..parts import Integers
 from .base import Features, Signals, Work, log_distance
 
 QUARTERS = 4
-_SAMPLE, _LAG, _QUARTER = 52, 18, 500  # instructions
+_SAMPLE, _LAG, _QUARTER = 31, 16, 1200  # instructions
 
 
 class Quarters(Features):
