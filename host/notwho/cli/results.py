@@ -8,6 +8,7 @@ from notwho.trainer.alarms.text import alarm_lines, curve_lines, validation_line
 from notwho.trainer.audit.quick import quick_audit
 from notwho.trainer.windows import Windows
 
+from .battery import print_battery
 from .output import print_table, progress
 
 
@@ -26,6 +27,7 @@ def print_results(model: Model, held_out: Windows) -> None:
         header = ["Node", "Sends to", "Code bits", "Instructions", "RAM bytes", "Bytes a second"]
         print_table(header, [_node_row(model, node.name) for node in model.nodes])
         print("Instructions (for a window) and RAM (without the firmware) are estimates.")
+    print_battery(model, held_out)
     for line in sender.explain():
         print(line)
     if model.link:

@@ -46,7 +46,8 @@ def padded_frame_bytes(link: Link) -> int:
 def _bytes_per_second(model: Model, node: Node) -> float:
     if model.link:
         return padded_frame_bytes(model.link) * 1000 / model.link.interval_ms
-    return (OVERHEAD + STAMP_SIZE + sender_of(model).longest(node)) * model.rate_hz / model.hop
+    sender = sender_of(model)
+    return (OVERHEAD + STAMP_SIZE + sender.longest(node)) * sender.bodies_a_second(node)
 
 
 def _layer_instructions(layer: Layer) -> float:
