@@ -3,7 +3,6 @@
 from notwho.model.senders.table import sender_of
 
 from ..attacks.attendance import HABIT, PRESENT
-from ..attacks.protocols import RECORDINGS
 from ..attacks.trial import Attack
 from ..counts import count_sentences, deed, whole
 from ..finding import Finding, Outcome, is_leak
@@ -44,7 +43,7 @@ def _counts(audit: Audit, name: str) -> str:
     if count.elsewhere is not None and whole(count.guessing) < whole(count.elsewhere) < whole(
         count.named
     ):
-        return f"{text} Across {RECORDINGS}, the host gets {whole(count.elsewhere)}."
+        return f"{text} On another occasion, the host gets {whole(count.elsewhere)}."
     return text
 
 
