@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -38,6 +39,12 @@ def test_the_demo_detects_then_serves_its_dashboard(pytestconfig):
             assert "All 42 codes from the firmware equal the trainer's" in printed
             assert " pendulum/p0" in printed
             assert printed.count("(wrong)") < 21 and "Run leak" in printed
+            windows, crowd = (
+                np.array(re.findall(r"^ \w+ +([\d. ]+)$", part, re.MULTILINE)[-1].split(), float)
+                for part in printed.split("Sent as ")[1:]
+            )
+            assert crowd[-1] == pytest.approx(windows.sum(), abs=0.16) and max(crowd) > 1e6
+            assert "a host names 1 of 2 people" in printed.split("as a crowd")[1]
 
             def site():
                 direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

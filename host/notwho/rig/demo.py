@@ -69,8 +69,8 @@ def show_detections(trained: Trained, show: Callable[[str], None], progress: Pro
                 if detection.values != tuple(expected):
                     raise NotwhoError(f"Window {window}: the firmware and the trainer disagree.")
                 code = " ".join(f"{value:g}" for value in detection.values)
-                verdict = "" if detection.label == truth else "  (wrong)"
-                show(f"{window:<7} {file:<37} {code:<9} {detection.label}{verdict}")
+                mark = "" if detection.label == truth else "  (wrong)"
+                show(f"{window:<7} {file:<37} {code:<9} {detection.label}{mark}")
                 window += 1
                 time.sleep(_PAUSE_S)
     show(f"All {window} codes from the firmware equal the trainer's, bit for bit.")

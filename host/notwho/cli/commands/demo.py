@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..output import progress
+from ..output import print_table, progress
 
 
 def command(
@@ -25,6 +25,7 @@ def command(
     """Take real wrist recordings through training, two virtual boards and the host."""
     from notwho.host.settings import Settings, parse_address
     from notwho.rig import demo, wrist
+    from notwho.rig.contrast import contrast
 
     from ..results import print_results
 
@@ -39,6 +40,10 @@ def command(
         trained = demo.train_on_wrists(Path(folder), progress)
         demo.show_detections(trained, show, progress)
         print_results(trained.model, trained.held_out)
+        for title, header, rows, notes in contrast(trained.model, trained.held_out):
+            show(f"\n{title}")
+            print_table(header, rows)
+            show(*notes, sep="\n")
         if serve:
             with contextlib.suppress(KeyboardInterrupt):
                 demo.serve(trained, address, show, progress)

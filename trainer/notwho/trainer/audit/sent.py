@@ -1,10 +1,14 @@
 """What a model sends in its mode, from the twin, laid out for the attackers."""
 
+from functools import cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from notwho.common.errors import NotwhoError
 from notwho.model.modes import in_mode
 from notwho.model.schema import Model
+from notwho.model.senders.crowd import CrowdSender
 from notwho.model.senders.table import sender_of
 from notwho.model.sending import MAX_WEARERS
 
@@ -15,6 +19,8 @@ from .attacks.evidence import Sent, Totals
 from .attacks.protocols import spans
 from .times import in_words, seconds
 
+_MOST_ROSTER = 8  # one mask hides a share as well as many, and pairs grow as the square
+
 
 def decided(model: Model, windows: Windows) -> Encoded:
     """Each window's code and decision, whether or not the mode lets them leave the node."""
@@ -23,24 +29,35 @@ def decided(model: Model, windows: Windows) -> Encoded:
 
 def sent_by(model: Model, windows: Windows, encoded: Encoded) -> Sent:
     """`encoded` is from `decided`. Totals keep their decisions, for the floor to shuffle."""
-    raises = bool(sender_of(model).alarm_classes)
+    sender = sender_of(model)
+    raises = bool(sender.alarm_classes)
     if not (model.send or raises):
         return Sent(encoded.values, encoded.labels)
     received = list(receive(model, windows).values())
     alarms = np.concatenate([one.alarms for one in received]) if raises else None
     if any(len(one.totals.starts) for one in received):
-        period = [np.searchsorted(one.totals.starts, one.starts, "right") for one in received]
-        totals = Totals(spans(windows.recording, np.concatenate(period)), encoded.labels)
-        return Sent(alarms=alarms, totals=totals)
+        places = [np.searchsorted(one.totals.starts, one.starts, "right") for one in received]
+        period = spans(windows.recording, np.concatenate(places))
+        pads = _pads(sender, period[-1] + 1) if isinstance(sender, CrowdSender) else None
+        return Sent(alarms=alarms, totals=Totals(period, encoded.labels, pads))
     values = np.concatenate([one.values for one in received])
     if np.isnan(values).all():
         return Sent(alarms=np.zeros(len(windows)) if alarms is None else alarms)
     return Sent(values, np.concatenate([one.labels for one in received]), alarms)
 
 
+def _pads(sender: CrowdSender, count: int) -> NDArray[np.uint32]:
+    """At least that many shares of nothing: masks and noise, which do not depend on the counts."""
+    random, size = np.random.default_rng(0), min(sender.min_wearers, _MOST_ROSTER)
+    key = cache(lambda first, second: random.bytes(16))
+    nothing = np.zeros((size, len(sender.model.classes)), np.int64)
+    periods = range(-(-count // size))
+    return np.vstack([sender.shares(nothing, period, key, random.bytes) for period in periods])
+
+
 def short_of_a_period(model: Model, sent: Sent) -> str | None:
     """Why finding nothing in these totals says little. Masked ones are alike at any length."""
-    if not (model.send and sent.totals) or sent.totals.masked:
+    if not (model.send and sent.totals) or sent.is_masked:
         return None
     longest, period = seconds(model, np.bincount(sent.totals.period).max()), model.send.period_s
     if 2 * longest >= (period or 0):

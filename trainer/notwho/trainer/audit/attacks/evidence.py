@@ -1,6 +1,5 @@
 """What a long watch can add up, from what reaches the host."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,16 +16,13 @@ _FEW_VALUES = 32
 _MOST_INDICATORS = 256
 _MOST_DIRECTIONS = 64
 
-Counts = NDArray[np.int64]  # periods by classes
-
 
 class Totals(NamedTuple):
     """Decisions that the host gets only as a count for each period."""
 
     period: Index  # for each window, rising from 0
     decisions: NDArray[np.str_]
-    # From all periods' counts and a seed, what is sent in their place.
-    masked: Callable[[Counts, int], NDArray[Any]] | None = None
+    pads: NDArray[np.uint32] | None = None  # periods by classes: what a crowd adds to its counts
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,10 @@ class Sent:
     decisions: NDArray[np.str_] | None = None
     alarms: NDArray[Any] | None = None
     totals: Totals | None = None
+
+    @property
+    def is_masked(self) -> bool:
+        return self.totals is not None and self.totals.pads is not None
 
     def view(self) -> View | None:
         """For the attackers of single windows and runs."""
@@ -59,10 +59,11 @@ class Evidence(NamedTuple):
         """
         if self.totals is None:
             return self.rows[order]
-        period, _, masked = self.totals
+        period, _, pads = self.totals
         opens = np.flatnonzero(np.diff(period, prepend=-1))
-        counts = np.add.reduceat(self.rows[order], opens).astype(np.int64)
-        sent = masked(counts, int(random.integers(2**32))) if masked else counts
+        sent = np.add.reduceat(self.rows[order], opens).astype(np.uint32)
+        if pads is not None:  # dealt afresh, as new keys would be
+            sent += random.permutation(pads)[: len(sent), : sent.shape[1]]
         return np.asarray(
             (sent / np.maximum(sent.sum(axis=1, keepdims=True), 1))[period], np.float32
         )
@@ -78,15 +79,16 @@ def evidence(windows: Windows, sent: Sent) -> list[Evidence]:
     if sent.values is not None and _says_more(sent.values, sent.decisions):
         found.append(Evidence("codes", _indicators(sent.values), (rates, habits)))
         found.append(Evidence("values", _whitened(windows, sent.values), (means,)))
+    # An attacker who uses the true class has that from us, and not from an alarm or a share.
     if sent.alarms is not None:
-        found.append(Evidence("alarms", one_hot(sent.alarms), (rates, habits)))
-    if totals := sent.totals:
+        found.append(Evidence("alarms", one_hot(sent.alarms), (habits,)))
+    if (totals := sent.totals) and totals.pads is not None:
+        found.append(Evidence("shares", one_hot(totals.decisions), (habits,), totals))
+    elif totals:
         classes = np.unique(windows.public)
         classes = np.concatenate([classes, np.setdiff1d(totals.decisions, classes)])
         rows = np.asarray(totals.decisions[:, None] == classes, np.float32)
-        found.append(
-            Evidence("shares" if totals.masked else "totals", rows, (habits, surplus), totals)
-        )
+        found.append(Evidence("totals", rows, (habits, surplus), totals))
     return [one for one in found if one.rows.shape[1]]
 
 

@@ -36,6 +36,7 @@ class _Watcher:
 
     def __init__(self, windows: Windows, subjects: Subjects, split: Split, sent: Sent) -> None:
         self.split, self.subjects = split, subjects
+        self.draws = _KEY_DRAWS if sent.is_masked else 1
         self.public = np.unique(windows.public, return_inverse=True)[1]
         value = subjects.value[subjects.of]
         values = np.unique(value[split.learn])
@@ -57,8 +58,7 @@ class _Watcher:
             (Guesser(known.bags(), *settings), [seen.bags(length) for length in (*lengths, None)])
             for known, seen in (self.sides, self.sides[::-1])
         ]
-        draws = _KEY_DRAWS if any(one.totals and one.totals.masked for one in found) else 1
-        random = np.random.default_rng(0)
+        draws, random = self.draws, np.random.default_rng(0)
 
         def guesses(order: Index) -> dict[str, Shares]:
             """By attacker: directions by lengths by subjects by values."""
@@ -160,6 +160,8 @@ def _usable(windows: Windows, subjects: Subjects, sent: Sent) -> list[Split]:
         shared = np.setdiff1d(np.intersect1d(value[learn], value[test]), [-1])
         kept = np.isin(value, shared)
         found.append((len(shared), Split(protocol, learn & kept, test & kept)))
+    if sent.decisions is None:
+        found = [(count, split) for count, split in found if shows_habits(split)]
     most = max(count for count, _ in found)
     return [split for count, split in found if count >= max(0.9 * most, 2)]
 
