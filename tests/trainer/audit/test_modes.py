@@ -89,7 +89,11 @@ def test_silence_names_nobody(site):
 def test_a_crowd_is_cleared_only_with_masks_long_periods_and_noise(site, monkeypatch):
     report, page = audited(site, "crowd", "--wearers", 20, period_s=DAY, epsilon=0.5)
     assert report["outcome"] == "no leak found" and report["attendance"]["wearers"] == 20
-    assert [one["after"] for one in report["attendance"]["figures"]] == ["a week", "a month", "a year"]
+    assert [one["after"] for one in report["attendance"]["figures"]] == [
+        "a week",
+        "a month",
+        "a year",
+    ]
     assert "by its key" not in page and check_budget(report, 0.1) is None
 
     report, page = audited(site, "crowd", period_s=DAY)
