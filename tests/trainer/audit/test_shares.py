@@ -14,7 +14,7 @@ from notwho.trainer.audit.attacks.trial import trials
 from notwho.trainer.audit.attacks.watching import long_attacks
 from notwho.trainer.audit.finding import beats_guessing
 from tests.support.layouts import layout
-from tests.support.models import decision_model
+from tests.support.models import random_model
 
 WEARERS, PERIODS = 8, 30 * 8  # of three hours
 
@@ -22,7 +22,7 @@ WEARERS, PERIODS = 8, 30 * 8  # of three hours
 @pytest.fixture(scope="module")
 def month():
     """Each wearer has habits, and each of their periods a class that they mostly keep to."""
-    sender = sender_of(in_mode(decision_model(), "crowd", period_s=3 * 3600))
+    sender = sender_of(in_mode(random_model(), "crowd", period_s=3 * 3600))
     random, classes = np.random.default_rng(0), len(sender.model.classes)
     mostly = random.integers(classes, size=(PERIODS, WEARERS))
     mix = 0.4 * random.dirichlet(np.ones(classes), WEARERS) + 0.6 * np.eye(classes)[mostly]
