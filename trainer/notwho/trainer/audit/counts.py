@@ -7,7 +7,7 @@ import numpy as np
 
 from notwho.model.schema import Model
 
-from ..recordings.people import means_person
+from ..recordings.cells import means_person
 from ..windows import Windows
 from .attacks.people import people_of
 from .attacks.protocols import RECORDINGS

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...recordings.people import means_person
+from ...recordings.cells import means_person
 from ...windows import BLANK, Windows
 from .protocols import PARTS, RECORDINGS, Index, Split, dealt, parts, spans
 
