@@ -53,6 +53,11 @@ def test_devices_are_told_apart_or_asked_about(tmp_path, order, heading, names):
     assert list(ranges(tables).values()) == [(0, 6), (-6, 0), (100, 106), (-106, -100)]
 
 
+def test_quantities_that_never_change(tmp_path):
+    path = long_file(tmp_path, "turns", "name,v", lambda who, _: f"{'ab'[who]},{who + 5}")
+    assert ranges(inspect(path)) == {"a/v": (5, 5), "b/v": (6, 6)}
+
+
 def test_devices_by_quantities_with_a_column_of_units(tmp_path):
     rows = [
         f"{n},{room},{kind},{value + n % 2},{unit}"

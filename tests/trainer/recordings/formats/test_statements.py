@@ -58,7 +58,7 @@ def test_a_band_in_a_column_name_is_no_rate(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "stamp", ["09:00:01.020 > ", "9:00:01.02> ", "[09:00:01.020] ", "[2025-05-06 09:00:01.020123] "]
+    "stamp", ["09:00:01.020 > ", "9:00:01.02>", "[09:00:01.020] ", "[2025-05-06 09:00:01.020123] "]
 )
 @pytest.mark.parametrize("row", ["{},{},{}", "{};{};{}", "{}\t{}\t{}", "ax:{} ay:{} az:{}"])
 def test_a_monitors_stamp_takes_no_channel(tmp_path, stamp, row):
@@ -85,6 +85,11 @@ def test_an_accountants_negatives_are_named(tmp_path, spelling):
     rows = [f"{n % 7},{spelling.format(n % 3 + 0.5)}" for n in range(30)]
     with pytest.raises(NotwhoError, match="line 2, column 'y'"):
         inspect(save(tmp_path / "a.csv", text("x,y", rows)))
+
+
+def test_a_stamp_in_a_cell_of_its_own_is_only_no_channel(tmp_path):
+    rows = lines(" ", time=lambda t: f"[09:00:{t:06.3f}]")
+    assert_clean(read(save(tmp_path / "a.log", text("", rows)), [f"column_{n}" for n in "234"]))
 
 
 def test_inspect_names_every_column(tmp_path):

@@ -129,10 +129,10 @@ def find_sources(path: Path) -> list[Source]:
         sources = [Source(path)]
     else:
         before, star, after = str(path).partition("*")
-        files = sorted(glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
-        if not star or not files:
+        names = sorted(glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
+        if not star or not names:
             raise NotwhoError(f"{path}: there is no such file. Check its name and folder.")
-        sources = [Source(Path(f), f.removeprefix(before).removesuffix(after)) for f in files]
+        sources = [Source(Path(f), f.removeprefix(before).removesuffix(after)) for f in names]
     limits.check_count(str(path), len(sources))
     return sources
 

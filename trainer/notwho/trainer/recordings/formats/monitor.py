@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from notwho.common.errors import NotwhoError
 from notwho.common.units import find_unit
@@ -15,7 +15,7 @@ from .layout import split
 # separate the cells, one with no arrow is a cell like the others.
 _STAMP = re.compile(
     r"^(?:\d\d:\d\d:\d\d\.\d{3} -> "
-    r"|\[?(?:[\d./-]{8,10}[ T])?\d\d?:\d\d:\d\d[.,:]\d+(?:\]:?| ?-?>|:) +(?![-\d. ]+$))",
+    r"|\[?(?:[\d./-]{8,10}[ T])?\d\d?:\d\d:\d\d[.,:]\d+(?:\]:? | ?-?>|: ) *(?![-\d. ]+$))",
     re.MULTILINE,
 )
 # ESP-IDF's `I (312) wifi: `, which may be in colour.
@@ -109,7 +109,7 @@ def _last(text: str) -> list[str]:
     return [line for line in text.split("\n") if line.strip()][-_LAST_LINES:]
 
 
-def _usual(forms: list[tuple[str, ...]]) -> tuple[str, ...]:
+def _usual(forms: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return next((form for form, count in Counter(forms).items() if 2 * count > len(forms)), ())
 
 

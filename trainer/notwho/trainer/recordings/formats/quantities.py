@@ -50,11 +50,11 @@ def _says_whose(table: Table, column: Column) -> bool:
     is_joint = is_unique = False
     if (clock := own_clock(table, None, unit="s")) and (np.diff(clock.seconds) <= 0).any():
         stamps = pd.Series(clock.seconds)
-        by_name, steps_back = stamps.groupby(index), np.mean(np.diff(stamps)[changes] < 0) > 0.2
+        by_name, goes_back = stamps.groupby(index), np.diff(stamps)[changes] < 0
         is_unique = by_name.nunique().sum() > (0.99 if is_number else 0.9) * len(table)
-        is_joint = (is_unique and _overlap(by_name.nunique(), stamps.nunique())) or (
-            steps_back and _overlap(by_name.max() - by_name.min(), stamps.max() - stamps.min())
-        )
+        is_joint = is_unique and _overlap(by_name.nunique(), stamps.nunique())
+        if goes_back.mean() > 0.2:
+            is_joint |= _overlap(by_name.max() - by_name.min(), stamps.max() - stamps.min())
     recurs, takes_turns = len(changes) > 2 * len(names), 3 * len(changes) > 2 * len(table)
     in_packets = is_joint and is_unique and recurs
     if is_named and (is_joint or 10 * len(changes) > len(table)):
@@ -80,7 +80,8 @@ def _overlap(each: "pd.Series[Any]", whole: float) -> bool:
 def _measured(table: Table, index: np.ndarray) -> list[Column]:
     """The columns of numbers that are no time, and do not just follow from whose a row is."""
     numbers = [c for c in table.columns if c.is_numeric() and c not in time_columns(table)]
-    return [c for c in numbers if pd.Series(c.texts()[0]).groupby(index).nunique().max() > 1]
+    varying = [c for c in numbers if pd.Series(c.texts()[0]).groupby(index).nunique().max() > 1]
+    return varying or numbers
 
 
 def _jumps(column: Column, index: np.ndarray) -> bool:
@@ -97,7 +98,7 @@ def _parts(table: Table, by: Column) -> list[Table]:
     for part in parts:
         units = [c.examples()[0] for c in part.columns if key(c.name).startswith("unit")]
         for column in part.columns:
-            column.is_channel = column.heading in measured or not measured
+            column.is_channel = column.heading in measured
             if measured == [column.heading]:
                 column.alias, column.unit = part.name, units[0] if units else column.unit
     return parts

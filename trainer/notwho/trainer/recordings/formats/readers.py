@@ -43,7 +43,7 @@ def _check_texts(table: Table) -> None:
     """No number is dropped without a word, as one after a stamp or in a sentence would be."""
     for column in table.columns:
         cells = column.examples()
-        mixed = [cell for cell in cells if _HOLDS_NUMBER.search(cell) and not is_value(cell)]
+        mixed = [c for c in cells if _HOLDS_NUMBER.search(c) and not is_value(c.strip("[]:> "))]
         if 2 * len(mixed) > len(cells) and column not in time_columns(table):
             index, texts = column.texts()
             if len(texts) <= min(4, len(table) // 2) or np.mean(np.diff(index) != 0) < 0.1:

@@ -190,8 +190,8 @@ def _row_times(first: str, last: str, recording: Recording, place: str) -> NDArr
         raise NotwhoError(f"{place}: needs a first and a last row, counted from 1. Mend it.")
     table, seconds = next(iter(recording.times.items()))
     inside = seconds[np.argsort(table.lines)][int(first) - 1 : int(last)]
-    ends = np.array([f.reduce(inside, initial=np.nan) for f in (np.fmin, np.fmax)])
-    return ends + np.array([0, 0.5 / recording.rate_hz])
+    start, end = (extreme.reduce(inside, initial=np.nan) for extreme in (np.fmin, np.fmax))
+    return np.array([start, end + 0.5 / recording.rate_hz])
 
 
 def _moment(cell: str, recording: Recording, place: str) -> float:
