@@ -17,6 +17,7 @@ from notwho.common.errors import NotwhoError, NotwhoWarning, first_problem
 from notwho.common.units import find_unit
 from notwho.model.schema import Model
 
+from ..event_labels import check_alarm_classes, end_to_end, label_events
 from ..project.data import ChannelSettings, ReadingRules, Section
 from ..project.schema import Project
 from ..windows import Event, Windows
@@ -24,7 +25,6 @@ from . import checks, limits
 from .checks import Blocks
 from .labels.assign import Labeller, majority
 from .labels.classes import check_classes, settle_rare
-from .labels.events import check_alarm_classes, end_to_end, label_events
 from .listing import Entry, listed_people, read_listing
 from .recording import Recording, read_recording
 from .split import default_split, mark_test
@@ -97,7 +97,7 @@ def load_windows(project: Project) -> Windows:
 
     cuts = _read_all(project, entries, labellers, by_day)
     if data.public:
-        check_alarm_classes(project, labellers[0])
+        check_alarm_classes(project, labellers[0].numbers, labellers[0].classes)
     windows = _assemble(cuts, project.channel_names, data.window)
     labels = {name: np.concatenate([cut.labels[name] for cut in cuts]) for name in cuts[0].labels}
     labelled, doubts = np.ones(len(windows), dtype=bool), []
@@ -176,7 +176,7 @@ def _read_all(
             each = labeller.label(entry, recording)
             cut.labels[labeller.name] = labels = majority(each, cut.starts, data.window)
             if labeller.name == data.public:
-                cut.events = label_events(project, labeller, each, cut.starts, labels)
+                cut.events = label_events(project, labeller.numbers, each, cut.starts, labels)
         if by_day:
             if not recording.is_dated:
                 raise NotwhoError(
