@@ -19,7 +19,7 @@ from host_load.fleet import WINDOWS_A_SECOND, Fleet, whole_windows
 from report import Target, at_least, at_most, finish
 
 from notwho.cli.output import progress
-from notwho.host.storage.database import FILE_NAME
+from notwho.host.storage.place import FILE_NAME
 
 NODES = 1000
 _TRAINER = re.compile(r"\| +(pandas|sklearn|scipy|matplotlib|notwho\.trainer)$", re.MULTILINE)

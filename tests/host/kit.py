@@ -1,5 +1,7 @@
 """Sites on disk, and senders that speak the real wire format from Python."""
 
+import csv
+import io
 import json
 import os
 import secrets
@@ -16,7 +18,20 @@ from notwho.host.events import Detection
 from notwho.host.folder import read_folder
 from notwho.host.service.embedded import RunningHost
 from notwho.host.settings import Settings
-from notwho.model.site import Site, SiteNode, load_site, save_site
+from notwho.host.storage.database import Database, Member
+from notwho.host.storage.export import Request, export
+from notwho.host.storage.place import FILE_NAME, make_history_folder
+from notwho.model.file import save_model
+from notwho.model.site import (
+    Fleet,
+    Site,
+    SiteNode,
+    load_fleet,
+    load_site,
+    model_path,
+    save_fleet,
+    save_site,
+)
 from notwho.node.wire import format as wire
 from notwho.node.wire import layout, payloads
 from notwho.node.wire.caller import Caller, OneWayCaller
@@ -25,7 +40,7 @@ from tests.support.waiting import PATIENCE, wait_until
 LOOPBACK = ("127.0.0.1", 0)
 
 
-def make_site(folder, model, name="home", one_way=False):
+def new_site(model, name="home", one_way=False):
     nodes = [
         SiteNode(
             name=node.name,
@@ -35,9 +50,53 @@ def make_site(folder, model, name="home", one_way=False):
         )
         for node in model.nodes
     ]
-    site = Site(id=secrets.token_hex(8), name=name, models=[model.identity.hex()], nodes=nodes)
+    return Site(id=secrets.token_hex(8), name=name, models=[model.identity.hex()], nodes=nodes)
+
+
+def make_site(folder, model, name="home", one_way=False):
+    site = new_site(model, name, one_way)
     save_site(folder, site, model)
     return site
+
+
+def make_fleet(folder, model, wearers):
+    save_model(model, model_path(folder, model.identity.hex()))
+    sites = [new_site(model, f"w{number:03}") for number in range(1, wearers + 1)]
+    numbers = {site.id: at + 1 for at, site in enumerate(sites)}
+    fleet = Fleet(
+        id=secrets.token_hex(8), name="care", models=sites[0].models, sites=sites, wearers=numbers
+    )
+    save_fleet(folder, fleet)
+    return fleet
+
+
+def change_fleet(folder, sites):
+    fleet = load_fleet(folder)
+    numbers = dict(fleet.wearers)
+    for site in sites:
+        numbers.setdefault(site.id, len(numbers) + 1)
+    changes = {"sites": tuple(sites), "wearers": numbers, "revision": fleet.revision + 1}
+    save_fleet(folder, fleet.model_copy(update=changes))
+
+
+def revoked(node):
+    return node.model_copy(update={"key": None, "revoked": True})
+
+
+def history_path(folder):
+    return make_history_folder(folder) / FILE_NAME
+
+
+def open_history(folder, site="s"):
+    database = Database(history_path(folder))
+    database.admit(site, [Member(site, "home")])
+    return closing(database)
+
+
+def exported(folder, table, **options):
+    text = io.StringIO()
+    export(folder, Request(table, **options), text)
+    return list(csv.DictReader(io.StringIO(text.getvalue(), newline="")))
 
 
 def change_site(folder, new_model=None, **changes):
@@ -131,6 +190,14 @@ class UdpSender(Sender):
         except BlockingIOError:
             return self
 
+    def raise_alarm(self, number):
+        """Returns once it has been acknowledged."""
+        self.send(self.alarm(number, number))
+        wait_until(lambda: self.is_acknowledged(number))
+
+    def is_acknowledged(self, number):
+        return number.to_bytes(6, "little") in self.poll().bodies(wire.ACKNOWLEDGEMENT)
+
     def connect(self):
         self.reboot()
         self.heard.clear()
@@ -215,6 +282,9 @@ class Served(RunningHost):
 
     def detection(self, window):
         return wait_until(lambda: [d for d in self.seen(Detection) if d.window == window])[0]
+
+    def problems(self):
+        return " ".join(self.get("/api/sites")["problems"])
 
     def get(self, path):
         status, body, _ = request(self.http_address, path)

@@ -86,6 +86,8 @@ class Alarm:
     details: Json
     verdict: bool | None = None
     stored: bool = False
+    verdict_time: float | None = None
+    published: bool = False  # the broker has confirmed it
 
     def describe(self) -> Json:
         return {
@@ -95,6 +97,7 @@ class Alarm:
             "id": self.id,
             "details": self.details,
             "verdict": self.verdict,
+            "verdict_time": self.verdict_time,
             "stored": self.stored,
         }
 

@@ -17,14 +17,16 @@ from notwho.common.errors import NotwhoError
 from notwho.common.files import write_atomic
 
 from .core.recent import SECONDS, RecentCodes
-from .lock import is_served
+from .layout import served_folder
+from .storage.lock import is_served
+from .storage.place import history_folder
 
 _ANSWER_SECONDS = 30.0
 
 
 def answer_requests(folder: Path, recent: RecentCodes) -> None:
-    for request in folder.glob("recent-*.request"):
-        with suppress(OSError, ValueError):  # the asker gave up, and will say so
+    with suppress(OSError, ValueError):  # the asker gave up, and will say so
+        for request in folder.glob("recent-*.request"):
             answer = json.dumps(recent.with_ages(time.monotonic())).encode()
             request.unlink()
             write_atomic(request.with_suffix(".answer"), answer, private=True)
@@ -34,7 +36,8 @@ def ask_recent(folder: Path, seconds: float) -> dict[bytes, NDArray[np.float64]]
     """For each model's identity, the values of the last `seconds`, a row a window."""
     if not 0 < seconds <= SECONDS:
         raise NotwhoError(f"The host remembers {SECONDS} s of codes. Ask for no more than that.")
-    if not is_served(folder):
+    folder = served_folder(folder)
+    if not is_served(history_folder(folder)):
         raise NotwhoError(f"{folder}: no host serves this site. Start `notwho serve` first.")
     request = folder / f"recent-{secrets.token_hex(4)}.request"
     answer = request.with_suffix(".answer")

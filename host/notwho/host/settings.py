@@ -26,7 +26,7 @@ class Settings:
     wait: float | None = None  # seconds from a window's first frame to deciding without the rest
     offline_after: float | None = None  # seconds of silence; by default from the model's pace
     keep_days: float = 30  # 0 keeps everything
-    keep_minutes_days: float = 730  # of the minutes a day and a crowd's totals
+    keep_totals: float = 730  # days, for the minutes a day and a crowd's totals
     low_battery: float = 3.65  # volts, at which a lithium cell has a tenth or so left
     store_codes: bool = False
     needs: tuple[str, ...] | None = None  # fields that a message must have; by default the model's

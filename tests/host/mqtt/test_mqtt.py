@@ -17,7 +17,7 @@ from notwho.host.mqtt.discovery import topic_level
 from tests.host.kit import LOOPBACK, Served, change_site, make_site
 from tests.host.models import event_model, voting_model
 from tests.host.mosquitto import PASSWORD, Mosquitto, Subscriber, write_certificate
-from tests.host.test_process import serve
+from tests.host.service.test_process import serve
 from tests.support.ports import reserved_address
 from tests.support.waiting import wait_until
 

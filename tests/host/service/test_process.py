@@ -7,19 +7,26 @@ import re
 import resource
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from notwho.host.core.alarm_book import number_of
-from notwho.host.storage.database import Database
 from notwho.model.senders import alarms
 from notwho.node.wire import format as wire
-from tests.host.kit import UdpSender, clean_environment, make_site, request
+from tests.host.kit import (
+    UdpSender,
+    clean_environment,
+    exported,
+    history_path,
+    make_site,
+    open_history,
+    request,
+)
 from tests.host.models import event_model, voting_model
 from tests.support.waiting import PATIENCE, wait_until
 
@@ -96,8 +103,7 @@ def test_a_pipeline_ends_when_its_reader_has_gone(tmp_path):
         host.stdout.close()
         node.send(node.code(1, 1))
         assert host.wait(PATIENCE) == 0 and "so the host stops" in host.stderr.read()
-    with closing(Database(tmp_path, "s")) as database:
-        assert database.timeline(0, 1e10, 10)[-1]["state"] == "unknown"
+    assert exported(tmp_path, "states")[-1]["state"] == "unknown"
 
 
 def test_a_service_outlives_its_log(tmp_path):
@@ -149,20 +155,31 @@ def test_with_a_full_disk_detection_goes_on_and_alarms_are_not_acknowledged(tmp_
 NO_ROOM = """
 import resource, sys
 sys.dont_write_bytecode = True
-resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
 from notwho.cli.app import main
 main()
 """
 
 
-def test_a_host_restarts_on_a_full_disk(tmp_path):
+def test_a_host_restarts_on_a_full_disk_and_lets_readers_in_once_space_returns(tmp_path):
     model = voting_model()
     site = make_site(tmp_path, model)
-    Database(tmp_path, site.id).close()
+    with open_history(tmp_path, site.id):
+        pass
     with serve(tmp_path, command=[sys.executable, "-c", NO_ROOM]) as host:
         node = UdpSender(site.nodes[0], model, host.udp).connect()
         node.send(node.code(1, 1))
         assert next_line(host, "detection")["label"] == "walk"
+        resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+
+        def stored():
+            with (
+                closing(sqlite3.connect(history_path(tmp_path), timeout=0)) as reader,
+                suppress(sqlite3.OperationalError),
+            ):
+                return reader.execute("SELECT label FROM detections").fetchall()
+
+        assert wait_until(stored) == [("walk",)]
 
 
 def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
@@ -205,8 +222,7 @@ def test_fifty_kills_lose_nothing_acknowledged_and_readmit_no_frame(tmp_path):
                 os.kill(pid, signal.SIGKILL)
             detections += iter(forker.stdout.readline, "ended\n")
             acknowledged |= acknowledgements()
-    with closing(Database(folders[0], "s")) as database:
-        stored = [number_of(alarm) for alarm in database.latest_alarms(10_000)]
+    stored = [int(row["id"][-12:], 16) for row in exported(folders[0], "alarms")]
     assert len(acknowledged) >= 50 and acknowledged <= set(stored)
     assert len(stored) == len(set(stored))
     walks = [line for line in detections if "walk" in line]

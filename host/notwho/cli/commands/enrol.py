@@ -37,10 +37,12 @@ def _recorded(model: "Model", files: list[Path]) -> "Floats":
     import numpy as np
 
     from notwho.trainer.encoding import encode
-    from notwho.trainer.recordings import read_windows
+    from notwho.trainer.recordings import read_all_windows
 
     unfiltered = model.replace(fields=None)  # the gallery needs the code of every window
-    return np.vstack([encode(unfiltered, read_windows(file, model)).values for file in files])
+    return np.vstack(
+        [encode(unfiltered, windows).values for windows in read_all_windows(files, model)]
+    )
 
 
 def _live(folder: Path, model: "Model", seconds: float) -> "Floats":

@@ -12,10 +12,11 @@ from notwho.common.errors import NotwhoError
 
 
 def command(
-    site: Annotated[Path, typer.Argument(metavar="SITE/host")],
+    site: Annotated[Path, typer.Argument(metavar="SITE/host", help="Or FLEET/host, or a backup.")],
     table: Annotated[
-        str, typer.Option(help="detections, states, alarms or health.")
+        str, typer.Option(help="detections, states, alarms, health, days, summaries or totals.")
     ] = "detections",
+    wearer: Annotated[str | None, typer.Option(help="Only this one of a fleet.")] = None,
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Such as 2026-03-01 or 2026-03-01T08:00Z.")
     ] = None,
@@ -25,16 +26,16 @@ def command(
     ] = None,
 ) -> None:
     """Write a site's history as CSV that is safe to open in a spreadsheet."""
-    from notwho.host.storage.export import export, export_to_file
-    from notwho.model.site import host_folder
+    from notwho.host.layout import served_folder
+    from notwho.host.storage.export import Request, export, export_to_file
 
-    span = _time(since, "--since"), _time(until, "--until")
+    request = Request(table, _time(since, "--since"), _time(until, "--until"), wearer)
     if output:
-        export_to_file(host_folder(site), table, output, *span)
+        export_to_file(served_folder(site), request, output)
         return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    export(host_folder(site), table, sys.stdout, *span)
+    export(served_folder(site), request, sys.stdout)
 
 
 def _time(text: str | None, option: str) -> datetime | None:

@@ -18,7 +18,7 @@ from ..output import progress
 
 
 def command(
-    sites: Annotated[list[Path], typer.Argument(metavar="SITE/host...")],
+    sites: Annotated[list[Path], typer.Argument(metavar="SITE/host...", help="Or FLEET/host.")],
     udp: Annotated[
         list[str] | None, Option(metavar="ADDR:PORT", help="Receive frames here. Repeatable.")
     ] = None,
@@ -55,6 +55,13 @@ def command(
         float | None, Option(min=0.1, max=86400, help="Seconds of silence that mean offline.")
     ] = None,
     keep_days: Annotated[float, Option(min=0, help="Days of history; 0 keeps it all.")] = 30,
+    keep_totals: Annotated[
+        float,
+        Option(min=0, metavar="DAYS", help="The same for minutes a day and a crowd's totals."),
+    ] = 730,
+    low_battery: Annotated[
+        float, Option(min=0, max=60, metavar="VOLTS", help="Warn of a battery below this.")
+    ] = 3.65,
     store_codes: Annotated[
         bool, Option("--store-codes", help="Store each window's codes too.")
     ] = False,
@@ -83,6 +90,8 @@ def command(
         wait=wait,
         offline_after=offline_after,
         keep_days=keep_days,
+        keep_totals=keep_totals,
+        low_battery=low_battery,
         store_codes=store_codes,
         needs=None if needs is None else tuple(needs.replace(",", " ").lower().split()),
     )

@@ -1,10 +1,11 @@
 """A site's latest alarms, from their first frame to the node's receipt of a verdict.
 
-An alarm is told to the world once: when it has been stored, or when storing first fails. It is
-acknowledged only when stored, so until then the node keeps repeating it.
+An alarm is told to the world once: when it has been stored, or when storing fails or is slow. It
+is acknowledged only when stored, so until then the node keeps repeating it.
 """
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from notwho.model.senders import alarms as bodies
 from notwho.node.wire.format import FEEDBACK
@@ -14,7 +15,8 @@ from .link import Link
 from .output import Output
 
 REMEMBERED = 200  # older repeats are recognised by the database
-_SHOWN = 20
+SHOWN = 20
+_MOST_UNSTORED = 2000  # or a stalled disk would fill the memory; the node repeats the rest
 _STORE_AGAIN_SECONDS = 5.0
 _FEEDBACK_SECONDS = 1.0
 _FEEDBACK_TRIES = 30
@@ -30,12 +32,36 @@ def _id(node: str, number: int) -> str:
     return f"{node}-{number:012x}"
 
 
+class OpenAlarms(NamedTuple):
+    """Those that are stored and have no verdict, however old."""
+
+    by_node: dict[str, Json]
+    newest: list[Alarm]
+
+
+def _count(by_node: dict[str, Json], alarm: Alarm) -> None:
+    first = {"node": alarm.node, "count": 0, "since": alarm.time, "first": alarm.id}
+    group = by_node.get(alarm.node, first)
+    by_node[alarm.node] = group | {
+        "count": group["count"] + 1,
+        "until": alarm.time,
+        "last": alarm.id,
+    }
+
+
 class AlarmBook:
     def __init__(
-        self, site: str, output: Output, latest: Iterable[Alarm], unsent: Iterable[Alarm]
+        self,
+        site: str,
+        output: Output,
+        latest: Iterable[Alarm],
+        unsent: Iterable[Alarm],
+        remembered: int = REMEMBERED,
     ) -> None:
         self.count = 0
         self._site = site
+        self._remembered = remembered
+        self._open = OpenAlarms({}, [])
         self._output = output
         self._alarms = {alarm.id: alarm for alarm in latest}
         self._storing: dict[str, Callable[[], None]] = {}
@@ -60,7 +86,7 @@ class AlarmBook:
         if alarm is None:
             alarm = Alarm(self._site, time, raised.node, alarm_id, raised.details)
             self._alarms[alarm_id] = alarm
-            if len(self._alarms) > REMEMBERED:
+            if len(self._alarms) > self._remembered:
                 del self._alarms[next(iter(self._alarms))]
         if alarm.stored:
             acknowledge()
@@ -69,25 +95,46 @@ class AlarmBook:
         return is_new
 
     def _store(self, alarm: Alarm, acknowledge: Callable[[], None]) -> None:
-        # Past the limit a stalled disk would fill the memory; the node repeats the alarm anyway.
-        if alarm.id not in self._storing and len(self._storing) < 10 * REMEMBERED:
+        if alarm.id not in self._storing and len(self._storing) < _MOST_UNSTORED:
             self._storing[alarm.id] = acknowledge
             self._output.unstored.append(alarm)
 
     def stored(self, alarm: Alarm, is_new: bool) -> None:
-        alarm.stored = True
-        if self._refused.pop(alarm.id, None) is None:
-            if is_new:
-                self._tell(alarm)
-            else:
-                self._alarms.pop(alarm.id, None)
-        self._storing.pop(alarm.id)()
+        refused = self._refused.pop(alarm.id, None)
+        if is_new:
+            _count(self._open.by_node, alarm)
+            self._open.newest[:] = [*self._open.newest, alarm][-SHOWN:]
+        is_told, alarm.stored = refused or alarm.stored, True
+        if not is_told and is_new:
+            self._tell(alarm)
+        elif not is_told:  # a repeat of one that only the database remembers
+            self._alarms.pop(alarm.id, None)
+        if acknowledge := self._storing.pop(alarm.id, refused[1] if refused else None):
+            acknowledge()
+
+    def overdue(self, alarm: Alarm) -> None:
+        is_untold = not (alarm.stored or self.was_told(alarm))
+        if is_untold and alarm.id in self._storing and len(self._refused) < _MOST_UNSTORED:
+            self._refused[alarm.id] = alarm, self._storing[alarm.id]
+            self._tell(alarm)
 
     def refused(self, alarm: Alarm) -> None:
-        acknowledge = self._storing.pop(alarm.id)
-        if not self.was_told(alarm) and len(self._refused) < 10 * REMEMBERED:
-            self._refused[alarm.id] = alarm, acknowledge
-            self._tell(alarm)
+        self.overdue(alarm)
+        self._storing.pop(alarm.id, None)
+
+    def unstored(self) -> list[Alarm]:
+        return [alarm for alarm, _ in self._refused.values()]
+
+    def judged(self, alarm: Alarm) -> None:
+        if known := self._alarms.get(alarm.id):
+            known.verdict, known.verdict_time = alarm.verdict, alarm.verdict_time
+
+    def recount(self, still_open: OpenAlarms) -> None:
+        self._open = still_open
+
+    @property
+    def open_count(self) -> int:
+        return len(self._refused) + sum(group["count"] for group in self._open.by_node.values())
 
     def _tell(self, alarm: Alarm) -> None:
         self.count += 1
@@ -119,32 +166,14 @@ class AlarmBook:
         if sent := self._unsent.pop(_id(link.name, number), None):
             self._output.verdicts_sent.append(sent[0])
 
-    def _told(self) -> list[Alarm]:
-        return [alarm for alarm in self._alarms.values() if alarm.stored or self.was_told(alarm)]
-
-    def open_through(self, last: Alarm) -> list[Alarm]:
-        """The open alarms of its node, up to and including `last`."""
-        found = []
-        for alarm in self._told():
-            if alarm.node == last.node and alarm.verdict is None:
-                found.append(alarm)
-            if alarm is last:
-                return found
-        return []
-
     def describe(self) -> Json:
-        told = self._told()
-        by_node: dict[str, Json] = {}
-        for alarm in told:
-            if alarm.verdict is None:
-                group = by_node.setdefault(
-                    alarm.node, {"node": alarm.node, "count": 0, "since": alarm.time}
-                )
-                group.update(count=group["count"] + 1, until=alarm.time, last=alarm.id)
-        told.reverse()
-        told.sort(key=lambda alarm: alarm.verdict is not None)
+        by_node, unstored = dict(self._open.by_node), self.unstored()
+        for alarm in unstored:
+            _count(by_node, alarm)
+        judged = [alarm for alarm in self._alarms.values() if alarm.verdict is not None]
+        shown = [*judged, *self._open.newest, *unstored][-SHOWN:]
         return {
-            "open_alarms": sum(group["count"] for group in by_node.values()),
+            "open_alarms": self.open_count,
             "open_by_node": [by_node[node] for node in sorted(by_node)],
-            "alarms": [alarm.describe() for alarm in told[:_SHOWN]],
+            "alarms": [alarm.describe() for alarm in reversed(shown)],
         }

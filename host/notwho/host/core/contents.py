@@ -17,4 +17,5 @@ class Contents:
     fusers: list[Fuser]  # the current model first
     audit: Json | None
     audit_note: str
+    wearer: int = 0  # its number in a fleet
     fault: NotwhoError | None = None  # the enrolled classes are left out, for this reason

@@ -11,6 +11,7 @@ from ..events import Alarm, Json
 from ..settings import Settings
 from .alarm_book import AlarmBook
 from .contents import Contents
+from .fusion import Fuser
 from .link import Link, memory_name
 from .outcomes import ACCEPTED, MALFORMED, WRONG_MODEL
 from .output import Output
@@ -49,7 +50,15 @@ class LiveSite:
         self.relay = Relay(output)
         self._output = output
         self._context = Context(
-            self.id, settings, output, self.links, self.state, alarms, self.recent, self.shared
+            self.id,
+            settings,
+            output,
+            self.links,
+            self.state,
+            alarms,
+            self.recent,
+            self.shared,
+            contents.wearer,
         )
         self._silent: Collection[str] = ()
         self.configure(contents)
@@ -70,14 +79,13 @@ class LiveSite:
                 if link is None or link.node != node:
                     link = Link(node, self.replay.get(memory_name(node), b""), self._output)
                 self.links[node.name] = link
-        readers, self.readers = self.readers, {}
-        for fuser in contents.fusers:
-            reader = readers.pop(fuser.identity, None) or reader_of(fuser, self._context)
-            self.readers[fuser.identity] = reader
-            if not contents.fault:
-                reader.fuser = fuser
-        for reader in readers.values():
-            reader.close()
+        fusers = {fuser.identity: fuser for fuser in contents.fusers}
+        for identity, reader in list(self.readers.items()):
+            if identity not in fusers:
+                self.readers.pop(identity).close()
+            elif not contents.fault:
+                reader.fuser = fusers[identity]
+        self._open_reader(contents.fusers[0].identity)
         self._current = self.readers[contents.fusers[0].identity]
         self.roster.configure(contents.site, self.links, self._current.fuser.identity)
         self.relay.configure(contents)
@@ -85,16 +93,26 @@ class LiveSite:
             self._place(link)
         self._review()
 
-    def close(self) -> None:
+    def fall_silent(self) -> None:
         self.state.lose()
         self._leader.forget()
+
+    def close(self) -> None:
+        self.fall_silent()
         for reader in self.readers.values():
             reader.close()
+
+    def _open_reader(self, identity: bytes) -> None:
+        """Only once it is needed, since a site keeps every model that a node may still run."""
+        for fuser in self.contents.fusers:
+            if fuser.identity == identity and identity not in self.readers:
+                self.readers[identity] = reader_of(fuser, self._context)
 
     def _reader(self, link: Link) -> Reader:
         return self.readers.get(link.identity, self._current)
 
     def _place(self, link: Link) -> None:
+        self._open_reader(link.identity)
         reader = self._reader(link)
         link.model = reader.fuser.identity
         link.is_known = link.model == link.identity and link.name in reader.fuser.places
@@ -120,7 +138,7 @@ class LiveSite:
             ]
             heard[reader] = sum(link.online and link.is_known for link in links)
             reader.await_nodes([link.name for link in links if link.name not in self._silent])
-        self._leader = max(heard, key=heard.__getitem__)
+        self._leader = max(heard, key=lambda reader: (heard[reader], reader is self._current))
         for reader in heard:
             reader.leads = reader is self._leader
         self.roster.update()
@@ -218,13 +236,13 @@ class LiveSite:
             now - self.state.updated > self._leader.state_silence
             or not any(link.online for link in self.links.values())
         ):
-            self.state.lose()
-            self._leader.forget()
+            self.fall_silent()
         for reader in self.readers.values():
             reader.sweep()
 
     def judge(self, alarm: Alarm, verdict: bool) -> None:
         alarm.verdict = verdict
+        self.alarms.judged(alarm)
         for reader in self.readers.values():
             reader.judge(alarm, verdict)
         link = self.links.get(alarm.node)
@@ -237,7 +255,9 @@ class LiveSite:
 
     def describe(self) -> Json:
         fuser = self._current.fuser
-        classes = (name for reader in self.readers.values() for name in reader.fuser.model.classes)
+        classes = (
+            name for other in self.contents.fusers for name in self._fuser(other).model.classes
+        )
         nodes = zip(self.contents.site.nodes, self.roster.describe(), strict=True)
         return {
             "id": self.id,
@@ -255,6 +275,10 @@ class LiveSite:
             "audit": self.contents.audit,
             "audit_note": self._audit_note(),
         }
+
+    def _fuser(self, listed: Fuser) -> Fuser:
+        """A reader keeps its enrolled classes while their file is damaged."""
+        return self.readers[listed.identity].fuser if listed.identity in self.readers else listed
 
     def _audit_note(self) -> str:
         current = self._current.fuser.identity

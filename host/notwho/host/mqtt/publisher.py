@@ -1,18 +1,22 @@
 """Keeps the broker's retained messages equal to the sites' state, and delivers alarms.
 
-State is not queued: after an absence only the present is sent. Alarms are queued, in the
-database, and each leaves the queue once the broker has confirmed it.
+State is not queued: after an absence only the present is sent. Alarms are queued in memory, so
+that a full disk holds none up, and in the database, which takes over after a restart.
 """
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 
 import aiomqtt
 
-from ..events import Alarm, Json
+from ..api import Api
+from ..events import Alarm
 from ..settings import show_address
+from ..storage import alarms, rows
+from ..storage.database import Database
 from ..storage.writer import StorageError, Writer
 from ..throttle import Throttle, log
 from .broker import Broker
@@ -21,10 +25,10 @@ from .discovery import BIRTH_TOPIC, alarm_message, retained_messages
 _RETRY_SECONDS = (0.25, 5.0)  # the first pause, doubled up to the last
 _KEEPALIVE_SECONDS = 30
 _REPLY_SECONDS = 10
-# Subscribers of a restarted broker need time to come back, or an alarm would go to nobody.
+# After a restart of the broker or the machine, subscribers need time to come back.
 SETTLE_SECONDS = 12.0
 _BATCH = 100
-_MOST_UNSTORED = 1000
+_MOST_IN_MEMORY = 10_000  # alarms
 
 
 def _end_if_cancelled() -> None:
@@ -34,26 +38,28 @@ def _end_if_cancelled() -> None:
 
 
 class Publisher:
-    def __init__(
-        self,
-        broker: Broker,
-        sites: Collection[str],
-        describe: Callable[[str], Json],
-        writer: Writer,
-    ) -> None:
+    def __init__(self, broker: Broker, owners: Collection[str], api: Api, writer: Writer) -> None:
+        """`owners` are the ids of the sites and fleets that the host was given."""
         self.connected = False
         self.problem: str | None = None
         self._broker = broker
-        self._sites = sites
-        self._describe = describe
+        self._api = api
         self._writer = writer
         # A site has one host, so its sites name a host, and two hosts never share a client id.
-        self._name = hashlib.sha256(" ".join(sorted(sites)).encode()).hexdigest()[:12]
+        self._name = hashlib.sha256(" ".join(sorted(owners)).encode()).hexdigest()[:12]
         self._status_topic = f"{broker.prefix}/hosts/{self._name}"
-        self._published: dict[str, dict[str, str | None]] = {site: {} for site in sites}
+        # For each site and topic that the broker may hold, a hash of what it is known to hold.
+        self._published: dict[str, dict[str, int | None]] = {site: {} for site in api.sites}
+        self._is_first = True  # nothing was ever published, so nobody can be on the way back
+        for database in writer.databases:
+            for site, topics in rows.retained_topics(database).items():
+                self._published[site] = dict.fromkeys(topics)
+                self._is_first = False
+            self._is_first &= not alarms.unpublished_alarms(database, 0, 1)
+        self._unrecorded: set[str] = set()  # sites whose topics the database has refused
         self._changed: set[str] = set()
-        self._with_alarms = set(sites)
-        self._unstored: list[Alarm] = []
+        self._waiting: dict[tuple[str, str], Alarm] = {}
+        self._backlog = dict.fromkeys(writer.databases, 0)  # each with the row to go on from
         self._state_waits = asyncio.Event()
         self._alarm_waits = asyncio.Event()
         self._throttle = Throttle()
@@ -63,10 +69,10 @@ class Publisher:
         self._state_waits.set()
 
     def add_alarm(self, alarm: Alarm) -> None:
-        if alarm.stored:
-            self._with_alarms.add(alarm.site)
-        elif len(self._unstored) < _MOST_UNSTORED:
-            self._unstored.append(alarm)
+        if len(self._waiting) < _MOST_IN_MEMORY:
+            self._waiting[alarm.site, alarm.id] = alarm
+        else:
+            self._backlog[self._writer.database_of[alarm.site]] = 0
         self._alarm_waits.set()
         self.site_changed(alarm.site)
 
@@ -87,7 +93,7 @@ class Publisher:
                     timeout=_REPLY_SECONDS,
                 ) as client:
                     log.info("Connected to the %s.", place)
-                    settle = SETTLE_SECONDS if self.problem else 0.0
+                    settle = 0.0 if self._is_first and not self.problem else SETTLE_SECONDS
                     self.connected, self.problem, pause = True, None, _RETRY_SECONDS[0]
                     await self._serve(client, settle)
             except* aiomqtt.MqttError as errors:
@@ -125,23 +131,33 @@ class Publisher:
     def _forget(self) -> None:
         """Send everything again: the broker or Home Assistant may have lost it."""
         for site, messages in self._published.items():
-            self._published[site] = dict.fromkeys(messages)
+            messages.update(dict.fromkeys(messages))
             self.site_changed(site)
 
     async def _send_state(self, client: aiomqtt.Client) -> None:
         for site in list(self._changed):
             self._changed.discard(site)
-            held = self._published[site]
-            wanted = retained_messages(
-                self._broker.prefix, self._status_topic, self._describe(site)
-            )
+            held, wanted = self._published.setdefault(site, {}), {}
+            if site in self._api.sites:
+                described = self._api.describe(site)
+                wanted = retained_messages(self._broker.prefix, self._status_topic, described)
+            differs = held.keys() != wanted.keys() or site in self._unrecorded
             for topic in held.keys() - wanted.keys():
                 await client.publish(topic, "", qos=1, retain=True)
-                self._published[site].pop(topic, None)
+                del held[topic]
+            if differs:  # first, so that the next host can clear whatever this one publishes
+                await self._record(site, list(wanted))
             for topic, payload in wanted.items():
-                if held.get(topic) != payload:
-                    held[topic] = payload
+                if held.get(topic) != hash(payload):
+                    held[topic] = hash(payload)
                     await client.publish(topic, payload, qos=1, retain=True)
+
+    async def _record(self, site: str, topics: list[str]) -> None:
+        self._unrecorded.add(site)
+        with suppress(StorageError):
+            work = partial(rows.save_retained_topics, site=site, topics=topics)
+            await self._writer.read(self._writer.database_of[site], work)
+            self._unrecorded.discard(site)
 
     async def _keep_state(self, client: aiomqtt.Client) -> None:
         while True:
@@ -154,25 +170,27 @@ class Publisher:
         await asyncio.sleep(settle)
         while True:
             self._alarm_waits.clear()
-            while self._unstored:
-                await client.publish(*alarm_message(self._broker.prefix, self._unstored[0]), qos=1)
-                del self._unstored[0]
-            for site in list(self._with_alarms):
-                self._with_alarms.discard(site)
-                try:
-                    with suppress(StorageError):
-                        await self._send_stored(client, site)
-                except BaseException:
-                    self._with_alarms.add(site)
-                    raise
+            for database in list(self._backlog):
+                with suppress(StorageError):
+                    await self._send_backlog(client, database)
+            while self._waiting:
+                await self._send_alarm(client, next(iter(self._waiting.values())))
             _end_if_cancelled()
-            await self._alarm_waits.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RETRY_SECONDS[1] if self._backlog else None):
+                    await self._alarm_waits.wait()
 
-    async def _send_stored(self, client: aiomqtt.Client, site: str) -> None:
-        while alarms := await self._writer.call(site, lambda db: db.unpublished_alarms(_BATCH)):
-            for alarm in alarms:
+    async def _send_backlog(self, client: aiomqtt.Client, database: Database) -> None:
+        while found := await self._writer.read(
+            database,
+            partial(alarms.unpublished_alarms, after=self._backlog[database], limit=_BATCH),
+        ):
+            for row, alarm in found:
                 await self._send_alarm(client, alarm)
+                self._backlog[database] = row
+        del self._backlog[database]
 
     async def _send_alarm(self, client: aiomqtt.Client, alarm: Alarm) -> None:
         await client.publish(*alarm_message(self._broker.prefix, alarm), qos=1)
-        await self._writer.call(alarm.site, lambda database: database.mark_published(alarm.id))
+        self._waiting.pop((alarm.site, alarm.id), alarm).published = True
+        self._writer.add(rows.Published(alarm.site, alarm.id), soon=True)

@@ -2,12 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Collection, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from ..api import Api
 from ..events import Alarm, Detection, Event, Json
 from ..settings import Address, Settings
 from .loop import Host
@@ -72,7 +73,7 @@ class RunningHost:
         return asyncio.run_coroutine_threadsafe(work, self._loop).result()
 
     def _site(self, site: str | None) -> str:
-        return site or next(iter(self._host.sites))
+        return site or next(iter(self._host.api.sites))
 
     @property
     def udp_addresses(self) -> list[Address]:
@@ -88,15 +89,23 @@ class RunningHost:
         return dict(self._host.counts)
 
     def site_name(self, site: str) -> str:
-        return self._host.sites[site].name
+        return self._host.names[site]
 
     def describe(self, site: str | None = None) -> Json:
         """A site as `GET /api/sites/ID` gives it."""
 
         async def describe() -> Json:
-            return self._host.describe(self._site(site))
+            return self._host.api.describe(self._site(site))
 
         return self._call(describe())
+
+    def ask(self, question: Callable[[Api], Awaitable[Result]]) -> Result:
+        """Whatever the dashboard may ask."""
+
+        async def answer() -> Result:
+            return await question(self._host.api)
+
+        return self._call(answer())
 
     def step(
         self,
@@ -109,4 +118,4 @@ class RunningHost:
         return self._call(self._host.step(self._site(site), window, timeout, silent))
 
     def give_feedback(self, alarm: Alarm, verdict: bool) -> None:
-        self._call(self._host.give_feedback(alarm.site, alarm.id, verdict))
+        self._call(self._host.api.judge(alarm.site, alarm.id, verdict))

@@ -1,7 +1,8 @@
-"""The rim around the core: ports, clocks, storage, MQTT and the dashboard, on one event loop."""
+"""What surrounds the core: ports, clocks, storage, MQTT and the dashboard, on one event loop."""
 
 import asyncio
 import socket
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Sequence
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
@@ -9,27 +10,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from notwho.common.errors import NotwhoError
-from notwho.model.site import host_folder
-from notwho.node.wire.one_way import OneWayListener
 
-from ..core.contents import Contents
+from ..api import Api
 from ..core.host import Core
-from ..core.link import memory_name
-from ..core.output import Held, Port
-from ..core.site import LiveSite
-from ..events import UNKNOWN, Alarm, Detection, Event, Json, Span, StateChange, Summary, Total
+from ..core.output import Port
+from ..events import Alarm, Detection, Event, Span, Summary, Total
 from ..settings import Address, Settings
+from ..storage import upkeep
 from ..storage.writer import StorageError, Writer
-from ..throttle import DropReport
-from .opening import allow_files, open_site
+from ..throttle import DropReport, log
+from .folders import ServedFolder, keep_watching
 from .ports import SerialPort, UdpPort, bind
-from .watcher import Watcher
+from .storing import Storing
 
 if TYPE_CHECKING:
     from ..mqtt.publisher import Publisher
 
 _SWEEP_SECONDS = 0.1  # between two looks at one site
 _SITES_A_SWEEP = 50
+TODAY_SECONDS = 5.0  # between two readings of today's minutes; longer with many sites
+_FILES_A_FOLDER = 4  # the lock, and SQLite's three
+
+Loop = Coroutine[Any, Any, None]
 
 
 class Host:
@@ -41,68 +43,61 @@ class Host:
         settings: Settings,
         on_event: Callable[[Event], object] = lambda event: None,
     ) -> None:
-        self._folders = [host_folder(folder) for folder in folders]
+        self._paths = folders
         self._settings = settings
         self._on_event = on_event
-        self._core = Core(time.monotonic(), time.time())
-        self._watcher = Watcher(self._configure)
-        self._jobs: set[asyncio.Task[Any]] = set()
+        self._core = core = Core(time.monotonic(), time.time())
+        self._writer = Writer(store_codes=settings.store_codes)
+        self._storing = Storing(core, self._writer, self._resume, publish=bool(settings.mqtt))
+        self._folders: list[ServedFolder] = []
         self._steps: dict[tuple[str, int], asyncio.Future[Detection]] = {}
-        self._judging = asyncio.Lock()
-        self.sites = self._core.sites
-        self.counts = self._core.counts
+        self._publisher: Publisher | None = None
+        self._is_running = False
+        self.api = Api(core, self._writer, self._folders, self._changed)
+        self.names: dict[str, str] = {}  # of every site and fleet that has been served
+        self.counts = core.counts
         self.udp_ports: list[UdpPort] = []
         self.serial_ports: list[SerialPort] = []
         self.http_address: Address | None = None
-        self.publisher: Publisher | None = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["Host"]:
         """Everything that can be refused is tried before anything starts."""
         async with AsyncExitStack() as stack:
-            self._open_sites(stack.enter_context(ExitStack()))
-            stack.push_async_callback(self.writer.close)
+            self._open_folders(stack.enter_context(ExitStack()))
+            stack.push_async_callback(self._writer.close)
             ports = stack.enter_context(ExitStack())
             self._open_ports(ports)
-            if self._settings.http:
-                await self._open_http(self._settings.http, stack)
-            async with asyncio.TaskGroup() as self._tasks:
-                loops = [self._keep_time(), self._watcher.run()]
-                loops += [self.writer.keep_flushing(), self.writer.keep_pruning()]
-                loops += [self.publisher.run()] if self.publisher else []
-                tasks = [self._tasks.create_task(loop) for loop in loops]
-                for udp in self.udp_ports:
-                    udp.start()
+            loops = self._open_outlets(stack) + self._upkeep()
+            if new := [db.path.parent for db in self._writer.databases if db.is_new]:
+                others = f" and {len(new) - 1} more" if new[1:] else ""
+                log.info("A new history starts in %s%s.", new[0], others)
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(loop()) for loop in loops]
+                for port in self.udp_ports:
+                    port.start()
                 for line in self.serial_ports:
                     line.start()
+                self._is_running = True
                 try:
                     yield self
                 finally:
                     ports.close()
-                    while self._jobs:
-                        await asyncio.wait(self._jobs)
+                    await self._storing.finish()
                     self._advance()
-                    for site in self.sites.values():
-                        site.state.lose()
+                    for site in self._core.sites.values():
+                        site.fall_silent()
                     self._dispatch()
                     for task in tasks:
                         task.cancel()
 
-    def _open_sites(self, cleanup: ExitStack) -> None:
-        allow_files(len(self._folders))
-        databases = {}
-        for folder in self._folders:
-            site, databases[site.id] = open_site(folder, self._core, self._settings, cleanup)
-            self._watcher.watch(site, folder)
-        self.writer = Writer(databases, self._settings)
-        for site_id, database in databases.items():
-            # A host that was killed never said that it had stopped watching.
-            if (last := database.last_time) and database.last_state != UNKNOWN:
-                self.writer.add(StateChange(site_id, min(last, time.time()), UNKNOWN))
-        if self._settings.mqtt:
-            from ..mqtt.publisher import Publisher
-
-            self.publisher = Publisher(self._settings.mqtt, self.sites, self.describe, self.writer)
+    def _open_folders(self, cleanup: ExitStack) -> None:
+        _allow_files(_FILES_A_FOLDER * len(self._paths) + 512)
+        for path in self._paths:
+            folder = ServedFolder(path, self._core, self._writer, self._settings, self._changed)
+            cleanup.callback(folder.database.close)
+            self._folders.append(folder)
+            self.names[folder.listing.id] = folder.listing.name
 
     def _open_ports(self, cleanup: ExitStack) -> None:
         settings = self._settings
@@ -110,25 +105,40 @@ class Host:
             self.udp_ports.append(UdpPort(address, self._receive))
             cleanup.callback(self.udp_ports[-1].close)
         for name in settings.serial:
-            self.serial_ports.append(
-                SerialPort(
-                    name, settings.baud, self._receive, may_be_absent=settings.wait_for_ports
-                )
-            )
-            cleanup.callback(self.serial_ports[-1].close)
+            port = SerialPort(name, settings, self._receive)
+            cleanup.callback(port.close)
+            self.serial_ports.append(port)
+            self.api.serial_ports[name] = port
 
-    async def _open_http(self, address: Address, stack: AsyncExitStack) -> None:
-        from aiohttp import web  # 10 MB, which a host with no dashboard is spared
+    def _open_outlets(self, cleanup: AsyncExitStack) -> list[Callable[[], Loop]]:
+        """Their libraries take 17 MB, which a host without them is spared."""
+        settings, loops = self._settings, list[Callable[[], Loop]]()
+        if settings.mqtt:
+            from ..mqtt.publisher import Publisher
 
-        from ..web.app import make_app
+            owners = [folder.listing.id for folder in self._folders]
+            self._publisher = Publisher(settings.mqtt, owners, self.api, self._writer)
+            self.api.broker = self._publisher
+            loops.append(self._publisher.run)
+        if settings.http:
+            from ..web.app import make_app
+            from .http import HttpServer
 
-        listener = stack.enter_context(bind(address, socket.SOCK_STREAM, "--http"))
-        app = make_app(self, self._settings.token)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        await web.SockSite(runner, listener).start()
-        self.http_address = listener.getsockname()[:2]
+            listener = cleanup.enter_context(bind(settings.http, socket.SOCK_STREAM, "--http"))
+            self.http_address = listener.getsockname()[:2]
+            loops.append(HttpServer(make_app(self.api, settings.token), listener).run)
+        return loops
+
+    def _upkeep(self) -> list[Callable[[], Loop]]:
+        writer = self._writer
+        return [
+            self._keep_time,
+            self._keep_today,
+            writer.keep_flushing,
+            lambda: keep_watching(self._folders),
+            lambda: upkeep.check_all(writer),
+            lambda: upkeep.keep_pruning(writer, self._settings, self.api.recount_alarms),
+        ]
 
     def _advance(self) -> None:
         self._core.set_time(time.monotonic(), time.time())
@@ -138,138 +148,66 @@ class Host:
         self._core.receive(port, frames)
         self._dispatch()
 
-    def _configure(self, site: LiveSite, contents: Contents) -> None:
+    def _resume(self) -> None:
         self._advance()
-        self._core.configure(site, contents)
-        self._changed(site.id)
         self._dispatch()
 
     async def _keep_time(self) -> None:
-        sites = list(self.sites.values())
-        groups = [sites[at : at + _SITES_A_SWEEP] for at in range(0, len(sites), _SITES_A_SWEEP)]
-        drops = DropReport(self.counts)
-        while groups:
-            for group in groups:
-                await asyncio.sleep(max(_SWEEP_SECONDS / len(groups), 0.05))
+        drops, served = DropReport(self.counts), self._core.sites
+        while True:
+            sites = list(served.values())
+            starts = range(0, len(sites) or 1, _SITES_A_SWEEP)
+            for at in starts:
+                await asyncio.sleep(max(_SWEEP_SECONDS / len(starts), 0.05))
                 self._advance()
-                self._core.sweep(group)
+                group = sites[at : at + _SITES_A_SWEEP]
+                self._core.sweep([site for site in group if served.get(site.id) is site])
                 self._dispatch()
             drops.check()
 
-    def _changed(self, site: str) -> None:
-        if self.publisher:
-            self.publisher.site_changed(site)
+    async def _keep_today(self) -> None:
+        while True:
+            for database in self._writer.databases:
+                with suppress(StorageError):
+                    await self.api.refresh_today(database)
+            await asyncio.sleep(max(TODAY_SECONDS, min(60, len(self._core.sites) / 4)))
 
-    def _spawn(self, job: Coroutine[Any, Any, object]) -> None:
-        task = asyncio.create_task(job)
-        self._jobs.add(task)
-        task.add_done_callback(self._jobs.discard)
+    def _changed(self, site: str) -> None:
+        if live := self._core.sites.get(site):
+            self.names[site] = live.name
+        if self._publisher:
+            self._publisher.site_changed(site)
+        if self._is_running:
+            self._dispatch()
 
     def _dispatch(self) -> None:
-        output = self._core.output
+        output, publisher = self._core.output, self._publisher
         replies, events, output.replies, output.events = output.replies, output.events, [], []
         for port, address, frame in replies:
             port.send(frame, address)
         for event in events:
-            if isinstance(event, Alarm):
-                if self.publisher:
-                    self.publisher.add_alarm(event)
-            elif isinstance(event, Span | Summary | Total):
-                continue
-            else:
-                self.writer.add(event)
-                if not isinstance(event, Detection):
-                    self._changed(event.site)
-                elif self._steps and (step := self._steps.get((event.site, event.window))):
+            if isinstance(event, Detection):
+                self._writer.add(event)
+                if self._steps and (step := self._steps.get((event.site, event.window))):
                     with suppress(asyncio.InvalidStateError):
                         step.set_result(event)
+            elif isinstance(event, Alarm):
+                if publisher:
+                    publisher.add_alarm(event)
+            elif not isinstance(event, Summary):  # which is put out once it is stored
+                self._writer.add(event)
+                if isinstance(event, Span):
+                    continue
+                if publisher and not isinstance(event, Total):
+                    publisher.site_changed(event.site)
             self._on_event(event)
-        while output.unstored:
-            self._spawn(self._store_alarm(output.unstored.pop(0)))
-        output.reports.clear()
-        while output.verdicts_sent:
-            self._spawn(self._note_verdict_sent(output.verdicts_sent.pop()))
-        if output.held:
-            held, output.held = output.held, []
-            self._spawn(self._release(held))
-
-    async def _store_alarm(self, alarm: Alarm) -> None:
-        site = self.sites[alarm.site]
-        publish = self.publisher is not None and not site.alarms.was_told(alarm)
-        try:
-            is_new = await self.writer.call(
-                site.id, lambda db: db.add_alarm(alarm, publish=publish)
-            )
-        except StorageError:
-            site.alarms.refused(alarm)
-        else:
-            site.alarms.stored(alarm, is_new)
-        self._dispatch()
-
-    async def _note_verdict_sent(self, alarm: Alarm) -> None:
-        with suppress(StorageError):
-            await self.writer.call(alarm.site, lambda db: db.mark_verdict_sent(alarm.id))
-
-    async def _release(self, held: list[Held]) -> None:
-        async def save(site: LiveSite, name: str, memory: bytes) -> None:
-            site.replay[name] = memory
-            with suppress(StorageError):  # detection goes on
-                await self.writer.call(site.id, lambda db: db.save_replay_state(name, memory))
-
-        routes = {route for item in held if (route := self._core.routes.get(item.link_id))}
-        await asyncio.gather(
-            *(
-                save(site, memory_name(link.node), link.end.memory())
-                for site, link in routes
-                if isinstance(link.end, OneWayListener)
-            )
-        )
-        self._advance()
-        self._core.release(held)
-        self._dispatch()
-
-    def describe(self, site: str) -> Json:
-        return self.sites[site].describe()
-
-    def problems(self) -> list[str]:
-        problems = [*self.writer.problems.values(), *self._watcher.problems.values()]
-        sources = [*self.serial_ports, self.publisher]
-        return problems + [source.problem for source in sources if source and source.problem]
-
-    async def give_feedback(self, site_id: str, alarm_id: str, verdict: bool) -> Alarm | None:
-        """Store a verdict and send it to the node. The first verdict stands, since the node
-        has learned from it. None if there is no such alarm."""
-        site = self.sites[site_id]
-        async with self._judging:
-            alarm = site.alarms.find(alarm_id)
-            alarm = alarm or await self.writer.call(site_id, lambda db: db.find_alarm(alarm_id))
-            if alarm and alarm.verdict is None:
-                await self._judge(site, [alarm], verdict)
-        return alarm
-
-    async def give_feedback_through(self, site_id: str, alarm_id: str, verdict: bool) -> int | None:
-        """The same for a node's open alarms up to this one, and not for those that came after
-        the operator looked. Gives their number, or None if it is not a recent alarm."""
-        site = self.sites[site_id]
-        async with self._judging:
-            if (last := site.alarms.find(alarm_id)) is None:
-                return None
-            alarms = site.alarms.open_through(last)
-            await self._judge(site, alarms, verdict)
-        return len(alarms)
-
-    async def _judge(self, site: LiveSite, alarms: list[Alarm], verdict: bool) -> None:
-        await self.writer.call(site.id, lambda db: db.set_verdicts(alarms, verdict, time.time()))
-        for alarm in alarms:
-            site.judge(alarm, verdict)
-        self._changed(site.id)
-        self._dispatch()
+        self._storing.take()
 
     async def step(
         self, site_id: str, window: int, timeout: float, silent: Collection[str] = ()
     ) -> Detection:
         """Ask nodes in stepped replay for one window, and wait for all that are not `silent`."""
-        site = self.sites[site_id]
+        site = self._core.sites[site_id]
         # It outlives a time-out, so that an answer between two tries is not lost.
         step = self._steps.setdefault((site_id, window), asyncio.Future())
         if not step.done():
@@ -285,3 +223,14 @@ class Host:
                 "Check that it runs this site's model and can reach the host."
             ) from None
         return self._steps.pop((site_id, window)).result()
+
+
+def _allow_files(wanted: int) -> None:
+    """The usual limit of 1,024 open files, or 256 on macOS, would not do for many folders."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < wanted:
+            with suppress(ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

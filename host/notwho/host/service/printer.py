@@ -9,7 +9,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from ..events import Alarm, Detection, Event, StateChange
+from ..events import Alarm, Detection, Event, NodeReport, Span, StateChange, Summary, Total
 from ..throttle import Throttle, log
 
 _MOST_WAITING = 50_000  # lines
@@ -44,8 +44,11 @@ def json_line(event: Event, site_name: str) -> str:
             "details": event.details,
             "stored": event.stored,
         }
-    else:
+    elif isinstance(event, NodeReport):
         kind, rest = "node", {"node": event.node, "status": event.status, "health": event.health}
+    else:
+        kind = {Summary: "summary", Total: "total", Span: "span"}[type(event)]
+        rest = dict(list(event._asdict().items())[2:])
     return f'{{"type": "{kind}", {head}, {json.dumps(rest)[1:]}\n'
 
 

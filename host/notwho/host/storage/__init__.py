@@ -1,1 +1,1 @@
-"""One SQLite database for each site."""
+"""The history: one SQLite database for each site, or for a whole fleet."""

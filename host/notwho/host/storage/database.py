@@ -1,118 +1,93 @@
-"""A site's database. Every method blocks, so the host calls them from one worker thread.
+"""An open history. Every method blocks, so the host calls them from one worker thread.
 
-Alarms and verdicts are synced to the disk before the call returns. Everything else is
-handed to the operating system: it survives kill -9, and a power cut loses its newest rows.
+A durable transaction is synced to the disk, and known to be in the file that a restart will open,
+before it returns. Any other is handed to the operating system: it survives kill -9, and a power
+cut loses its newest rows.
 """
 
-import json
 import math
 import sqlite3
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from notwho.common.errors import NotwhoError
+from ..throttle import log
+from . import files, schema
+from .lock import Lock
 
-from ..events import UNKNOWN, Alarm, Detection, Json, NodeReport, StateChange
-
-FILE_NAME = "history.sqlite"
-VERSION = 1
-_APPLICATION = int.from_bytes(b"NWHO")
-_PRUNE_ROWS = 5000  # a call, so that an alarm never waits long behind a deletion
-
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE detections (
-    time REAL NOT NULL, window INTEGER NOT NULL, label TEXT NOT NULL, state TEXT NOT NULL,
-    missing TEXT NOT NULL, model TEXT NOT NULL, code TEXT);
-CREATE INDEX detections_by_time ON detections (time);
-CREATE TABLE states (time REAL NOT NULL, state TEXT NOT NULL);
-CREATE INDEX states_by_time ON states (time);
-CREATE TABLE health (
-    time REAL NOT NULL, node TEXT NOT NULL, status TEXT NOT NULL, details TEXT NOT NULL);
-CREATE INDEX health_by_time ON health (time);
-CREATE TABLE alarms (
-    time REAL NOT NULL, node TEXT NOT NULL, id TEXT NOT NULL UNIQUE, details TEXT NOT NULL,
-    unpublished INTEGER NOT NULL, verdict INTEGER, verdict_time REAL,
-    verdict_unsent INTEGER NOT NULL DEFAULT 0);
-CREATE TABLE replay (link TEXT PRIMARY KEY, state BLOB NOT NULL);
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
-
-Row = Detection | StateChange | NodeReport
+CHECKED_AT_ONCE_BYTES = 8 << 20  # a larger database would hold up the start
 
 
-def unusable(path: Path, error: Exception) -> NotwhoError:
-    if isinstance(error, sqlite3.OperationalError) and "no such" not in str(error):
-        return NotwhoError(
-            f"{path}: cannot be opened ({error}). Check the folder's permissions and free space."
-        )
-    return NotwhoError(
-        f"{path}: the database is damaged ({error}). Restore it from a backup, or move it and "
-        "its -wal file away to start an empty history."
-    )
+class Member(NamedTuple):
+    """A site, as its history knows it."""
+
+    id: str
+    name: str
+    wearer: int = 0  # its number in a fleet
 
 
-def connect(path: Path, *, write: bool) -> sqlite3.Connection:
-    return sqlite3.connect(
-        f"{path.resolve().as_uri()}?mode={'rwc' if write else 'ro'}",
-        uri=True,
-        isolation_level=None,
-        check_same_thread=False,
-        cached_statements=0,  # a site's few would hold more than the rest of its connection
-    )
-
-
-def is_empty(connection: sqlite3.Connection, path: Path) -> bool:
-    """Whether the database has yet to be made. Refuses one that this release cannot read."""
-    [(application,)] = connection.execute("PRAGMA application_id")
-    [(version,)] = connection.execute("PRAGMA user_version")
-    [(tables,)] = connection.execute("SELECT count(*) FROM sqlite_master")
-    if not tables:
-        return True
-    if application != _APPLICATION:
-        raise NotwhoError(f"{path}: is not a notwho database. Move it away.")
-    if version > VERSION:
-        raise NotwhoError(
-            f"{path}: has format {version}, and this release reads up to {VERSION}. Upgrade notwho."
-        )
-    return False
+def last_served(connection: sqlite3.Connection) -> float:
+    newest = (f"SELECT served FROM {t} ORDER BY rowid DESC LIMIT 1" for t in schema.SITE_TABLES)
+    # Stamps are rounded up, and the count must never run ahead.
+    stamps = [served - 1 for query in newest for (served,) in connection.execute(query)]
+    return max([float(schema.fact(connection, "served") or 0), *stamps])
 
 
 class Database:
-    def __init__(self, folder: Path, site: str) -> None:
-        self.path = folder / FILE_NAME
-        self._site = site
+    def __init__(self, path: Path, *, may_remake_folder: bool = True) -> None:
+        self.path = path
+        self.damage: str | None = None  # once it is known, nothing more is written
+        self._may_remake_folder = may_remake_folder
+        self._is_alone = False
+        self._owner = ""
+        self._unsaved: dict[int, Member] = {}
+        self._lock = Lock(path.parent)
         try:
-            # Whose movements these are is nobody else's business; SQLite copies the mode.
-            if not self.path.exists():
-                self.path.touch(0o600)
-            try:
-                self._open(alone=False)
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
-                    raise
-                # A full disk has no room for the index that is shared with readers.
-                self._open(alone=True)
-            self.last_time = self._last_time()
-            self.last_state = self._last_state()
-        except sqlite3.Error as error:
-            raise unusable(self.path, error) from error
+            self._start()
+        except BaseException as error:
+            self._lock.release()
+            if isinstance(error, sqlite3.Error | OSError):
+                raise files.unusable(path, error) from error
+            raise
 
-    def _open(self, *, alone: bool) -> None:
-        self._connection = connection = connect(self.path, write=True)
+    def _start(self) -> None:
+        self.is_new = not self.path.exists()
+        if self.is_new:
+            with files.drafting(self.path) as (connection, draft):
+                connection.close()
+                files.install(draft, self.path)
+        elif stale := files.set_stale_log_aside(self.path):
+            log.warning("%s was copied in, so another file's log is now %s.", self.path, stale.name)
+        self.is_checked = self.path.stat().st_size <= CHECKED_AT_ONCE_BYTES
+        self._connect(check=self.is_checked)
+        try:
+            rows = self.connection.execute("SELECT id, number FROM sites WHERE id IS NOT NULL")
+            self.numbers: dict[str, int] = dict(rows)
+            self._served_before = last_served(self.connection) - time.monotonic()
+        except BaseException:
+            self.connection.close()
+            raise
+
+    def _connect(self, *, check: bool = False) -> None:
+        try:
+            self._open(alone=False, check=check)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith("SQLITE_IOERR_SHM"):
+                raise
+            # A full disk has no room for the index that is shared with readers.
+            self._open(alone=True, check=check)
+
+    def _open(self, *, alone: bool, check: bool) -> None:
+        self._inode = self.path.stat().st_ino
+        self.connection = connection = files.connect(self.path, "rw")
         try:
             if alone:
                 connection.execute("PRAGMA locking_mode = EXCLUSIVE")
-            empty = is_empty(connection, self.path)
-            # Without `main` it also opens a temporary database, which then holds 90 KB.
-            [(finding,)] = connection.execute("PRAGMA main.quick_check(1)")
-            if finding != "ok":
-                raise sqlite3.DatabaseError(finding.splitlines()[-1])
-            if empty:  # each commit writes whole pages, which wears a memory card
-                connection.execute("PRAGMA page_size = 1024")
+            version = schema.version_of(connection, self.path)
+            if check:
+                files.check(connection)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA journal_size_limit = 4194304; PRAGMA fullfsync = ON;"
@@ -120,8 +95,10 @@ class Database:
                 # pages up, SQLite reserves a cache whole; spilling would write pages twice.
                 "PRAGMA cache_size = 2; PRAGMA cache_spill = OFF;"
             )
-            if empty:
-                connection.executescript(_SCHEMA)
+            if version < schema.VERSION:
+                schema.migrate(connection)
+            # A wait for one database's lock would hold up all the others.
+            connection.execute("PRAGMA busy_timeout = 0")
             # A killed host may have left an alarm unsynced, whose repeat this one acknowledges.
             with suppress(sqlite3.OperationalError):
                 connection.execute("PRAGMA wal_checkpoint")
@@ -129,158 +106,111 @@ class Database:
         except BaseException:
             connection.close()
             raise
+        self._is_alone = alone
 
-    def close(self) -> None:
-        self._connection.close()
+    def close(self, *, untouched: bool = False) -> None:
+        if not untouched:
+            with suppress(sqlite3.Error, OSError):
+                self.note_served(durable=True)
+        self.connection.close()
+        self._lock.release()
+
+    @property
+    def served(self) -> float:
+        """Seconds for which a host has had this history open. No jump of the clock changes it."""
+        return self._served_before + time.monotonic()
+
+    @property
+    def stamp(self) -> int:
+        return math.ceil(self.served)
+
+    def note_served(self, *, durable: bool = False) -> None:
+        with self.transaction(durable=durable) as connection:
+            schema.set_fact(connection, "served", self.served)
+
+    def admit(self, owner: str, members: Iterable[Member]) -> None:
+        """Name the sites that are served. They are written with the next rows, so a full disk
+        cannot refuse them. The first takes over any rows from format 1."""
+        self._owner = owner
+        rows = self.connection.execute("SELECT id, name, wearer FROM sites").fetchall()
+        known, free = set(rows), max(self.numbers.values(), default=-1) + 1
+        # A wearer who has left keeps only their number.
+        named = {site: Member(site, f"w{wearer:03}", wearer) for site, _, wearer in rows if wearer}
+        for member in (named | {member.id: member for member in members}).values():
+            if member.id not in self.numbers:
+                self.numbers[member.id], free = free, free + 1
+            self._unsaved.pop(self.numbers[member.id], None)
+            if member not in known:
+                self._unsaved[self.numbers[member.id]] = member
+
+    def _save_members(self) -> None:
+        connection = self.connection
+        schema.set_fact(connection, "owner", self._owner)
+        connection.executemany(
+            "INSERT INTO sites (number, id, name, wearer) VALUES (?1, ?2, ?3, ?4)"
+            " ON CONFLICT (number) DO UPDATE SET id = ?2, name = ?3, wearer = ?4",
+            [(number, *member) for number, member in self._unsaved.items()],
+        )
+        if len(self.numbers) > 1:
+            connection.execute("CREATE INDEX IF NOT EXISTS states_by_site ON states (site, time)")
 
     @contextmanager
-    def _transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
-        connection = self._connection
+    def transaction(self, *, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        if self.damage:
+            raise sqlite3.DatabaseError(self.damage)
+        connection = self.connection
         if durable:
             connection.execute("PRAGMA synchronous = FULL")
         try:
             with connection:
                 connection.execute("BEGIN IMMEDIATE")
+                if self._owner:
+                    self._save_members()
                 yield connection
         finally:
             if durable:
                 connection.execute("PRAGMA synchronous = NORMAL")
+        self._owner, self._unsaved = "", {}
+        if durable and not self._is_in_place():
+            self._rescue()
 
-    def append(self, rows: Sequence[Row], *, codes: bool) -> None:
-        detections, states, health = [], [], []
-        for row in rows:
-            if isinstance(row, Detection):
-                missing = json.dumps(row.missing) if row.missing else "[]"
-                code = _code_text(row.values) if codes else None
-                detections.append((*row[1:5], missing, row.model, code))
-            elif isinstance(row, StateChange):
-                states.append(row[1:])
-            else:
-                health.append((row.time, row.node, row.status, json.dumps(row.health)))
-        with self._transaction() as connection:
-            _insert(connection, "detections", detections)
-            _insert(connection, "states", states)
-            _insert(connection, "health", health)
+    def _is_in_place(self) -> bool:
+        try:
+            return self.path.stat().st_ino == self._inode and files.log_of(self.path).exists()
+        except OSError:
+            return False
 
-    def _last_time(self) -> float | None:
-        """When the previous host last wrote."""
-        times = [
-            time
-            for table in ("detections", "states", "health")
-            for (time,) in self._connection.execute(
-                f"SELECT time FROM {table} ORDER BY rowid DESC LIMIT 1"
-            )
-        ]
-        return max(times, default=None)
+    def needs_tending(self) -> bool:
+        return self._is_alone or not self._is_in_place()
 
-    def _last_state(self) -> str:
-        rows = self._connection.execute("SELECT state FROM states ORDER BY rowid DESC LIMIT 1")
-        return str(found[0][0]) if (found := rows.fetchall()) else UNKNOWN
+    def tend(self) -> None:
+        """Recover from a deleted file, or from a start on a full disk."""
+        if not self._is_in_place():
+            self._rescue()
+        elif self._is_alone:
+            self.connection.close()
+            self._connect()
 
-    def add_alarm(self, alarm: Alarm, *, publish: bool) -> bool:
-        """Store an alarm durably. False if it was there already."""
-        with self._transaction(durable=True) as connection:
-            added = connection.execute(
-                "INSERT OR IGNORE INTO alarms (time, node, id, details, unpublished)"
-                " VALUES (?, ?, ?, ?, ?)",
-                (alarm.time, alarm.node, alarm.id, json.dumps(alarm.details), publish),
-            )
-        return added.rowcount == 1
+    def _rescue(self) -> None:
+        """The open file has been deleted or replaced, but can still be read."""
+        if self._may_remake_folder:
+            self.path.parent.mkdir(0o700, exist_ok=True)
+        self._lock.renew()
+        if not self._is_open():
+            self._connect()
+            return
+        with files.drafting(self.path, self.connection) as (copy, draft):
+            copy.close()
+            self.connection.close()
+            self._inode = -1
+            kept = files.install(draft, self.path)
+        self._connect()
+        note = f" What was there is now {kept.name}." if kept else ""
+        log.warning("%s was deleted or replaced, and has been written again.%s", self.path, note)
 
-    def set_verdicts(self, alarms: Sequence[Alarm], verdict: bool, time: float) -> None:
-        for alarm in alarms:
-            if not alarm.stored:
-                self.add_alarm(alarm, publish=False)
-        with self._transaction(durable=True) as connection:
-            connection.executemany(
-                "UPDATE alarms SET verdict = ?, verdict_time = ?, verdict_unsent = 1 WHERE id = ?",
-                [(verdict, time, alarm.id) for alarm in alarms],
-            )
-
-    def mark_published(self, alarm_id: str) -> None:
-        self._connection.execute("UPDATE alarms SET unpublished = 0 WHERE id = ?", [alarm_id])
-
-    def mark_verdict_sent(self, alarm_id: str) -> None:
-        self._connection.execute("UPDATE alarms SET verdict_unsent = 0 WHERE id = ?", [alarm_id])
-
-    def _alarms(self, clause: str, *parameters: object) -> list[Alarm]:
-        rows = self._connection.execute(
-            f"SELECT time, node, id, details, verdict FROM alarms {clause}", parameters
-        )
-        return [
-            Alarm(
-                self._site,
-                time,
-                node,
-                alarm_id,
-                json.loads(details),
-                verdict=None if verdict is None else bool(verdict),
-                stored=True,
-            )
-            for time, node, alarm_id, details, verdict in rows
-        ]
-
-    def latest_alarms(self, limit: int) -> list[Alarm]:
-        return self._alarms("ORDER BY rowid DESC LIMIT ?", limit)[::-1]
-
-    def find_alarm(self, alarm_id: str) -> Alarm | None:
-        return next(iter(self._alarms("WHERE id = ?", alarm_id)), None)
-
-    def unpublished_alarms(self, limit: int) -> list[Alarm]:
-        return self._alarms("WHERE unpublished ORDER BY rowid LIMIT ?", limit)
-
-    def unsent_verdicts(self) -> list[Alarm]:
-        return self._alarms("WHERE verdict_unsent ORDER BY rowid")
-
-    def replay_states(self) -> dict[str, bytes]:
-        return dict(self._connection.execute("SELECT link, state FROM replay"))
-
-    def save_replay_state(self, link: str, state: bytes) -> None:
-        self._connection.execute("REPLACE INTO replay VALUES (?, ?)", (link, state))
-
-    def timeline(self, start: float, end: float, limit: int) -> list[Json]:
-        """The state at `start` and its changes until `end`; the newest, past the limit."""
-        changes = self._connection.execute(
-            "SELECT time, state FROM states WHERE time > ? AND time <= ?"
-            " ORDER BY time DESC, rowid DESC LIMIT ?",
-            (start, end, limit),
-        ).fetchall()
-        if len(changes) < limit:
-            before = self._connection.execute(
-                "SELECT state FROM states WHERE time <= ? ORDER BY time DESC, rowid DESC LIMIT 1",
-                [start],
-            ).fetchone()
-            changes.append((start, before[0] if before else UNKNOWN))
-        return [{"time": time, "state": state} for time, state in reversed(changes)]
-
-    def prune(self, before: float) -> bool:
-        """Delete some rows older than `before`. True if more remain."""
-        more = False
-        with self._transaction() as connection:
-            for table, condition in (
-                ("detections", ""),
-                ("health", ""),
-                # The newest old change still says what the state is.
-                ("states", "AND time < (SELECT max(time) FROM states WHERE time < :before)"),
-                ("alarms", "AND NOT unpublished"),
-            ):
-                deleted = connection.execute(
-                    f"DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table}"
-                    f" WHERE time < :before {condition} LIMIT {_PRUNE_ROWS})",
-                    {"before": before},
-                )
-                more |= deleted.rowcount == _PRUNE_ROWS
-        return more
-
-
-def _insert(connection: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
-    """In one statement: `executemany` would queue for the interpreter's lock after every row."""
-    if rows:
-        columns = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(rows[0])))
-        connection.execute(
-            f"INSERT INTO {table} SELECT {columns} FROM json_each(?)", [json.dumps(rows)]
-        )
-
-
-def _code_text(values: Sequence[float]) -> str:
-    return json.dumps([None if math.isnan(value) else value for value in values])
+    def _is_open(self) -> bool:
+        try:
+            self.connection.execute("SELECT 1")
+        except sqlite3.ProgrammingError:  # an earlier try failed after it had closed
+            return False
+        return True

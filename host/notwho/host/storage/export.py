@@ -2,69 +2,153 @@
 
 import csv
 import json
+import math
 import secrets
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
-from datetime import UTC, datetime
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
 from notwho.common.errors import NotwhoError
 
-from .database import FILE_NAME, connect, is_empty, unusable
+from ..events import UNKNOWN, Json
+from . import days, files, periods, schema
+from .place import find_history
+from .wearers import Stored, choose_sites
 
-TABLES = {
+_COLUMNS = {
     "detections": ("time", "window", "label", "state", "missing", "model", "code"),
     "states": ("time", "state"),
     "alarms": ("time", "node", "id", "details", "verdict", "verdict_time"),
     "health": ("time", "node", "status", "details"),
 }
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_LONGEST_GAP_DAYS = 366  # that is listed day by day. A longer one is a wrong clock's
 
 
-def export(
-    folder: Path,
-    table: str,
-    output: TextIO,
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> None:
-    """Write one table, oldest row first. A running host is not disturbed."""
-    path = folder / FILE_NAME
-    if table not in TABLES:
-        raise NotwhoError(f"There is no table {table!r}. Choose from {', '.join(TABLES)}.")
-    if not path.is_file():
-        raise NotwhoError(f"{folder}: has no history. Name a SITE/host folder that was served.")
-    if since and until and since >= until:
-        raise NotwhoError("--until is not after --since. To get one day, end at the next.")
-    columns = TABLES[table]
-    span = (
-        since.timestamp() if since else float("-inf"),
-        until.timestamp() if until else float("inf"),
+class Request(NamedTuple):
+    table: str
+    since: datetime | None = None
+    until: datetime | None = None
+    wearer: str | None = None
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return (
+            self.since.timestamp() if self.since else -math.inf,
+            self.until.timestamp() if self.until else math.inf,
+        )
+
+
+# The columns, and the rows, each after the number of its site.
+Table = tuple[Sequence[str], Iterable[Sequence[Any]]]
+
+
+def _rows(connection: sqlite3.Connection, request: Request, sites: list[Stored]) -> Table:
+    columns = _COLUMNS[request.table]
+    [(version,)] = connection.execute("PRAGMA main.user_version")
+    site = "site" if version > 1 else "0"
+    numbers = ", ".join(str(stored.number) for stored in sites)
+    query = (
+        f"SELECT {site}, {', '.join(columns)} FROM {request.table}"
+        f" WHERE time >= ? AND time < ? AND {site} IN ({numbers}) ORDER BY time, rowid"
     )
+    return columns, connection.execute(query, request.span)
+
+
+def _days(connection: sqlite3.Connection, request: Request, sites: list[Stored]) -> Table:
+    [(version,)] = connection.execute("PRAGMA main.user_version")
+    while version < schema.VERSION and days.count_earlier_states(connection, 0):
+        pass
+    start, end = request.span
+    known: dict[int, list[date]] = {}
+    for day, site in connection.execute("SELECT DISTINCT day, site FROM days ORDER BY day"):
+        known.setdefault(site, []).append(date.fromisoformat(day))
+
+    def rows() -> Iterator[Sequence[object]]:
+        for site in sites:
+            for day in _with_days_between(known.get(site.number, [])):
+                if days.bounds(day)[1] > start and days.midnight(day) < end:
+                    [found] = days.read_days(connection, site.number, day, day, time.time())
+                    for label, minutes in [*found["minutes"].items(), (UNKNOWN, found[UNKNOWN])]:
+                        yield site.number, found["day"], label, minutes
+
+    return ("day", "label", "minutes"), rows()
+
+
+def _with_days_between(known: list[date]) -> Iterator[date]:
+    for day, later in zip(known, [*known[1:], None], strict=False):
+        gap = (later - day).days if later else 1
+        yield from (day + timedelta(n) for n in range(gap if gap <= _LONGEST_GAP_DAYS else 1))
+
+
+def _periods(found: Iterable[tuple[int, Json]], keys: Sequence[str], classes: list[str]) -> Table:
+    """A gap has empty totals."""
+
+    def row(site: int, period: Json) -> list[object]:
+        totals = period["totals"] or {}
+        is_gap = "true" if period["totals"] is None else "false"
+        return [site, *(period[key] for key in keys), is_gap, *map(totals.get, classes)]
+
+    columns = [*keys, "gap", *(f"total_{name}" for name in classes)]
+    return columns, (row(site, period) for site, period in found)
+
+
+def _summaries(connection: sqlite3.Connection, request: Request, sites: list[Stored]) -> Table:
+    found = (
+        (site.number, summary)
+        for site in sites
+        for summary in periods.read_summaries(connection, site.number, *request.span)
+    )
+    keys = "time", "seconds", "node", "model", "hop_seconds"
+    return _periods(found, keys, periods.classes_in(connection, "summaries"))
+
+
+def _totals(connection: sqlite3.Connection, request: Request, sites: list[Stored]) -> Table:
+    if request.wearer:
+        raise NotwhoError("A crowd's totals are nobody's own. Leave --wearer out.")
+    found = ((0, total) for total in periods.read_totals(connection, *request.span))
+    keys = "time", "seconds", "wearers", "noise", "model", "hop_seconds"
+    return _periods(found, keys, periods.classes_in(connection, "totals"))
+
+
+TABLES: dict[str, Callable[[sqlite3.Connection, Request, list[Stored]], Table]] = {
+    **dict.fromkeys(_COLUMNS, _rows),
+    "days": _days,
+    "summaries": _summaries,
+    "totals": _totals,
+}
+
+
+def export(folder: Path, request: Request, output: TextIO) -> None:
+    """Write one table, oldest row first. A running host is not disturbed."""
+    if request.table not in TABLES:
+        raise NotwhoError(f"There is no table {request.table!r}. Choose from {', '.join(TABLES)}.")
+    if request.span[0] >= request.span[1]:
+        raise NotwhoError("--until is not after --since. To get one day, end at the next.")
+    path = find_history(folder)
     # With text quoted, a spreadsheet that splits at semicolons keeps a cell whole too.
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    try:
-        with closing(connect(path, write=False)) as connection:
-            rows: Iterator[tuple[object, ...]] = iter(())
-            if not is_empty(connection, path):
-                rows = connection.execute(
-                    f"SELECT {', '.join(columns)} FROM {table}"
-                    " WHERE time >= ? AND time < ? ORDER BY time, rowid",
-                    span,
-                )
-            output.write(",".join(columns) + "\n")
-            writer.writerows(map(_cell, columns, row) for row in rows)
-    except sqlite3.Error as error:
-        raise unusable(path, error) from error
+    with files.reading(path) as connection:
+        sites = choose_sites(connection, path, request.wearer)
+        columns, rows = TABLES[request.table](connection, request, sites)
+        names = {site.number: site.name for site in sites if site.wearer}
+        if names and request.table != "totals":
+            columns, rows = ["wearer", *columns], ((names[row[0]], *row[1:]) for row in rows)
+        else:
+            rows = (row[1:] for row in rows)
+        output.write(",".join(map(_heading, columns)) + "\n")
+        writer.writerows(map(_cell, columns, row) for row in rows)
 
 
-def export_to_file(
-    folder: Path, table: str, path: Path, since: datetime | None, until: datetime | None
-) -> None:
+def export_to_file(folder: Path, request: Request, path: Path) -> None:
     """Streams into a draft, since months of history may not fit in memory."""
-    if path.resolve().parent == folder.resolve() and path.suffix != ".csv":
+    history = find_history(folder).resolve()
+    own = (folder.resolve(), history.parent) if folder.is_dir() else ()
+    if path.resolve() == history or (path.resolve().parent in own and path.suffix != ".csv"):
         raise NotwhoError(f"{path}: could replace a file of the site. Name a .csv file.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise NotwhoError(f"{path}: would hold CSV, which spreadsheets open too. Name a .csv file.")
@@ -72,14 +156,20 @@ def export_to_file(
     try:
         # Excel reads UTF-8 only after a byte order mark.
         with draft.open("x", encoding="utf-8-sig", newline="") as file:
-            export(folder, table, file, since, until)
+            export(folder, request, file)
         draft.replace(path)
     except OSError as error:
         raise NotwhoError(
             f"{path}: cannot be written ({error.strerror}). Name a file in a writable folder."
         ) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _heading(column: str) -> str:
+    """One that holds a class's name may need quotes."""
+    return column if column.isidentifier() else '"{}"'.format(column.replace('"', '""'))
 
 
 def _cell(column: str, value: object) -> object:

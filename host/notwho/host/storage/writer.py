@@ -1,8 +1,7 @@
-"""Keeps the disk off the event loop: one thread does all the sites' database work, in order."""
+"""Keeps the disk off the event loop: one thread does the work of all the databases, in order."""
 
 import asyncio
 import sqlite3
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,16 +10,17 @@ from typing import TypeVar
 
 from notwho.common.errors import NotwhoError
 
-from ..settings import Settings
+from ..events import Detection
 from ..throttle import Throttle
-from .database import Database, Row
-from .retention import DAY, CautiousClock
+from . import files
+from .database import Database
+from .rows import Row, append
 
 FLUSH_SECONDS = 1.0
-_PRUNE_SECONDS = 600.0
-_SITES_AT_ONCE = 20
+_DATABASES_AT_ONCE = 20
 _MOST_WAITING = 100_000  # rows held for a slow disk
-_MOST_RETRIED = 10_000  # rows held for a disk that refuses them
+_MOST_RETRIED = 20_000  # rows held for a disk that refuses them
+_LOCKED_PAUSES = (0.01, 0.03, 0.1, 0.3)  # seconds between tries, while another program writes
 
 Result = TypeVar("Result")
 
@@ -30,80 +30,106 @@ class StorageError(NotwhoError):
 
 
 class Writer:
-    def __init__(self, databases: dict[str, Database], settings: Settings) -> None:
-        self.problems: dict[str, str] = {}  # by site, until its rows are stored again
+    def __init__(self, *, store_codes: bool) -> None:
+        self.problems: dict[Database, str] = {}  # until it takes rows again
         self.rows_dropped = 0
-        self._databases = databases
-        self._settings = settings
+        self.databases: list[Database] = []
+        self.database_of: dict[str, Database] = {}  # by the id of a site or a fleet
+        self._store_codes = store_codes
         self._thread = ThreadPoolExecutor(1, "notwho-storage")
-        self._rows: defaultdict[str, list[Row]] = defaultdict(list)
+        self._rows: defaultdict[Database, list[Row]] = defaultdict(list)
+        self._flushing: defaultdict[Database, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting = 0
+        self._hurry = asyncio.Event()
         self._throttle = Throttle()
-        now, wall = time.monotonic(), time.time()
-        self._clocks = {
-            site: CautiousClock(database.last_time or wall, now)
-            for site, database in databases.items()
-        }
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Row, *, soon: bool = False) -> None:
+        if soon:
+            self._hurry.set()
         if self._waiting < _MOST_WAITING:
             self._waiting += 1
-            self._rows[row.site].append(row)
+            self._rows[self.database_of[row.site]].append(row)
         else:
             self.rows_dropped += 1
             self._throttle.warn("slow", "The disk cannot keep up: some history is not stored.")
 
-    async def call(self, site: str, work: Callable[[Database], Result]) -> Result:
-        database = self._databases[site]
-        try:
-            return await asyncio.wrap_future(self._thread.submit(work, database))
-        except sqlite3.Error as error:
-            self.problems[site] = problem = (
-                f"{database.path}: cannot store ({error}). Detection goes on, but alarms are "
-                "not acknowledged. Free some space or check the disk."
-            )
-            self._throttle.warn("refused", problem)
-            raise StorageError(problem) from error
+    async def run(self, work: Callable[..., Result], *arguments: object) -> Result:
+        return await asyncio.wrap_future(self._thread.submit(work, *arguments))
 
-    async def _flush_site(self, site: str) -> None:
-        if not (rows := self._rows.pop(site, None)):
-            return
-        self._waiting -= len(rows)
-        codes = self._settings.store_codes
-        try:
-            await self.call(site, lambda database: database.append(rows, codes=codes))
-        except StorageError:
-            kept = rows[-(_MOST_RETRIED // len(self._databases) + 1) :]
-            self.rows_dropped += len(rows) - len(kept)
-            self._waiting += len(kept)
-            self._rows[site][:0] = kept
-        else:
-            self.problems.pop(site, None)
+    async def read(self, database: Database, work: Callable[[Database], Result]) -> Result:
+        """Callers resume in the order in which their work was done."""
+        pauses = iter(_LOCKED_PAUSES)
+        while True:
+            try:
+                return await self.run(work, database)
+            except (sqlite3.Error, OSError) as error:
+                is_locked = getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+                if not is_locked or (pause := next(pauses, None)) is None:
+                    raise StorageError(self.report(database, error, is_locked)) from error
+            await asyncio.sleep(pause)
 
-    async def flush(self, *sites: str) -> None:
-        """Store what is waiting. A few sites at a time, so that an alarm can go in between."""
-        waiting = list(sites or self._rows)
-        for at in range(0, len(waiting), _SITES_AT_ONCE):
-            group = waiting[at : at + _SITES_AT_ONCE]
-            await asyncio.shield(asyncio.gather(*map(self._flush_site, group)))
+    async def write(self, database: Database, work: Callable[[Database], Result]) -> Result:
+        result = await self.read(database, work)
+        if not database.damage:
+            self.problems.pop(database, None)
+        return result
+
+    def report(self, database: Database, error: Exception, is_locked: bool = False) -> str:
+        effect = "Detection goes on, and alarms are published but not acknowledged."
+        remedy = (
+            "Close the program that holds it" if is_locked else "Free some space or check the disk"
+        )
+        problem = f"{database.path}: cannot store ({error}). {effect} {remedy}."
+        if database.damage:
+            problem = f"{files.unusable(database.path, ValueError(database.damage))} {effect}"
+        self.problems[database] = problem
+        self._throttle.warn("damaged" if database.damage else "refused", problem)
+        return problem
+
+    async def _flush(self, database: Database) -> None:
+        async with self._flushing[database]:  # or a batch could overtake one that is tried again
+            if not (rows := self._rows.pop(database, None)):
+                return
+            self._waiting -= len(rows)
+            try:
+                await self.write(database, lambda db: append(db, rows, codes=self._store_codes))
+            except StorageError:
+                kept = _most_valuable(rows, _MOST_RETRIED // len(self.databases) + 1)
+                self.rows_dropped += len(rows) - len(kept)
+                self._waiting += len(kept)
+                self._rows[database][:0] = kept
+
+    async def flush(self, *databases: Database) -> None:
+        """Store what is waiting. A few at a time, so that an alarm can go in between."""
+        waiting = list(databases or self._rows)
+        for at in range(0, len(waiting), _DATABASES_AT_ONCE):
+            group = waiting[at : at + _DATABASES_AT_ONCE]
+            await asyncio.shield(asyncio.gather(*map(self._flush, group)))
 
     async def keep_flushing(self) -> None:
         while True:
-            await asyncio.sleep(FLUSH_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(FLUSH_SECONDS):
+                    await (asyncio.Future() if self.problems else self._hurry.wait())
+            self._hurry.clear()
+            ailing = await self.run(lambda: [db for db in self.databases if db.needs_tending()])
+            for database in {*ailing, *self.problems}:
+                with suppress(StorageError):
+                    await self.write(database, _recover)
             await self.flush()
 
-    async def _prune(self, site: str, before: float) -> None:
-        with suppress(StorageError):
-            while await self.call(site, lambda database: database.prune(before)):
-                pass
-
-    async def keep_pruning(self) -> None:
-        while self._settings.keep_days:
-            for site, clock in self._clocks.items():
-                today = clock.read(time.time(), time.monotonic())
-                await self._prune(site, today - self._settings.keep_days * DAY)
-            await asyncio.sleep(_PRUNE_SECONDS)
-
     async def close(self) -> None:
-        await self.flush()
+        await self.flush(*self.databases)
         self._thread.shutdown()
+
+
+def _recover(database: Database) -> None:
+    database.tend()
+    database.note_served()  # shows whether it takes rows again
+
+
+def _most_valuable(rows: list[Row], count: int) -> list[Row]:
+    """The newest, with detections the first to go."""
+    if len(rows) > count:
+        rows = sorted(rows, key=lambda row: not isinstance(row, Detection))
+    return rows[-count:]

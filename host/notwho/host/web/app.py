@@ -3,18 +3,15 @@
 import math
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from ..api import Api
 from ..storage.writer import StorageError
 from .guard import add_headers, guard, refusal
 from .metrics import registry
-
-if TYPE_CHECKING:
-    from ..service.loop import Host
 
 _STATIC = Path(__file__).parent / "static"
 # Named here, since on Windows the registry may call a script plain text.
@@ -67,12 +64,12 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
 
 
 class _Routes:
-    def __init__(self, host: "Host") -> None:
-        self._host = host
-        self._registry = registry(host)
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._registry = registry(api)
 
     def _site(self, request: web.Request) -> str:
-        if request.match_info["site"] not in self._host.sites:
+        if request.match_info["site"] not in self._api.sites:
             raise web.HTTPNotFound(reason="No such site")
         return request.match_info["site"]
 
@@ -81,7 +78,7 @@ class _Routes:
         return web.Response(text=(_STATIC / name).read_text("utf-8"), content_type=content_type)
 
     async def health(self, _: web.Request) -> web.Response:
-        return web.json_response({"status": "degraded" if self._host.problems() else "ok"})
+        return web.json_response({"status": "degraded" if self._api.problems() else "ok"})
 
     async def metrics(self, _: web.Request) -> web.Response:
         body = generate_latest(self._registry)
@@ -91,49 +88,44 @@ class _Routes:
         return web.json_response(
             {
                 "time": time.time(),
-                "problems": self._host.problems(),
-                "sites": [self._host.describe(site) for site in self._host.sites],
+                "problems": self._api.problems(),
+                "sites": [self._api.describe(site) for site in self._api.sites],
             }
         )
 
     async def site(self, request: web.Request) -> web.Response:
-        return web.json_response(self._host.describe(self._site(request)))
+        return web.json_response(self._api.describe(self._site(request)))
 
     async def timeline(self, request: web.Request) -> web.Response:
         site, end = self._site(request), time.time()
         start = end - _positive(request, "seconds", 3600)
-        writer = self._host.writer
-        await writer.flush(site)
-        changes = await writer.call(site, lambda db: db.timeline(start, end, _MOST_CHANGES))
-        # Past the limit the span is shorter, rather than its start being drawn as unknown.
-        return web.json_response({"start": changes[0]["time"], "end": end, "changes": changes})
+        return web.json_response(await self._api.timeline(site, start, end, _MOST_CHANGES))
 
     async def alarms(self, request: web.Request) -> web.Response:
         limit = min(math.ceil(_positive(request, "limit", 100)), _MOST_ALARMS)
-        alarms = await self._host.writer.call(
-            self._site(request), lambda database: database.latest_alarms(limit)
-        )
-        return web.json_response({"alarms": [alarm.describe() for alarm in reversed(alarms)]})
+        alarms = await self._api.alarms(self._site(request), limit)
+        return web.json_response({"alarms": [alarm.describe() for alarm in alarms]})
 
     async def feedback(self, request: web.Request) -> web.Response:
         site, verdict = self._site(request), await _verdict(request)
-        alarm = await self._host.give_feedback(site, request.match_info["alarm"], verdict)
-        if alarm is None:
+        found = await self._api.judge(site, request.match_info["alarm"], verdict)
+        if found is None:
             return refusal(404, "No such alarm")
+        alarm, _ = found
         if alarm.verdict != verdict:
             return refusal(409, "This alarm has the other verdict already.")
         return web.json_response(alarm.describe())
 
     async def feedback_through(self, request: web.Request) -> web.Response:
         site, verdict = self._site(request), await _verdict(request)
-        judged = await self._host.give_feedback_through(site, request.match_info["alarm"], verdict)
+        judged = await self._api.judge_through(site, request.match_info["alarm"], verdict)
         if judged is None:
-            return refusal(404, "No such alarm among the latest")
-        return web.json_response({"judged": judged})
+            return refusal(404, "No such alarm")
+        return web.json_response({"judged": judged["judged"]})
 
 
-def make_app(host: "Host", token: str | None) -> web.Application:
-    routes = _Routes(host)
+def make_app(api: Api, token: str | None) -> web.Application:
+    routes = _Routes(api)
     app = web.Application(
         middlewares=[guard(token, frozenset([*_FILES, "/healthz"])), _errors_as_json],
         client_max_size=_MOST_BODY_BYTES,

@@ -1,41 +1,38 @@
 """Prometheus metrics, read from the host's plain counters only when they are asked for."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from ..api import Api
 from ..events import UNKNOWN
-
-if TYPE_CHECKING:
-    from ..service.loop import Host
 
 
 class _HostCollector(Collector):
-    def __init__(self, host: "Host") -> None:
-        self._host = host
+    def __init__(self, api: Api) -> None:
+        self._api = api
 
     def collect(self) -> Iterator[Metric]:
-        host = self._host
+        figures = self._api.figures()
         frames = CounterMetricFamily("notwho_frames", "Frames, by outcome", labels=["outcome"])
-        for outcome, count in host.counts.items():
+        for outcome, count in figures["counts"].items():
             frames.add_metric([outcome], count)
         yield frames
         yield CounterMetricFamily(
-            "notwho_rows_dropped", "Rows that could not be stored", host.writer.rows_dropped
+            "notwho_rows_dropped", "Rows that could not be stored", figures["rows_dropped"]
         )
         yield GaugeMetricFamily(
-            "notwho_storage_ok", "1 while every database takes rows", not host.writer.problems
+            "notwho_storage_ok", "1 while every database takes rows", figures["storage_ok"]
         )
-        if host.publisher:
+        if figures["mqtt_connected"] is not None:
             yield GaugeMetricFamily(
-                "notwho_mqtt_connected", "1 while the broker is there", host.publisher.connected
+                "notwho_mqtt_connected", "1 while the broker is there", figures["mqtt_connected"]
             )
         ports = GaugeMetricFamily("notwho_serial_open", "1 while it is open", labels=["port"])
-        for port in host.serial_ports:
-            ports.add_metric([port.name], port.problem is None)
+        for name, is_open in figures["serial_open"].items():
+            ports.add_metric([name], is_open)
         yield ports
         yield from self._sites()
 
@@ -45,7 +42,7 @@ class _HostCollector(Collector):
         alarms = CounterMetricFamily("notwho_alarms", "Alarms, each counted once", labels=labels)
         known = GaugeMetricFamily("notwho_site_known", "0 while unknown", labels=labels)
         online = GaugeMetricFamily("notwho_node_online", "0 while silent", labels=[*labels, "node"])
-        for site in self._host.sites.values():
+        for site in self._api.sites.values():
             names = [site.id, site.name]
             detections.add_metric(names, site.detection_count)
             alarms.add_metric(names, site.alarms.count)
@@ -55,8 +52,8 @@ class _HostCollector(Collector):
         yield from (detections, alarms, known, online)
 
 
-def registry(host: "Host") -> CollectorRegistry:
+def registry(api: Api) -> CollectorRegistry:
     metrics = CollectorRegistry()
-    metrics.register(_HostCollector(host))
+    metrics.register(_HostCollector(api))
     ProcessCollector(registry=metrics)
     return metrics

@@ -39,6 +39,7 @@ class Context:
     alarms: AlarmBook
     recent: RecentCodes
     shared: Shared
+    wearer: int  # its number in a fleet, or 0
     step: int | None = None  # the window that a stepped replay waits for
     detection_count: int = 0
 

@@ -1,0 +1,206 @@
+"""What the dashboard and MQTT may ask of a running host. Sites and fleets are named by their ids.
+
+A coroutine raises StorageError if the database refuses it.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from datetime import date, timedelta
+from functools import partial
+from typing import Protocol, TypeVar
+
+from .core.alarm_book import OpenAlarms
+from .core.host import Core
+from .events import UNKNOWN, Alarm, Json
+from .folder import Listing
+from .storage import alarms, days, periods, rows
+from .storage.alarms import Judgement
+from .storage.database import Database
+from .storage.writer import Writer
+
+Result = TypeVar("Result")
+
+
+class _Part(Protocol):
+    @property
+    def problem(self) -> str | None: ...
+
+
+class _Folder(_Part, Protocol):
+    listing: Listing
+
+
+class _Broker(_Part, Protocol):
+    connected: bool
+
+
+class Api:
+    def __init__(
+        self, core: Core, writer: Writer, folders: Sequence[_Folder], changed: Callable[[str], None]
+    ) -> None:
+        """`changed` is called with a site whose description may differ from before."""
+        self.sites = core.sites
+        self.serial_ports: dict[str, _Part] = {}
+        self.broker: _Broker | None = None
+        self._core = core
+        self._writer = writer
+        self._folders = folders
+        self._changed = changed
+        self._today: dict[str, Json] = {}
+
+    def problems(self) -> list[str]:
+        parts = [*self._folders, *self.serial_ports.values(), self.broker]
+        found = (part.problem for part in parts if part)
+        return [*self._writer.problems.values(), *filter(None, found)]
+
+    def figures(self) -> Json:
+        return {
+            "counts": self._core.counts,
+            "rows_dropped": self._writer.rows_dropped,
+            "storage_ok": not self._writer.problems,
+            "mqtt_connected": self.broker.connected if self.broker else None,
+            "serial_open": {name: not port.problem for name, port in self.serial_ports.items()},
+        }
+
+    def fleets(self) -> list[Json]:
+        return [
+            {
+                "id": fleet.id,
+                "name": fleet.name,
+                "model": fleet.models[0],
+                "sites": [contents.site.id for contents in fleet.sites],
+            }
+            for fleet in (folder.listing for folder in self._folders)
+            if fleet.is_fleet
+        ]
+
+    def describe(self, site: str) -> Json:
+        live = self.sites[site]
+        described = live.describe()
+        minutes = dict.fromkeys([*described["classes"], UNKNOWN], 0.0) | self._today.get(site, {})
+        fleet = None if live.shared.id == site else live.shared.id
+        return described | {"fleet": fleet, "minutes_today": minutes}
+
+    def overview(self) -> list[Json]:
+        """A short row for each site, those that most need a person first."""
+        needs = "offline", "low_battery", "fault", "worn_wrongly", "old_model"
+        found = [self._in_short(site) for site in self.sites]
+        found.sort(key=lambda row: [not row[key] for key in ("open_alarms", *needs)])
+        return found
+
+    def _in_short(self, site: str) -> Json:
+        live = self.sites[site]
+        nodes = [node for node in live.roster.describe() if node["status"] != "revoked"]
+        flags = "low_battery", "worn_wrongly", "old_model"
+        return {
+            "id": site,
+            "name": live.name,
+            "fleet": None if live.shared.id == site else live.shared.id,
+            "state": live.state.value,
+            "since": live.state.since,
+            "open_alarms": live.alarms.open_count,
+            "revoked": not nodes,
+            "offline": any(node["status"] == "offline" for node in nodes),
+            "fault": any(node["status"] in ("fault", "wrong model") for node in nodes),
+            **{flag: any(node[flag] for node in nodes) for flag in flags},
+            "last_seen": max(filter(None, (node["last_seen"] for node in nodes)), default=None),
+        }
+
+    async def _read(self, owner: str, work: Callable[[Database], Result]) -> Result:
+        database = self._writer.database_of[owner]
+        await self._writer.flush(database)
+        return await self._writer.read(database, work)
+
+    async def alarms(
+        self, site: str, limit: int, *, only_open: bool = False, before: str | None = None
+    ) -> list[Alarm]:
+        """Newest first. `before` is an alarm's id, for the next page."""
+        return await self._writer.read(
+            self._writer.database_of[site],
+            lambda db: alarms.latest_alarms(db, site, limit, only_open=only_open, before=before),
+        )
+
+    async def judge(self, site: str, alarm_id: str, verdict: bool) -> tuple[Alarm, bool] | None:
+        """Store a verdict and send it to the node. The first stands, since the node has learned
+        from it. Gives the alarm and whether this was the first, or None if there is no such."""
+        found = await self._judge(site, (alarm_id, alarm_id), verdict)
+        return (found.last, found.judged == 1) if found else None
+
+    async def judge_through(
+        self, site: str, alarm_id: str, verdict: bool, since_id: str | None = None
+    ) -> Json | None:
+        """The same for a node's open alarms up to this one, and not for those that came after the
+        operator looked. Those from `since_id` on that had a verdict already are counted too."""
+        found = await self._judge(site, (since_id, alarm_id), verdict)
+        if found is None:
+            return None
+        return {"judged": found.judged, "agreed": found.agreed, "disagreed": found.disagreed}
+
+    async def _judge(
+        self, site: str, ids: tuple[str | None, str], verdict: bool
+    ) -> Judgement | None:
+        live, database = self.sites[site], self._writer.database_of[site]
+        unstored, publish = live.alarms.unstored(), self.broker is not None
+
+        def work(database: Database) -> tuple[Judgement | None, OpenAlarms]:
+            for alarm in unstored:
+                alarms.add_alarm(database, alarm, publish=publish)
+            found = alarms.judge(database, site, ids, verdict, time.time())
+            return found, alarms.open_alarms(database, site)
+
+        found, still_open = await self._writer.read(database, work)
+        for alarm in unstored:
+            live.alarms.stored(alarm, is_new=False)
+        for alarm in found.taught if found else ():
+            live.judge(alarm, verdict)
+        live.alarms.recount(still_open)
+        self._changed(site)
+        return found
+
+    async def recount_alarms(self, database: Database) -> None:
+        """After some have expired."""
+        for site in list(database.numbers):
+            if (live := self.sites.get(site)) and live.alarms.open_count:
+                work = partial(alarms.open_alarms, site=site)
+                live.alarms.recount(await self._writer.read(database, work))
+                self._changed(site)
+
+    async def timeline(self, site: str, start: float, end: float, limit: int) -> Json:
+        """Past the limit the span is shorter, rather than its start being drawn as unknown."""
+        changes = await self._read(site, lambda db: rows.timeline(db, site, start, end, limit))
+        first = changes[0]["time"]
+        return {"start": first, "end": end, "changes": changes, "truncated": first > start}
+
+    async def days(self, site: str, count: int = 7) -> list[Json]:
+        """Today last."""
+        now = time.time()
+        last = date.fromtimestamp(now)
+        first = last - timedelta(count - 1)
+        return await self._read(
+            site, lambda db: list(days.read_days(db.connection, db.numbers[site], first, last, now))
+        )
+
+    async def refresh_today(self, database: Database) -> None:
+        now = time.time()
+        today = date.fromtimestamp(now)
+        seconds = await self._writer.read(
+            database, lambda db: days.seconds_on(db.connection, today)
+        )
+        for site, number in list(database.numbers.items()):
+            day = days.describe_day(today, seconds.get(number, {}), now)
+            minutes = {**day["minutes"], UNKNOWN: day[UNKNOWN]}
+            minutes = {label: round(amount, 1) for label, amount in minutes.items()}
+            if site in self.sites and minutes != self._today.get(site):
+                self._today[site] = minutes
+                self._changed(site)
+
+    async def summaries(self, site: str, start: float, end: float) -> list[Json]:
+        return await self._read(
+            site,
+            lambda db: list(periods.read_summaries(db.connection, db.numbers[site], start, end)),
+        )
+
+    async def totals(self, fleet: str, start: float, end: float) -> list[Json]:
+        return await self._read(
+            fleet, lambda db: list(periods.read_totals(db.connection, start, end))
+        )

@@ -1,0 +1,165 @@
+"""A history as one file, taken while the host runs; and the way back.
+
+A backup is a database like any other. It holds no key, and carries the revocations.
+"""
+
+import sqlite3
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import ValidationError
+
+from notwho.common.errors import NotwhoError
+
+from . import revocations
+from .folder import read_newest
+from .revocations import Revocations
+from .storage import files, place, schema
+from .storage.database import last_served
+from .storage.lock import Lock, is_served
+from .storage.wearers import Stored, choose_sites
+
+
+class Restored(NamedTuple):
+    path: Path
+    earlier: Path | None  # the history that was there
+
+
+def backup(folder: Path, target: Path, wearer: str | None = None) -> None:
+    path = place.find_history(folder)
+    _check_target(target, path, folder)
+    known = revocations.load(path.parent) if folder.is_dir() else None
+    with files.reading(path) as source:
+        sites = choose_sites(source, path, wearer)
+        try:
+            with files.drafting(target, source) as (copy, draft):
+                _make_current(copy, path)
+                if known:
+                    schema.set_fact(copy, "revocations", known.model_dump_json())
+                if wearer is not None:
+                    _keep_only(copy, *sites)
+                copy.close()
+                draft.replace(target)
+        except (OSError, sqlite3.OperationalError) as error:
+            raise NotwhoError(
+                f"{target}: cannot be written ({getattr(error, 'strerror', None) or error}). "
+                "Name a file in a writable folder with enough space."
+            ) from error
+    files.sync_folder(target.parent)
+
+
+def _check_target(target: Path, history: Path, folder: Path) -> None:
+    if target.is_dir():
+        raise NotwhoError(f"{target}: is a folder. Name a file, such as {target / 'home.sqlite'}.")
+    is_own = folder.is_dir() and target.resolve().parent in (folder, history.parent)
+    if is_own or target.resolve() == history:
+        raise NotwhoError(f"{target}: would be lost with the site. Name a file somewhere else.")
+    if files.log_of(target).exists() and is_served(target.parent):
+        raise NotwhoError(f"{target}: is a running host's history. Name another file.")
+    if target.exists() and target.stat().st_size:
+        try:
+            with files.reading(target):
+                pass
+        except NotwhoError:
+            raise NotwhoError(f"{target}: exists, and is no backup. Name another file.") from None
+        if files.log_of(target).exists():
+            raise NotwhoError(f"{target}: is a history, and no backup. Name another file.")
+
+
+def _make_current(copy: sqlite3.Connection, origin: Path) -> None:
+    files.check(copy)
+    if schema.version_of(copy, origin) < schema.VERSION:
+        schema.migrate(copy)
+
+
+def _keep_only(copy: sqlite3.Connection, site: Stored) -> None:
+    for table in schema.SITE_TABLES:
+        copy.execute(f"DELETE FROM {table} WHERE site != ?", [site.number])
+    copy.execute("DELETE FROM sites WHERE number != ?", [site.number])
+    copy.executescript("DELETE FROM totals; DELETE FROM replay; VACUUM;")
+    schema.set_fact(copy, "only", site.id)
+
+
+def restore(folder: Path, source: Path, wearer: str | None = None) -> Restored:
+    """The history that was there is kept, and no revocation is undone."""
+    listing = read_newest(folder)
+    if not source.exists():
+        raise NotwhoError(f"{source}: No such file. Name a file from `notwho backup`.")
+    origin = place.find_history(source)
+    if is_served(place.history_folder(folder)):
+        raise NotwhoError(f"{folder}: a host is serving it. Stop that first, and start it after.")
+    history = place.make_history_folder(folder)
+    path = history / place.FILE_NAME
+    if origin.resolve() == path.resolve():
+        raise NotwhoError(f"{source}: is this site's own history. Name a backup.")
+    with ExitStack() as stack:
+        stack.callback(Lock(history).release)
+        saved = stack.enter_context(files.reading(origin))
+        owner = schema.fact(saved, "owner")  # format 1 names none, and has one site
+        if owner != listing.id and (owner or listing.is_fleet):
+            raise NotwhoError(f"{source}: is the history of another site than {folder}.")
+        known = _revocations_in(saved, origin).joined(listing.revocations)
+        copy, draft = stack.enter_context(files.drafting(path, saved))
+        _make_current(copy, origin)
+        if wearer := wearer or str(schema.fact(copy, "only") or ""):
+            [site] = choose_sites(copy, origin, wearer)
+            copy.close()
+            draft = _with_wearer(path, listing.id, draft, site, stack)
+        else:
+            _carry_over(path, copy)
+            copy.close()
+        revocations.save(history, known)
+        place.give_to_owner(draft, history)
+        earlier = files.install(draft, path)
+    for file in history.iterdir():
+        place.give_to_owner(file, history)
+    return Restored(path, earlier)
+
+
+def _revocations_in(saved: sqlite3.Connection, origin: Path) -> Revocations:
+    try:
+        return Revocations.model_validate_json(str(schema.fact(saved, "revocations") or "{}"))
+    except ValidationError:
+        raise NotwhoError(f"{origin}: its revocations are damaged. Name another backup.") from None
+
+
+def _carry_over(path: Path, copy: sqlite3.Connection) -> None:
+    """What tells of the world outside is taken from the history that is replaced, if it can be
+    read: the frames that were seen, and what the broker has had."""
+    try:
+        with files.reading(path) as now:
+            seen = now.execute("SELECT link, state FROM replay").fetchall()
+            topics = now.execute("SELECT topics, id FROM sites").fetchall()
+            told = now.execute("SELECT time, id FROM alarms WHERE NOT unpublished")
+            waiting = set(copy.execute("SELECT time, id FROM alarms WHERE unpublished"))
+            published = [alarm for alarm in told if alarm in waiting]
+    except NotwhoError:
+        return
+    copy.executemany("REPLACE INTO replay VALUES (?, ?)", seen)
+    copy.executemany("UPDATE sites SET topics = ? WHERE id = ?", topics)
+    copy.executemany("UPDATE alarms SET unpublished = 0 WHERE time = ? AND id = ?", published)
+
+
+def _with_wearer(path: Path, owner: str, saved: Path, site: Stored, cleanup: ExitStack) -> Path:
+    """A draft of the present history, with one wearer's rows from a backup."""
+    with ExitStack() as stack:
+        now = stack.enter_context(files.reading(path)) if path.exists() else None
+        merged, draft = cleanup.enter_context(files.drafting(path, now))
+    with closing(merged):
+        merged.execute("ATTACH ? AS saved", [str(saved)])
+        served = last_served(merged) + 1
+        found = merged.execute("SELECT number FROM main.sites WHERE id = ?", [site.id]).fetchall()
+        if not found:
+            query = "INSERT INTO main.sites (id, name, wearer) VALUES (?, ?, ?) RETURNING number"
+            found = merged.execute(query, site[1:]).fetchall()
+        for table in schema.SITE_TABLES:
+            names = [row[1] for row in merged.execute(f"PRAGMA main.table_info({table})")][:-2]
+            merged.execute(f"DELETE FROM main.{table} WHERE site = ?", found[0])
+            merged.execute(
+                f"INSERT INTO main.{table} SELECT {', '.join(names)}, ?, ? FROM saved.{table}"
+                " WHERE site = ? ORDER BY rowid",
+                (*found[0], served, site.number),
+            )
+        schema.set_fact(merged, "owner", owner)
+    return draft

@@ -1,0 +1,222 @@
+"""A folder while it is served: its history, its sites, and the changes that the laptop makes."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from notwho.common.errors import NotwhoError
+
+from .. import revocations
+from ..core.alarm_book import REMEMBERED, SHOWN, AlarmBook, OpenAlarms
+from ..core.contents import Contents
+from ..core.host import Core
+from ..core.shared import Shared
+from ..core.site import LiveSite
+from ..events import Alarm
+from ..folder import Listing, read_newest, signature
+from ..layout import served_folder
+from ..live_codes import answer_requests
+from ..settings import Settings
+from ..storage import alarms, files, place, rows
+from ..storage.database import Database, Member
+from ..storage.writer import StorageError, Writer
+from ..throttle import Throttle
+
+_POLL_SECONDS = 0.5
+_RETRY_SECONDS = 2.0  # of a change that could not be followed
+_MOST_NAMED = 5
+
+
+class _Memory(NamedTuple):
+    """A site's alarms, as the last host left them."""
+
+    latest: list[Alarm]
+    unsent: list[Alarm]
+    still_open: OpenAlarms
+
+
+class ServedFolder:
+    def __init__(
+        self,
+        path: Path,
+        core: Core,
+        writer: Writer,
+        settings: Settings,
+        changed: Callable[[str], None],
+    ) -> None:
+        """`changed` is called with each site that is added, changed or removed."""
+        self.problem: str | None = None
+        self._folder = folder = served_folder(path)
+        self._core, self._writer, self._settings, self._changed = core, writer, settings, changed
+        self._throttle = Throttle()
+        self._sites: dict[str, LiveSite] = {}
+        self._seen: object = None
+        self._look_again = 0.0
+        self.listing = listing = read_newest(folder)
+        if listing.fault:
+            raise listing.fault
+        self._check(listing)
+        self._shared = Shared(listing.id)
+        history = place.make_history_folder(folder)
+        self._revocations = revocations.load(history)
+        self.database = Database(
+            history / place.FILE_NAME, may_remake_folder=not history.is_relative_to(folder)
+        )
+        try:
+            listing, notes = self._guard(listing)
+            self._replay = rows.replay_states(self.database)
+            self._apply(listing, self._recall(listing))
+            self._note(notes)
+            for site in self.database.numbers:
+                writer.database_of.setdefault(site, self.database)
+            for change in rows.unended_states(self.database, time.time()):
+                writer.add(change)
+        except BaseException as error:
+            self.database.close(untouched=True)
+            if isinstance(error, sqlite3.Error | ValueError) and not isinstance(error, NotwhoError):
+                raise files.unusable(self.database.path, error) from error
+            raise
+        writer.databases.append(self.database)
+        writer.database_of[listing.id] = self.database
+
+    def _check(self, listing: Listing) -> None:
+        links: set[str] = set()
+        sites: set[str] = set()
+        for contents in listing.sites:
+            site = contents.site
+            own = {node.link_id for node in site.nodes}
+            is_served = site.id in self._core.sites and site.id not in self._sites
+            if is_served or site.id in sites or own & links:
+                raise NotwhoError(
+                    f"{self._folder}: this site was given twice, or is a copy of another. "
+                    "Provision each site on its own."
+                )
+            self._core.check_links(contents, self._sites.get(site.id))
+            links |= own
+            sites.add(site.id)
+
+    def _guard(self, listing: Listing) -> tuple[Listing, list[str]]:
+        """Shut the links that are known to be revoked. Also gives what the operator should know."""
+        notes, history = list(listing.notes), self.database.path.parent
+        known = self._revocations.joined(listing.revocations)
+        try:
+            history.stat()  # or saving would make a folder that the operator is replacing
+            known = revocations.save(history, known)
+        except (NotwhoError, OSError) as error:
+            notes.append(f"Its revocations hold, but a restart could forget them: {error}")
+            self._look_again = time.monotonic() + _RETRY_SECONDS
+        self._revocations = known
+        if known.is_newer_than(listing.revocations):
+            notes.append("It is older than one that this host has served. Deploy the newest.")
+            if self._sites:
+                listing = self.listing
+        sites, shut = [], []
+        for contents in listing.sites:
+            site, names = known.enforce(contents.site)
+            sites.append(replace(contents, site=site) if names else contents)
+            shut += [f"{name} of {site.name}" for name in names]
+        if shut:
+            notes.append(
+                f"It would undo the revocation of {', '.join(shut[:_MOST_NAMED])}"
+                f"{' and others' * (len(shut) > _MOST_NAMED)}, which still holds. "
+                "Revoke on the laptop too, or renew the keys there, and deploy that."
+            )
+        if stray := place.stray_history(self._folder, history):
+            notes.append(f"{stray} is not in use. Move it away, or give it to `notwho restore`.")
+        return replace(listing, sites=sites), notes
+
+    def _note(self, notes: Sequence[str]) -> None:
+        problem = f"{self._folder}: {' '.join(notes)}" if notes else None
+        if problem and problem != self.problem:
+            self._throttle.warn(problem, problem)
+        self.problem = problem
+
+    def _recall(self, listing: Listing) -> dict[str, _Memory]:
+        """Enter the sites in the history, and read what it holds of those that are new here."""
+        database, present = self.database, {contents.site.id for contents in listing.sites}
+        members = [Member(c.site.id, c.site.name, c.wearer) for c in listing.sites]
+        database.admit(listing.id, members)
+        return {
+            site: _Memory(
+                alarms.latest_alarms(database, site, _remembered(listing))[::-1],
+                alarms.unsent_verdicts(database, site),
+                alarms.open_alarms(database, site),
+            )
+            for site in present - self._sites.keys()
+        }
+
+    def _apply(self, listing: Listing, memories: dict[str, _Memory]) -> None:
+        present = {contents.site.id for contents in listing.sites}
+        for gone in self._sites.keys() - present:
+            self._core.remove_site(self._sites.pop(gone))
+            self._changed(gone)
+        for contents in listing.sites:
+            site = self._sites.get(contents.site.id)
+            if site is None:
+                self._add(contents, memories[contents.site.id], _remembered(listing))
+            elif site.contents != contents:
+                self._core.configure(site, contents)
+            else:
+                continue
+            self._changed(contents.site.id)
+        sites = [self._sites[contents.site.id].contents for contents in listing.sites]
+        self.listing = replace(listing, sites=sites)  # so that nothing is held twice
+
+    def _add(self, contents: Contents, memory: _Memory, remembered: int) -> None:
+        site_id, output = contents.site.id, self._core.output
+        self._writer.database_of[site_id] = self.database
+        book = AlarmBook(site_id, output, memory.latest, memory.unsent, remembered)
+        book.recount(memory.still_open)
+        site = LiveSite(contents, self._settings, output, book, self._replay, self._shared)
+        self._sites[site_id] = site
+        self._core.add_site(site)
+
+    async def look(self) -> None:
+        """Follow any change to the folder. One that cannot be read leaves everything as it was."""
+        remembered = self.database.path.with_name(revocations.FILE_NAME)
+        now, seen = time.monotonic(), signature(self._folder, self.listing.models, remembered)
+        if seen == self._seen and now < self._look_again:
+            return
+        # Once more after a change: a second one may have had the same time stamp.
+        self._look_again = now if seen != self._seen else float("inf")
+        self._seen = seen
+        try:
+            await self._reload()
+        except (NotwhoError, OSError) as error:
+            self._note([f"The host goes on without a change to this folder: {error}"])
+            self._look_again = now + _RETRY_SECONDS
+        if not self.listing.is_fleet:
+            answer_requests(self._folder, self._sites[self.listing.id].recent)
+
+    async def _reload(self) -> None:
+        listing = await asyncio.to_thread(read_newest, self._folder)
+        if listing.id != self.listing.id:
+            raise NotwhoError("it now holds another site. Restart the host.")
+        self._check(listing)
+        listing, notes = await asyncio.to_thread(self._guard, listing)
+        try:
+            memories = await self._writer.read(self.database, lambda _: self._recall(listing))
+        except StorageError:  # which must not hold up a revocation
+            memories, self._look_again = {}, time.monotonic() + _RETRY_SECONDS
+            listing = replace(listing, sites=[c for c in listing.sites if c.site.id in self._sites])
+        self._check(listing)  # another folder may have changed meanwhile
+        self._apply(listing, memories)
+        if listing.fault:
+            raise listing.fault
+        self._note(notes)
+
+
+def _remembered(listing: Listing) -> int:
+    return SHOWN if listing.is_fleet else REMEMBERED
+
+
+async def keep_watching(folders: Sequence[ServedFolder]) -> None:
+    while folders:
+        for folder in folders:
+            # Spread out, so that many cause no pause; and slower, so that they cost little.
+            await asyncio.sleep(max(_POLL_SECONDS / len(folders), 0.01))
+            await folder.look()

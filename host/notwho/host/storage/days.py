@@ -1,0 +1,104 @@
+"""Minutes a day for each site and class, in the host's local days. What is left is unknown."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import date, datetime, time, timedelta
+from itertools import pairwise
+
+from ..events import UNKNOWN, Json
+from . import schema
+
+_STATES_AT_ONCE = 2000
+_LONGEST_STATE_SECONDS = 60 * 86400  # one that seems longer holds a leap of the clock
+
+
+def midnight(day: date) -> float:
+    return datetime.combine(day, time()).timestamp()
+
+
+def bounds(day: date) -> tuple[float, float]:
+    """23 or 25 hours apart where the clocks change."""
+    return midnight(day), midnight(day + timedelta(1))
+
+
+class Tally:
+    """Seconds to add to the days."""
+
+    def __init__(self) -> None:
+        self._seconds: defaultdict[tuple[str, str, int], float] = defaultdict(float)
+        self._day, self._start, self._end = "", 0.0, 0.0
+
+    def _day_of(self, moment: float) -> str:
+        if not self._start <= moment < self._end:
+            day = date.fromtimestamp(moment)
+            self._day, (self._start, self._end) = day.isoformat(), bounds(day)
+        return self._day
+
+    def add_window(self, site: int, moment: float, label: str, seconds: float) -> None:
+        if seconds and label != UNKNOWN:
+            self._seconds[self._day_of(moment), label, site] += seconds
+
+    def add_period(
+        self, site: int, start: float, length: float, seconds: Mapping[str, float]
+    ) -> None:
+        """One that spans midnight is shared out in proportion."""
+        at, end = start, start + length
+        while at < end:
+            self._day_of(at)
+            until = min(end, self._end) if self._end > at else end
+            for label, amount in seconds.items():
+                self.add_window(site, at, label, amount * (until - at) / length)
+            at = until
+
+    def save(self, connection: sqlite3.Connection, stamp: int) -> None:
+        rows = [(day, label, added, site) for (day, label, site), added in self._seconds.items()]
+        again = "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds, served = ?2"
+        schema.insert(connection, "days", rows, stamp, again)
+
+
+def count_earlier_states(connection: sqlite3.Connection, stamp: int) -> bool:
+    """Count some of the states from format 1, which had no days. True if more remain."""
+    last = schema.fact(connection, "uncounted_states")
+    if last is None:
+        return False
+    rows = connection.execute(
+        "SELECT rowid, time, state FROM states WHERE rowid <= ? ORDER BY rowid DESC LIMIT ?",
+        (int(last) + 1, _STATES_AT_ONCE),  # a state ends with the next row
+    ).fetchall()
+    tally = Tally()
+    for (_, end, _), (_, start, label) in pairwise(rows):
+        if end - start < _LONGEST_STATE_SECONDS:
+            tally.add_period(0, start, end - start, {label: end - start})
+    tally.save(connection, stamp)
+    more = len(rows) == _STATES_AT_ONCE
+    schema.set_fact(connection, "uncounted_states", rows[-1][0] - 1 if more else None)
+    return more
+
+
+def seconds_on(connection: sqlite3.Connection, day: date) -> dict[int, dict[str, float]]:
+    """For each site that has any."""
+    found: defaultdict[int, dict[str, float]] = defaultdict(dict)
+    query = "SELECT site, label, seconds FROM days WHERE day = ?"
+    for site, label, seconds in connection.execute(query, [day.isoformat()]):
+        found[site][label] = seconds
+    return found
+
+
+def describe_day(day: date, seconds: Mapping[str, float], now: float) -> Json:
+    start, end = bounds(day)
+    passed = (now if start <= now < end else end) - start
+    return {
+        "day": day.isoformat(),
+        "minutes": {label: round(amount / 60, 3) for label, amount in seconds.items()},
+        UNKNOWN: round(max(0.0, passed - sum(seconds.values())) / 60, 3),
+    }
+
+
+def read_days(
+    connection: sqlite3.Connection, site: int, first: date, last: date, now: float
+) -> Iterator[Json]:
+    query = "SELECT label, seconds FROM days WHERE day = ? AND site = ? ORDER BY label"
+    for offset in range((last - first).days + 1):
+        day = first + timedelta(offset)
+        yield describe_day(day, dict(connection.execute(query, (day.isoformat(), site))), now)

@@ -1,0 +1,96 @@
+"""Where a site's history lives: in `FOLDER.history`, beside the folder that the laptop writes.
+
+So that folder can be copied over, replaced or deleted. An earlier release kept the history
+inside it, where it stays only if nothing lasting can be made beside it.
+"""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from notwho.common.errors import NotwhoError
+
+from ..layout import copies_of
+from ..throttle import log
+from . import files
+from .lock import is_served, refuse_second_host
+
+FILE_NAME = "history.sqlite"
+
+
+def _beside(folder: Path) -> Path:
+    return folder.parent / f"{folder.name}.history"
+
+
+def history_folder(folder: Path) -> Path:
+    """Where the history of a host's folder is, or will be."""
+    places = [_beside(folder), *copies_of(folder)]
+    found = next((place for place in places if (place / FILE_NAME).exists()), None)
+    if found or places[0].is_dir():
+        return found or places[0]
+    return places[0] if _can_be_apart(folder) else folder
+
+
+def _can_be_apart(folder: Path) -> bool:
+    """Beside a mount point, such as a container's volume, lies a disk that may not last."""
+    return os.access(folder.parent, os.W_OK) and not os.path.ismount(folder)
+
+
+def find_history(folder: Path) -> Path:
+    """The database of a host's folder, of a history's folder, or that a backup is."""
+    path = folder if folder.is_file() else history_folder(folder) / FILE_NAME
+    if not path.is_file():
+        raise NotwhoError(
+            f"{folder}: has no history. Name a SITE/host folder that was served, or a backup."
+        )
+    return path
+
+
+def make_history_folder(folder: Path) -> Path:
+    """Moves a history out of the site's folder, where that can be done safely."""
+    place, beside = history_folder(folder), _beside(folder)
+    if place == beside:
+        make_like_owner(place, folder)
+    elif _can_be_apart(folder):
+        if is_served(place):
+            raise refuse_second_host(folder)
+        if _move(place / FILE_NAME, beside, folder):
+            log.info("The history of %s has moved to %s.", folder, beside)
+            return beside
+    return place
+
+
+def _move(path: Path, beside: Path, folder: Path) -> bool:
+    try:
+        files.set_stale_log_aside(path)
+        with closing(files.connect(path, "rw")) as connection:
+            if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+                return False
+        if files.log_of(path).exists():  # closing did not fold it in: another program reads
+            return False
+        make_like_owner(beside, folder)
+        path.rename(beside / FILE_NAME)
+    except (OSError, sqlite3.Error):  # opening it where it is will name the cause
+        return False
+    files.sync_folder(beside)
+    return True
+
+
+def stray_history(folder: Path, place: Path) -> Path | None:
+    """A database in the site's folder that is not the one in use."""
+    paths = (copy / FILE_NAME for copy in copies_of(folder) if copy != place)
+    return next((path for path in paths if path.exists()), None)
+
+
+def make_like_owner(folder: Path, like: Path) -> None:
+    if not folder.is_dir():
+        folder.mkdir(0o700, exist_ok=True)
+        give_to_owner(folder, like)
+
+
+def give_to_owner(path: Path, like: Path) -> None:
+    """What root makes for a service must be that service's, or it could not read it."""
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        owner = like.stat()
+        os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)

@@ -1,0 +1,132 @@
+"""The database's tables. A new database is made as format 1 and migrated, like an old one.
+
+`site` is a number from `sites`. `served` is how many seconds the host had run when the row was
+written, which is what retention goes by.
+"""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+
+from notwho.common.errors import NotwhoError
+
+VERSION = 2
+_APPLICATION = int.from_bytes(b"NWHO")
+
+_FIRST = f"""
+CREATE TABLE detections (
+    time REAL NOT NULL, window INTEGER NOT NULL, label TEXT NOT NULL, state TEXT NOT NULL,
+    missing TEXT NOT NULL, model TEXT NOT NULL, code TEXT);
+CREATE INDEX detections_by_time ON detections (time);
+CREATE TABLE states (time REAL NOT NULL, state TEXT NOT NULL);
+CREATE INDEX states_by_time ON states (time);
+CREATE TABLE health (
+    time REAL NOT NULL, node TEXT NOT NULL, status TEXT NOT NULL, details TEXT NOT NULL);
+CREATE INDEX health_by_time ON health (time);
+CREATE TABLE alarms (
+    time REAL NOT NULL, node TEXT NOT NULL, id TEXT NOT NULL UNIQUE, details TEXT NOT NULL,
+    unpublished INTEGER NOT NULL, verdict INTEGER, verdict_time REAL,
+    verdict_unsent INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE replay (link TEXT PRIMARY KEY, state BLOB NOT NULL);
+PRAGMA application_id = {_APPLICATION};
+"""
+
+# SQLite does not read the rows for a new column, unless it has a constraint such as NOT NULL.
+_SITE_AND_SERVED = "".join(
+    f"ALTER TABLE {table} ADD COLUMN {column} INTEGER DEFAULT 0;"
+    for table in ("detections", "states", "health")
+    for column in ("site", "served")
+)
+
+_ALARMS_BY_SITE = """
+ALTER TABLE alarms RENAME TO earlier_alarms;
+CREATE TABLE alarms (
+    time REAL, node TEXT, id TEXT, details TEXT, unpublished INTEGER, verdict INTEGER,
+    verdict_time REAL, verdict_unsent INTEGER DEFAULT 0, site INTEGER, served INTEGER,
+    UNIQUE (site, id));
+INSERT INTO alarms SELECT *, 0, 0 FROM earlier_alarms ORDER BY rowid;
+DROP TABLE earlier_alarms;
+CREATE INDEX alarms_by_site ON alarms (site);
+CREATE INDEX open_alarms ON alarms (site) WHERE verdict IS NULL;
+CREATE INDEX waiting_alarms ON alarms (site) WHERE unpublished OR verdict_unsent;
+"""
+
+# {where} is `temp.` to read a database of format 1 without changing it.
+_NEW_TABLES = """
+CREATE TABLE {where}facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE {where}sites (
+    number INTEGER PRIMARY KEY, id TEXT, name TEXT, wearer INTEGER DEFAULT 0,
+    state TEXT DEFAULT 'unknown', topics TEXT DEFAULT '[]');
+CREATE TABLE {where}summaries (
+    time REAL, seconds REAL, node TEXT, id TEXT, model TEXT, hop_seconds REAL, totals TEXT,
+    site INTEGER, served INTEGER, UNIQUE (site, id));
+CREATE INDEX {where}summaries_by_time ON summaries (site, time);
+CREATE TABLE {where}spans (id TEXT, site INTEGER, served INTEGER, UNIQUE (site, id));
+CREATE TABLE {where}totals (
+    time REAL, seconds REAL, id TEXT UNIQUE, model TEXT, hop_seconds REAL, wearers INTEGER,
+    totals TEXT, noise REAL, served INTEGER);
+CREATE TABLE {where}days (
+    day TEXT, label TEXT, seconds REAL, site INTEGER, served INTEGER, UNIQUE (day, site, label));
+INSERT INTO sites (number, state) SELECT 0, state FROM states ORDER BY rowid DESC LIMIT 1;
+INSERT INTO facts SELECT 'uncounted_states', rowid FROM states ORDER BY rowid DESC LIMIT 1;
+"""
+
+SITE_TABLES = ("detections", "states", "health", "alarms", "summaries", "spans", "days")
+
+
+def version_of(connection: sqlite3.Connection, path: Path) -> int:
+    """Refuses a database that this release cannot read."""
+    [(application,)] = connection.execute("PRAGMA application_id")
+    [(version,)] = connection.execute("PRAGMA user_version")
+    if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+        raise sqlite3.DatabaseError("it is empty")
+    if application != _APPLICATION:
+        raise NotwhoError(f"{path}: is not a notwho database. Move it away.")
+    if version > VERSION:
+        raise NotwhoError(
+            f"{path}: has format {version}, and this release reads up to {VERSION}. Upgrade notwho."
+        )
+    return int(version)
+
+
+def create(connection: sqlite3.Connection) -> None:
+    # Each commit writes whole pages, which wears a memory card.
+    connection.executescript(f"PRAGMA page_size = 1024; BEGIN; {_FIRST} COMMIT;")
+    migrate(connection)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """From format 1, in one transaction. Only the alarms are copied, so it is quick."""
+    steps = _SITE_AND_SERVED + _ALARMS_BY_SITE + _NEW_TABLES.format(where="")
+    with connection:
+        connection.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {VERSION};")
+
+
+def add_temporary_tables(connection: sqlite3.Connection) -> None:
+    connection.executescript(_NEW_TABLES.format(where="temp."))
+
+
+def fact(connection: sqlite3.Connection, name: str) -> str | int | float | None:
+    rows = connection.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchall()
+    return rows[0][0] if rows else None
+
+
+def set_fact(connection: sqlite3.Connection, name: str, value: str | float | None) -> None:
+    connection.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+
+def insert(
+    connection: sqlite3.Connection,
+    table: str,
+    rows: Sequence[Sequence[object]],
+    stamp: int,
+    on_conflict: str = "",
+) -> None:
+    """In one statement: `executemany` would queue for the interpreter's lock after every row."""
+    if rows:
+        columns = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(rows[0])))
+        connection.execute(
+            f"INSERT INTO {table} SELECT {columns}, ?2 FROM json_each(?1) WHERE true {on_conflict}",
+            (json.dumps(rows), stamp),
+        )
