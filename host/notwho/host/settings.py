@@ -32,6 +32,8 @@ class Settings:
     needs: tuple[str, ...] | None = None  # fields that a message must have; by default the model's
     stepped: bool = False  # windows are announced by the caller, not by the clock
     speed: float = 1.0  # how much faster than life the nodes replay their recordings
+    dtr: bool = True  # of the serial ports. On most boards these two drive the reset circuit
+    rts: bool = True
 
     def __post_init__(self) -> None:
         if self.http and not self.token and not is_loopback(self.http[0]):

@@ -26,6 +26,8 @@ def command(
         list[str] | None, Option(metavar="PORT", help="Receive frames here. Repeatable.")
     ] = None,
     baud: Annotated[int, Option(min=50, max=20_000_000, help="Of the serial ports.")] = 115200,
+    dtr: Annotated[bool, Option(help="Turn both off if opening a port resets a board.")] = True,
+    rts: Annotated[bool, Option(help="As --dtr.")] = True,
     wait_for_ports: Annotated[
         bool, Option("--wait-for-ports", help="Start even if a serial port is absent.")
     ] = False,
@@ -82,6 +84,8 @@ def command(
         udp=tuple(parse_address(text, "--udp") for text in udp or ()),
         serial=tuple(serial or ()),
         baud=baud,
+        dtr=dtr,
+        rts=rts,
         wait_for_ports=wait_for_ports,
         http=None if http is None else parse_address(http, "--http"),
         token=_secret(token_file, "NOTWHO_TOKEN"),

@@ -13,11 +13,12 @@ from typing import Any
 import serial
 
 from notwho.common.errors import NotwhoError
+from notwho.common.serial_line import open_line
 from notwho.node.wire.format import MAX_FRAME
 from notwho.node.wire.framing import Deframer, framed
 
 from ..core.output import Port
-from ..settings import Address, show_address
+from ..settings import Address, Settings, show_address
 from ..throttle import log
 
 Receive = Callable[[Port, list[tuple[bytes, Any]]], None]
@@ -101,10 +102,10 @@ class SerialPort:
 
     kind = "serial"
 
-    def __init__(self, name: str, baud: int, receive: Receive, *, may_be_absent: bool) -> None:
+    def __init__(self, name: str, settings: Settings, receive: Receive) -> None:
         self.name = name
         self.problem: str | None = None
-        self._baud = baud
+        self._settings = settings
         self._receive = receive
         self._loop = asyncio.get_running_loop()
         self._line: serial.Serial | None = None
@@ -115,14 +116,15 @@ class SerialPort:
         try:
             self._open()
         except (OSError, ValueError) as error:
-            if not may_be_absent or isinstance(error, ValueError):
+            if not settings.wait_for_ports or isinstance(error, ValueError):
                 raise NotwhoError(f"--serial {name}: {_why_closed(error)}") from error
             self._lose()
 
     def _open(self) -> None:
-        self._line = serial.serial_for_url(
-            self.name, self._baud, timeout=_READ_SECONDS, write_timeout=1, exclusive=True
-        )
+        limits = {"timeout": _READ_SECONDS, "write_timeout": 1, "exclusive": True}
+        line = serial.serial_for_url(self.name, self._settings.baud, do_not_open=True, **limits)
+        open_line(line, dtr=self._settings.dtr, rts=self._settings.rts)
+        self._line = line
 
     def _lose(self) -> None:
         line, self._line = self._line, None
