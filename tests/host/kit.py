@@ -283,6 +283,10 @@ class Served(RunningHost):
     def detection(self, window):
         return wait_until(lambda: [d for d in self.seen(Detection) if d.window == window])[0]
 
+    def ask(self, question):
+        """`question` takes the Api and gives a coroutine."""
+        return self._call(question(self._host.api))
+
     def problems(self):
         return " ".join(self.get("/api/sites")["problems"])
 

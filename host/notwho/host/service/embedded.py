@@ -2,13 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
+from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from ..api import Api
+from ..core.site import LiveSite
 from ..events import Alarm, Detection, Event, Json
 from ..settings import Address, Settings
 from .loop import Host
@@ -99,13 +99,13 @@ class RunningHost:
 
         return self._call(describe())
 
-    def ask(self, question: Callable[[Api], Awaitable[Result]]) -> Result:
-        """Whatever the dashboard may ask."""
+    def inside(self, work: Callable[[Mapping[str, LiveSite]], Result]) -> Result:
+        """Call `work` with the sites, on the host's thread."""
 
-        async def answer() -> Result:
-            return await question(self._host.api)
+        async def call() -> Result:
+            return work(self._host.api.sites)
 
-        return self._call(answer())
+        return self._call(call())
 
     def step(
         self,
