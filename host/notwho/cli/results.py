@@ -1,8 +1,10 @@
 """The tables that end a training."""
 
 from notwho.model.cost import estimate
+from notwho.model.modes import mode_of
 from notwho.model.schema import Model
 from notwho.model.senders.table import sender_of
+from notwho.model.wearing import wearing_spec
 from notwho.trainer.alarms.report import alarm_report, validation_figures
 from notwho.trainer.alarms.text import alarm_lines, curve_lines, validation_line
 from notwho.trainer.audit.quick import quick_audit
@@ -27,6 +29,7 @@ def print_results(model: Model, held_out: Windows) -> None:
         header = ["Node", "Sends to", "Code bits", "Instructions", "RAM bytes", "Bytes a second"]
         print_table(header, [_node_row(model, node.name) for node in model.nodes])
         print("Instructions (for a window) and RAM (without the firmware) are estimates.")
+        _print_wearing(model)
     print_battery(model, held_out)
     for line in sender.explain():
         print(line)
@@ -40,6 +43,13 @@ def _print_alarms(model: Model, held_out: Windows) -> None:
         print(*alarm_lines(report), "", *curve_lines(report), sep="\n")
     elif model.alarms and (figures := validation_figures(model.alarms)):
         print(validation_line(figures, model.alarms.persistence))
+
+
+def _print_wearing(model: Model) -> None:
+    if mode_of(model) == "crowd":  # its health says nothing that follows the signal
+        return
+    if names := [node.name for node in model.nodes if wearing_spec(model, node)]:
+        print(f"These nodes will say if they seem to be worn wrongly: {', '.join(names)}.")
 
 
 def _node_row(model: Model, name: str) -> list[str]:

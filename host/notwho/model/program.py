@@ -11,6 +11,7 @@ from . import twin
 from .codes import Code, flag_missing
 from .layers import MULTIPLIER_BITS, Layer, Scaling, activation_table, apply_layers, chained_width
 from .schema import Model, Node
+from .wearing import wearing_spec
 
 BLOCK = 32
 
@@ -22,6 +23,7 @@ def compile_program(model: Model, name: str) -> bytes:
     spec = {
         "version": PROGRAM_VERSION,
         "front_end": _front_end_spec(model, node),
+        "wearing": wearing_spec(model, node),
         "layers": [_layer_spec(layer) for layer in node.layers],
         "fusion": [_layer_spec(layer) for layer in node.fusion],
         "decider": [_layer_spec(layer) for layer in node.decider],
