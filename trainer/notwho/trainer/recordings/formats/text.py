@@ -157,7 +157,8 @@ class _Rows:
         """The block, if every line of it is a whole row of numbers where numbers belong."""
         layout = self._layout
         is_aligned = layout.separator == " "
-        is_even = block.count(layout.separator.encode()) == count * (layout.fields - 1)
+        marks = np.frombuffer(block, np.uint8) == ord(layout.separator)  # `count` is far slower
+        is_even = np.count_nonzero(marks) == count * (layout.fields - 1)
         if not (is_aligned or is_even) or layout.decimal == "," == layout.separator:
             return None
         first = block[: block.find(b"\n")].decode()
