@@ -44,6 +44,7 @@ class LiveSite:
         self.shared = shared or Shared(self.id)
         self.links: dict[str, Link] = {}
         self.readers: dict[bytes, Reader] = {}  # by the identity of their model
+        self._fusers: dict[bytes, Fuser] = {}
         self.roster = Roster(self.id, output, 1000 * settings.low_battery)
         self.state = State(self.id, settings.smooth, output)
         self.recent = RecentCodes()
@@ -54,6 +55,7 @@ class LiveSite:
             settings,
             output,
             self.links,
+            self._fusers,
             self.state,
             alarms,
             self.recent,
@@ -79,12 +81,14 @@ class LiveSite:
                 if link is None or link.node != node:
                     link = Link(node, self.replay.get(memory_name(node), b""), self._output)
                 self.links[node.name] = link
-        fusers = {fuser.identity: fuser for fuser in contents.fusers}
+        before = dict(self._fusers) if contents.fault else {}  # with their enrolled classes
+        self._fusers.clear()
+        self._fusers |= {f.identity: before.get(f.identity, f) for f in contents.fusers}
         for identity, reader in list(self.readers.items()):
-            if identity not in fusers:
+            if identity in self._fusers:
+                reader.fuser = self._fusers[identity]
+            else:
                 self.readers.pop(identity).close()
-            elif not contents.fault:
-                reader.fuser = fusers[identity]
         self._open_reader(contents.fusers[0].identity)
         self._current = self.readers[contents.fusers[0].identity]
         self.roster.configure(contents.site, self.links, self._current.fuser.identity)
@@ -104,9 +108,8 @@ class LiveSite:
 
     def _open_reader(self, identity: bytes) -> None:
         """Only once it is needed, since a site keeps every model that a node may still run."""
-        for fuser in self.contents.fusers:
-            if fuser.identity == identity and identity not in self.readers:
-                self.readers[identity] = reader_of(fuser, self._context)
+        if identity not in self.readers and (fuser := self._fusers.get(identity)):
+            self.readers[identity] = reader_of(fuser, self._context)
 
     def _reader(self, link: Link) -> Reader:
         return self.readers.get(link.identity, self._current)
@@ -255,9 +258,7 @@ class LiveSite:
 
     def describe(self) -> Json:
         fuser = self._current.fuser
-        classes = (
-            name for other in self.contents.fusers for name in self._fuser(other).model.classes
-        )
+        classes = (name for other in self._fusers.values() for name in other.model.classes)
         nodes = zip(self.contents.site.nodes, self.roster.describe(), strict=True)
         return {
             "id": self.id,
@@ -275,10 +276,6 @@ class LiveSite:
             "audit": self.contents.audit,
             "audit_note": self._audit_note(),
         }
-
-    def _fuser(self, listed: Fuser) -> Fuser:
-        """A reader keeps its enrolled classes while their file is damaged."""
-        return self.readers[listed.identity].fuser if listed.identity in self.readers else listed
 
     def _audit_note(self) -> str:
         current = self._current.fuser.identity

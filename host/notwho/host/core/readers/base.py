@@ -35,6 +35,7 @@ class Context:
     settings: Settings
     output: Output
     links: Mapping[str, Link]  # by name, of the reporters that are not revoked
+    fusers: Mapping[bytes, Fuser]  # by identity, of all the site's models
     state: State
     alarms: AlarmBook
     recent: RecentCodes
