@@ -13,6 +13,7 @@ from audit.yardstick import share_named
 from report import Target, at_most, finish
 
 from notwho.cli.output import print_table, progress
+from notwho.model.alarms import Alarms
 from notwho.model.battery import battery_days, bytes_a_day, rates_of
 from notwho.model.file import load_model, save_model
 from notwho.model.modes import in_mode
@@ -37,7 +38,7 @@ MODES = {
     "windows": {"mode": "windows"},
     "changes": {"mode": "changes"},
     "summary, 15 min": {"mode": "summary", "period_s": QUARTER_S},
-    "alarms": {"mode": "alarms"},
+    "alarms, on lying down": {"mode": "alarms"},
     "crowd, a day": {"mode": "crowd", "period_s": DAY_S},
     "crowd, a day, epsilon 1": {"mode": "crowd", "period_s": DAY_S, "epsilon": 1.0},
 }
@@ -80,7 +81,7 @@ def measure(model: Model, held: Windows) -> Row:
     attack = worse(long_attacks(held, "person", sent)[-1])
     assert attack
     labels = sent.totals.decisions if sent.totals else sent.decisions
-    rates = rates_of(model, receive(model, held).values())
+    rates = rates_of(model, receive(in_mode(model, "windows"), held).values())
     return Row(
         np.nan if sent.decisions is None else balanced_accuracy(held.public, sent.decisions),
         np.nan if labels is None else error_in_minutes(model, held, labels),
@@ -90,6 +91,12 @@ def measure(model: Model, held: Windows) -> Row:
         bytes_a_day(model, rates),
         battery_days(model, rates),
     )
+
+
+def lying_down(model: Model) -> Alarms:
+    """HAPT has no falls. The estimates take alarms to come at `false_per_hour`."""
+    lie = model.classes.index("lie")
+    return Alarms(classes=(lie,), persistence=2, pause=8, within_s=5, false_per_hour=0.5)
 
 
 def models(project: Project, windows: Windows, seeds: int, folder: Path | None) -> Iterator[Model]:
@@ -142,7 +149,8 @@ def main() -> None:
     for model in models(project, windows, options.seeds, options.models):
         yardstick.append(share_named(model, project.listing))
         for name, settings in MODES.items():
-            found[name].append(measure(in_mode(model, **settings), held))
+            alarms = lying_down(model) if settings["mode"] == "alarms" else None
+            found[name].append(measure(in_mode(model.replace(alarms=alarms), **settings), held))
     show_modes(found, len(np.unique(held.private["person"])))
     show_attendance(len(model.classes))
     print("The yardstick names", ", ".join(f"{share:.3f}" for share in yardstick))

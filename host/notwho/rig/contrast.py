@@ -57,7 +57,7 @@ def contrast(model: Model, held: Windows) -> Iterator[Section]:
     shares = sender.shares(counts, 0, cache(lambda first, second: os.urandom(16)))
     columns = zip(model.classes, shares.T, add_shares(shares.tolist()), strict=True)
     yield Section(
-        "Sent as a crowd, the host has a masked share from each, and only their sum means anything:",
+        "Sent as a crowd, the host has a masked share from each. Only their sum has a meaning:",
         [model.public, *people, "Sum, in minutes"],
         [[name, *map(str, row), minutes(total)] for name, row, total in columns],
         [_named(crowd, held, encoded), _over_a_year(crowd)],

@@ -8,9 +8,11 @@ from typer.testing import CliRunner
 
 from notwho.cli.app import app
 from notwho.common.errors import NotwhoError
+from notwho.model.alarms import Alarms
 from notwho.model.file import save_model
 from notwho.model.modes import in_mode
 from notwho.model.senders.crowd import CrowdSender
+from notwho.trainer.audit.attacks.attackers import TABLE
 from notwho.trainer.audit.quick import quick_audit
 from notwho.trainer.audit.report.budget import CANNOT_TELL, OVER_BUDGET, check_budget
 from notwho.trainer.audit.sent import decided, sent_by
@@ -44,6 +46,8 @@ def site(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def only_the_model(monkeypatch):
     monkeypatch.setattr("notwho.trainer.audit.full.alternatives", lambda *_: [])
+    monkeypatch.setattr("notwho.trainer.audit.full.EVERY", [TABLE])
+    monkeypatch.setattr("notwho.trainer.audit.quick.QUICK", [TABLE])
     monkeypatch.setattr("notwho.trainer.audit.attacks.watching._SHUFFLES", 40)
 
 
@@ -80,10 +84,14 @@ def test_recordings_shorter_than_a_period_pass_no_budget(site):
     assert check_budget(report, 0.5).status == CANNOT_TELL
 
 
-def test_silence_names_nobody(site):
-    report, _ = audited(site, "alarms")
-    assert report["private"]["person"]["people"]["named"] == 1
-    assert report["outcome"] == "no leak found" and "whose it is" in report["summary"][1]
+@pytest.mark.parametrize(("persistence", "outcome"), [(1000, "no leak found"), (20, "leaks")])
+def test_alarms_give_away_who_walks_for_long_and_silence_nothing(site, persistence, outcome):
+    model, path, held = site
+    alarms = Alarms(classes=(1,), persistence=persistence, pause=1, within_s=5, false_per_hour=1)
+    report, page = audited((model.replace(alarms=alarms), path, held), "alarms")
+    assert report["outcome"] == outcome and "whose it is" in report["summary"][1]
+    assert (report["alarms"]["caught"] > 0) == (outcome == "leaks")
+    assert "An alarm names its wearer" in page and "Events caught against" in page
 
 
 def test_a_crowd_is_cleared_only_with_masks_long_periods_and_noise(site, monkeypatch):

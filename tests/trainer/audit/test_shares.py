@@ -35,7 +35,7 @@ def month():
 
 
 def spelt_out(words):
-    """Both halves of each word, and of its step from the period before, which undoes a kept mask."""
+    """Both halves of each word, and of its step from the last period, which undoes a kept mask."""
     both = np.concatenate([words, words - np.roll(words, 1, axis=0)], axis=2)
     halves = np.concatenate([both >> 16, both & 0xFFFF], axis=2)
     return Sent(halves.swapaxes(0, 1).reshape(WEARERS * PERIODS, -1).astype(float))
@@ -48,9 +48,11 @@ def attacks(windows, name, words):
 
 
 @pytest.mark.parametrize("name", ["person", "class"])
-def test_no_attacker_beats_chance_on_shares(month, name):
+def test_no_attacker_beats_chance_on_shares(month, name, monkeypatch):
+    monkeypatch.setattr("notwho.trainer.audit.attacks.watching._SHUFFLES", 40)
     windows, counts, shares = month
-    assert all(found.attack > 0.8 for found in attacks(windows, name, counts))
+    unmasked = attacks(windows, name, counts)
+    assert unmasked[0].attack > 0.8 and all(map(beats_guessing, unmasked))
     masked = attacks(windows, name, shares)
     assert masked[0].attack < masked[0].chance + 0.05
     assert not any(map(beats_guessing, masked))

@@ -58,6 +58,7 @@ def command(
 
 
 def _print_tables(report: dict[str, Any]) -> None:
+    from notwho.trainer.alarms.text import alarm_lines, curve_lines
     from notwho.trainer.audit.report import tables
 
     for said in [one["verdict"] for one in report["private"].values()] or [report["verdict"]]:
@@ -68,6 +69,8 @@ def _print_tables(report: dict[str, Any]) -> None:
     print(f"\n{report['windows']} windows of {report['recordings']} held-out recordings.")
     if report["public"] is not None:
         print(f"{report['public_label']} (public): balanced accuracy {report['public']:.3f}")
+    if alarms := report["alarms"]:
+        print("", *alarm_lines(alarms), "", *curve_lines(alarms), sep="\n")
     for name, label in report["private"].items():
         if label["curve"]:
             print(f"\n{name} (private)")

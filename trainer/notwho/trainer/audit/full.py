@@ -1,6 +1,7 @@
 """The whole audit of a model on a project's held-out recordings."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -8,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from notwho.common.progress import Progress, quiet
 from notwho.model.schema import Model
 
+from ..alarms.report import alarm_report
 from ..encoding import Encoded
 from ..project.schema import Project
 from ..windows import Windows
@@ -23,7 +25,14 @@ from .attacks.views import View
 from .attacks.watching import long_attacks
 from .counts import Count, count_people
 from .finding import Finding, judge
-from .heldout import check_project, held_out, load_noting, raised_floors, unnamed_people
+from .heldout import (
+    check_project,
+    held_out,
+    load_noting,
+    raised_floors,
+    unnamed_people,
+    with_alarms_of,
+)
 from .quick import public_accuracy
 from .sent import crowd_of, decided, sent_by, short_of_a_period
 
@@ -62,6 +71,7 @@ class Audit:
     reconstruction: Reconstruction | None
     crowd: Crowd | None
     attendance: list[Attendance]
+    alarms: dict[str, Any] | None
     warnings: list[str]
 
 
@@ -112,7 +122,7 @@ def audit(
     model: Model, project: Project, progress: Progress = quiet, wearers: int | None = None
 ) -> Audit:
     """`wearers` is the size of a crowd."""
-    crowd = crowd_of(model, wearers)
+    crowd, project = crowd_of(model, wearers), with_alarms_of(model, project)
     progress("reading the recordings")
     windows, misread = load_noting(project)
     check_project(model, project)  # only now has it the units that the recordings state
@@ -144,6 +154,7 @@ def audit(
         reconstruction=recovered,
         crowd=crowd,
         attendance=attendance,
+        alarms=alarm_report(model, held),
         warnings=[
             *notes,
             *raised_floors(project, windows),

@@ -11,12 +11,22 @@ from scipy.stats.contingency import crosstab
 from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.model.schema import Model
 
+from ..project.alarms import AlarmSettings
 from ..project.schema import Project
 from ..recordings import load_windows
 from ..windows import Windows
 from .attacks.people import people_of
 
 _MOST_RAISED = 0.1  # by which the choice of test recordings may raise a floor unremarked
+
+
+def with_alarms_of(model: Model, project: Project) -> Project:
+    """The events that count are those of the model's alarms, whatever the project now says."""
+    if model.alarms is None:
+        return project
+    classes = tuple(model.classes[index] for index in model.alarms.classes)
+    alarms = AlarmSettings(classes=classes, within_s=model.alarms.within_s)
+    return project.model_copy(update={"alarms": alarms})
 
 
 def load_noting(project: Project) -> tuple[Windows, list[str]]:

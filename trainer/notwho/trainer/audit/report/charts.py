@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from ...alarms.chart import alarm_figure
 from ..times import duration
 from .document import Json
 from .tables import comparison_name
@@ -60,6 +61,15 @@ def watching_chart(label: Json) -> str:
     axes.set_xticks(ticks := _spaced(times), [duration(time) for time in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return _address(figure)
+
+
+@matplotlib.rc_context(_STYLE)
+def alarm_chart(alarms: Json) -> str:
+    figure = alarm_figure(alarms)
+    figure.set_size_inches(_WIDTH, 3.3)
+    figure.legends.clear()
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return _address(figure)
 

@@ -128,6 +128,7 @@ def document(found: Audit) -> Json:
         "confusion": found.confusion,
         "private": private,
         "attendance": _attendance(found),
+        "alarms": found.alarms,
         "comparison": _comparison(found),
         "reconstruction": found.reconstruction and found.reconstruction._asdict(),
     }
