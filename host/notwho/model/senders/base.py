@@ -25,7 +25,6 @@ class Sender(ABC):
     """One model's way of telling the host."""
 
     name: ClassVar[str]  # of the role on the node, and of the reader on the host
-    packages: ClassVar[tuple[str, ...]] = ()  # of the firmware, that not every node needs
     precodes: ClassVar[bool] = True
     runs_alone: ClassVar[bool] = False  # it cuts windows before it has heard its parent
     raises_alarms: bool = False

@@ -24,7 +24,6 @@ TIME_AT, EVENT_AT, SENSOR_AT = -3, -2, -1
 
 
 class MessageSender(Sender):
-    packages: ClassVar[tuple[str, ...]] = ("fields",)
     mask_at: ClassVar[int] = 0  # 1 where the alarm's flag comes first
 
     def __init__(self, model: Model, fields: Fields) -> None:

@@ -23,7 +23,6 @@ from .messages import EVENT_AT, SENSOR_AT, TIME_AT, MessageSender, in_words
 
 
 class WatchingSender(MessageSender):
-    packages = ("fields", "events")
     precodes = False
     runs_alone = True  # alarms must not wait for the host
     raises_alarms = True
