@@ -19,13 +19,6 @@ Acknowledge = Callable[[], None]
 _CLOCK_SECONDS = 60.0
 
 
-class _Makers(dict[bytes, Fuser]):
-    """The models whose reports can be read, by their identity."""
-
-    def sweep(self) -> None:
-        pass
-
-
 class ReportReader(Reader):
     """A report may be older than its node's model, so any of these readers takes every kind."""
 
@@ -33,8 +26,6 @@ class ReportReader(Reader):
 
     def __init__(self, fuser: Fuser, context: Context) -> None:
         super().__init__(fuser, context)
-        self._fusers = context.shared.part(_Makers, _Makers)
-        self._fusers[fuser.identity] = fuser
         self._clock_due = 0.0
 
     def restart(self, link: Link) -> None:
@@ -53,7 +44,7 @@ class ReportReader(Reader):
         if (report := Report.read(body)) is None:
             return MALFORMED
         acknowledge = partial(link.send_stamped, layout.RECEIPT, 0, report.id)
-        maker = self._fusers.get(report.model)
+        maker = self.context.fusers.get(report.model)
         if report.kind == layout.ALARM:
             self._take_class_alarm(link, report, maker, acknowledge)
             return ACCEPTED
