@@ -37,7 +37,7 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
     settings, data = project.alarms, project.data
     clear = _is_clear(windows, settings, data.hop)
     taught = windows.select(clear)
-    classes = _check_classes(project, settings, taught)
+    classes = _check_classes(project, settings, windows, taught)
     timeline = Timeline(windows, classes, data.rate_hz, data.hop)
     groups = choose_groups(windows, timeline)
     _check_evidence(project, settings, timeline, groups)
@@ -118,13 +118,15 @@ def _first_alarms(
     )
 
 
-def _check_classes(project: Project, settings: AlarmSettings, taught: Windows) -> list[str]:
+def _check_classes(
+    project: Project, settings: AlarmSettings, windows: Windows, taught: Windows
+) -> list[str]:
     classes = [str(name) for name in np.unique(taught.public)]
     for name in settings.classes:
         if name not in classes:
             raise NotwhoError(
                 f"{project.path}: alarms.classes: no training window has the class {name!r}."
-                f"{hint(name, tuple(classes))}"
+                f"{hint(name, tuple(map(str, np.unique(windows.public))))}"
             )
     if len(classes) == len(settings.classes):
         raise NotwhoError(

@@ -34,7 +34,7 @@ def alarm_report(model: Model, windows: Windows) -> Json | None:
         for offset in _OFFSETS
     }
     tally, groups = tallies[0], choose_groups(windows, timeline)
-    figures = _figures(len(tally.delays), tally.caught, len(tally.false), hours)
+    figures = exact_figures(len(tally.delays), tally.caught, len(tally.false), hours)
     if groups.unit == "people":
         figures |= _widened(figures, tally, timeline, groups)
     classes = {
@@ -65,11 +65,11 @@ def alarm_report(model: Model, windows: Windows) -> Json | None:
 def validation_figures(alarms: Alarms) -> Json | None:
     if (found := alarms.validation) is None:
         return None
-    figures = _figures(found.events, found.caught, found.false, found.hours)
+    figures = exact_figures(found.events, found.caught, found.false, found.hours)
     return figures | {"groups": found.groups, "unit": found.unit, "threshold": found.threshold}
 
 
-def _figures(events: int, caught: int, false: int, hours: float) -> Json:
+def exact_figures(events: int, caught: int, false: int, hours: float) -> Json:
     """With exact intervals: Clopper and Pearson's for a share, Garwood's for a rate."""
     low = beta.ppf(_TAILS[0], caught, events - caught + 1) if caught else 0
     high = beta.ppf(_TAILS[1], caught + 1, events - caught) if caught < events else 1
@@ -89,7 +89,9 @@ def _figures(events: int, caught: int, false: int, hours: float) -> Json:
 def _class_figures(kind: int, tally: Tally, timeline: Timeline) -> Json:
     delays = tally.delays[timeline.event_classes == kind]
     false = Counter(tally.false_classes.tolist())[kind]
-    return _figures(len(delays), int(np.sum(~np.isnan(delays))), false, float(timeline.hours.sum()))
+    return exact_figures(
+        len(delays), int(np.sum(~np.isnan(delays))), false, float(timeline.hours.sum())
+    )
 
 
 def _widened(figures: Json, tally: Tally, timeline: Timeline, people: Groups) -> Json:

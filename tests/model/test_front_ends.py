@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from notwho.common.errors import NotwhoError
+from notwho.model.front_ends.table import KINDS
+from notwho.node.precoder.front_ends.table import FRONT_ENDS
+from notwho.trainer.sensing import fit_readings
+from tests.support.models import random_model
+
+
+def test_the_node_has_every_kind():
+    assert set(FRONT_ENDS) == set(KINDS)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"kind": "thirds"}, "must be one of"), ({"kind": "samples"}, "fit"), ({"lags": [8]}, "fit")],
+)
+def test_a_model_whose_front_end_does_not_fit_is_refused(change, message):
+    model = random_model(kind="quarters", window=32)
+    (node,) = model.nodes
+    with pytest.raises(ValueError, match=message):
+        model.replace(nodes=[node.replace(front_end=node.front_end.replace(**change))])
+
+
+def test_a_window_too_short_for_its_kind_is_refused():
+    with pytest.raises(NotwhoError, match=r"Raise data\.window"):
+        fit_readings(np.ones((5, 3, 1)), (), "quarters")

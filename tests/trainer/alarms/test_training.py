@@ -1,0 +1,141 @@
+import csv
+import io
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from notwho.common.errors import NotwhoError, NotwhoWarning
+from notwho.model.file import save_model
+from notwho.trainer.alarms.chart import alarm_figure
+from notwho.trainer.alarms.folds import choose_folds, choose_groups
+from notwho.trainer.alarms.report import alarm_report
+from notwho.trainer.alarms.scoring import Timeline
+from notwho.trainer.project.schema import load_project
+from notwho.trainer.recordings import load_windows
+from notwho.trainer.training import train
+from tests.support.boards import notwho
+from tests.support.falls import HOP, RATE_HZ, WINDOW, write_falls
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*cannot show that")
+
+MEMBER = '[nodes.leg]\nchannels = ["bx", "by", "bz"]\n'
+
+
+def loaded(path):
+    project = load_project(path)
+    return project, load_windows(project)
+
+
+def trained(path, **options):
+    project, windows = loaded(path)
+    return train(project, windows, **options), windows.select(windows.test)
+
+
+@pytest.fixture(scope="module")
+def falls(tmp_path_factory):
+    path = write_falls(tmp_path_factory.mktemp("falls"))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        return path, *trained(path), [str(warning.message) for warning in caught]
+
+
+def test_an_event_shorter_than_half_a_window_labels_the_windows_that_hold_it_early(falls):
+    _, _, held, _ = falls
+    ends = (held.first + WINDOW)[held.public == "fall"]
+    middles = np.array([(event.first + event.end) / 2 for event in held.events])
+    after = ends - middles[np.searchsorted(middles, ends) - 1]
+    assert len(ends) >= 6 * 5
+    assert after.min() >= WINDOW / 4 and after.max() <= WINDOW * 7 / 8
+
+
+def test_each_fall_of_a_new_person_raises_one_alarm_and_nothing_else_does(falls, tmp_path):
+    path, model, held, _ = falls
+    save_model(model, tmp_path / "model")
+    printed = notwho("encode", tmp_path / "model", path.with_name("p5.csv")).stdout
+    alarms = [row for row in csv.DictReader(io.StringIO(printed)) if row["alarm"]]
+    events = csv.DictReader(path.with_name("events.csv").read_text().splitlines())
+    ends = [float(e["end"]) for e in events if (e["file"], e["activity"]) == ("p5.csv", "fall")]
+    assert [(row["alarm"], row["label"]) for row in alarms] == [("fall", "fall")] * 3
+    delays = [(int(row["start"]) + WINDOW) / RATE_HZ for row in alarms] - np.array(ends)
+    assert (delays > 0).all() and (delays < 5).all()
+
+    report = alarm_report(model, held)
+    assert (report["events"], report["caught"], report["false"], report["people"]) == (6, 6, 0, 2)
+    assert report["hours"] == pytest.approx(2 * 12 * 14 / 3600)
+    assert report["curve"][-1]["caught_share"] < 1
+    assert report["curve"][0]["false_per_hour"] > 0
+    assert alarm_figure(report).axes[0].get_xlabel() == "False alarms an hour"
+
+
+def test_it_validates_on_the_training_people_and_says_what_they_are_too_few_for(falls):
+    _, model, _, warned = falls
+    found = model.alarms.validation
+    assert (found.unit, found.groups, found.events, found.false) == ("people", 4, 12, 0)
+    assert model.nodes[0].front_end.kind == "quarters"
+    assert any("12 events of 'fall'" in text and "at least 30 are" in text for text in warned)
+    assert any("0.18 hours" in text and "at least 6 hours" in text for text in warned)
+
+
+def test_neither_the_mode_nor_the_held_out_recordings_change_what_is_learnt(falls, tmp_path):
+    project, windows = loaded(write_falls(tmp_path, extra='[send]\nmode = "alarms"'))
+    windows.samples[windows.first[windows.test][0] :] = 0
+    assert train(project, windows).replace(send=None).identity == falls[1].identity
+
+
+@pytest.mark.parametrize("nodes", [MEMBER + 'sends_to = "belt"', "code_size = 2\ncode_bits = 6"])
+def test_a_head_or_a_node_that_sends_levels_tells_two_kinds_of_event_apart(tmp_path, nodes):
+    path = write_falls(tmp_path, alarms='classes = ["shake", "fall"]', nodes=nodes)
+    classes = alarm_report(*trained(path))["classes"]
+    found = {name: (one["caught"], one["false"]) for name, one in classes.items()}
+    assert found == {"shake": (6, 0), "fall": (6, 0)}
+
+
+def test_train_prints_events_and_their_curve(tmp_path):
+    path = write_falls(tmp_path, people=4, rounds=2, alarms='classes = "fall"\nwithin_s = 1')
+    printed = notwho("train", path, "-o", tmp_path / "model").stdout
+    assert "caught 4 of 4 events" in printed and "of 1 s allowed" in printed
+    assert "chosen           0.00  1.000 |####" in printed
+
+
+def test_without_people_it_validates_on_parts_and_warns(tmp_path):
+    with pytest.warns(NotwhoWarning, match="other parts of the same people"):
+        model, _ = trained(write_falls(tmp_path, people=3))
+    assert model.alarms.validation.groups == 3
+
+
+def test_no_person_is_in_two_folds_and_every_fold_has_events(falls):
+    _, windows = loaded(falls[0])
+    windows = replace(windows, people=("a", "b", "a", "c", "", "b"))
+    timeline = Timeline(windows, ["fall"], RATE_HZ, HOP)
+    fold = choose_folds(choose_groups(windows, timeline), timeline)
+    (a, b, also_a, c, nobody, also_b) = (set(fold[windows.recording == at]) for at in range(6))
+    assert (a, b) == (also_a, also_b)
+    assert sorted([*a, *b, *c, *nobody]) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"alarms": 'classes = ["fal"]'}, "has no class 'fal'. Did you mean 'fall'"),
+        ({"alarms": 'classes = ["Fall"]'}, "Did you mean 'fall'"),
+        ({"alarms": "classes = []"}, "classes is empty"),
+        ({"alarms": 'classes = ["fall", "fall"]'}, "twice"),
+        ({"alarms": 'classes = ["fall", "shake", "other"]'}, "free of them"),
+        ({"alarms": 'classes = ["fall"]\nfalse_per_hour = 0'}, "alarms.false_per_hour"),
+        ({"nodes": MEMBER}, 'Give the others sends_to = "belt"'),
+        ({"extra": "smoothing = 4"}, "would lose short events"),
+        ({"extra": 'merge = [["fall", "other"]]'}, "mnpt.merge would hide"),
+        ({"extra": 'front_end = "thirds"'}, "mnpt.front_end.*'quarters'"),
+        ({"people": 3, "rounds": 1}, "1 separate event of 'fall'"),
+    ],
+)
+def test_a_project_that_cannot_raise_alarms_is_refused(tmp_path, changes, message):
+    with pytest.raises(NotwhoError, match=f"project.toml.*{message}"):
+        trained(write_falls(tmp_path, **{"people": 4, "rounds": 1} | changes))
+
+
+@pytest.mark.parametrize("method", ["nt", "mnpt-psd"])
+def test_a_method_by_which_the_host_decides_is_refused(falls, method):
+    with pytest.raises(NotwhoError, match="--method mnpt"):
+        trained(falls[0], method=method)
