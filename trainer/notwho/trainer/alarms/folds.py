@@ -6,7 +6,7 @@ import numpy as np
 
 from notwho.model.parts import Integers
 
-from ..recordings.people import means_person
+from ..recordings.cells import means_person
 from ..windows import BLANK, Windows
 from .scoring import Timeline
 
