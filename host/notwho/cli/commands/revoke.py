@@ -17,5 +17,7 @@ def command(
 ) -> None:
     """Shut a node or a wearer out. A running host takes this up without a restart."""
     from notwho.boards.provisioning.revocation import revoke
+    from notwho.host.deployment import remember_revocations
 
     print(*revoke(site, node, wearer or (), everyone=everyone), sep="\n")
+    remember_revocations(site)
