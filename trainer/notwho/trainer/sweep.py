@@ -28,7 +28,7 @@ MAX_VARIANTS = 256
 
 class Variant(NamedTuple):
     zeta: float
-    code: str  # of every sender: "decision", or values by bits, as in "2x4"
+    code: str  # of every reporter: "decision", or values by bits, as in "2x4"
     layers: tuple[int, ...]
 
     def apply(self, project: Project) -> Project:
@@ -38,10 +38,10 @@ class Variant(NamedTuple):
     def as_toml(self, project: Project) -> str:
         """What to write in the project to make this variant its own."""
         text = tomlkit.dumps({"mnpt": {"zeta": self.zeta, "layers": list(self.layers)}})
-        senders = ", ".join(f"[nodes.{name}]" for name in project.members(None))
+        reporters = ", ".join(f"[nodes.{name}]" for name in project.members(None))
         if self.code == "decision":
-            return f"{text}# No code_size or code_bits in {senders}\n"
-        return f"{text}# In {senders}:\n{tomlkit.dumps(self._code_keys())}"
+            return f"{text}# No code_size or code_bits in {reporters}\n"
+        return f"{text}# In {reporters}:\n{tomlkit.dumps(self._code_keys())}"
 
     def _code_keys(self) -> dict[str, int | None]:
         if self.code == "decision":

@@ -49,7 +49,7 @@ def test_the_multiplier_gives_way_when_accuracy_falls(labels):
     constraint = watched(labels[1][:, None] - 0.5, *labels)
     for accuracy, expected in (0.9, 30), (0.89, 30), (0.5, 0):
         for _ in range(40):
-            constraint.spare(accuracy)
+            constraint.ease_off(accuracy)
         assert constraint.multipliers[0] == pytest.approx(expected, abs=0.01)
 
 

@@ -58,8 +58,8 @@ def minimiser(cost):
 def test_measures_on_a_worked_example():
     a, b = np.array([1.0, -2, 3, 0]), np.array([4.0, -1, -2, 5])
     assert measures.similarity(a, b) == 6
-    assert measures.dissimilarity(a, b) == 6
-    assert measures.dissimilarity(a, a) == 0
+    assert measures.similarity(a, -b) == 6
+    assert measures.similarity(a, -a) == 0
     assert measures.strength(a, b) == 16 + 4 + 36
 
 

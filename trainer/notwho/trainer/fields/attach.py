@@ -33,12 +33,12 @@ from .padding import interval_ms, pad
 from .tables import ALL_MASKS, q_table
 from .terms import Terms, read_terms, refuse
 
-_ROUNDS = 3  # of each sender answering the others' choices
+_ROUNDS = 3  # of each reporter answering the others' choices
 _PRIOR_WINDOWS = 10  # a state with few windows leans on the node's mean
 
 
 class Trial(NamedTuple):
-    """What a model's senders would have to say on labelled windows."""
+    """What a model's reporters would have to say on labelled windows."""
 
     model: Model
     outputs: dict[str, twin.Output]
@@ -80,7 +80,7 @@ def attach(
 def add_confidence(
     model: Model, windows: Windows, quantiles: tuple[float, ...]
 ) -> tuple[Model, dict[str, list[int]]]:
-    """The model with class scores on every sender, and the margins at which their states begin."""
+    """The model with class scores on every reporter, and the margins where their states begin."""
     lacking = [n.name for n in model.reporters if n.code.kind == "levels" and not n.decider]
     if lacking:
         outputs = _outputs(model, windows)
@@ -106,7 +106,7 @@ def try_out(model: Model, edges: dict[str, list[int]], windows: Windows) -> Tria
 def learn_tables(
     project: Project, terms: Terms, trial: Trial, edges: dict[str, list[int]]
 ) -> Fields:
-    """Each sender in turn takes its best masks, given what the others send."""
+    """Each reporter in turn takes its best masks, given what the others send."""
     terms = _without_meaningless_events(project, terms, trial.model)
     names, tables = list(trial.outputs), {}
     masks = np.array([[(VALUE | EVENT) & ~terms.prices[n].never for n in names]] * len(trial.truth))
@@ -155,7 +155,7 @@ def _without_meaningless_events(project: Project, terms: Terms, model: Model) ->
 
 
 def _decide(trial: Trial, masks: Integers) -> Integers:
-    """The host's classes, if the senders used these masks (windows by senders)."""
+    """The host's classes, if the reporters used these masks (windows by reporters)."""
     outputs, sent_code = trial.outputs.values(), masks & VALUE != 0
     codes = [np.where(sent_code[:, [at]], o.code, np.nan) for at, o in enumerate(outputs)]
     decisions = np.where(masks & EVENT, np.column_stack([o.decision for o in outputs]), -1)

@@ -39,7 +39,7 @@ class Terms:
     def fields(
         self, tables: Mapping[str, NDArray[np.int16]], edges: Mapping[str, Sequence[int]]
     ) -> Fields:
-        """The model's filter, given each sender's table for the host."""
+        """The model's filter, given each reporter's table for the host."""
         locations = list(dict.fromkeys(self.locations.values()))
         sensor_types = list(dict.fromkeys(self.sensor_types.values()))
         success = accepted(self.neighbours)[None].astype(np.float64)

@@ -126,8 +126,10 @@ class MNPT(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, B
 
     def _fit_mnpt(self, samples: Floats, public: Labels, private: list[Labels], seed: int) -> None:
         settings = self._settings(MnptSettings, layers=self.layers)
-        if settings.merge or settings.hold or settings.smoothing != 1:
-            raise NotwhoError("merge, hold and smoothing need a project. Leave them out here.")
+        if settings.merge or settings.hold or settings.smoothing != 1 or settings.front_end:
+            raise NotwhoError(
+                "front_end, merge, hold and smoothing need a project. Leave them out."
+            )
         node = _checked(NodeSettings, {"code_size": self.code_size, "code_bits": self.code_bits})
         random, classes = np.random.default_rng(seed), len(self.classes_)
         if samples.ndim == 2:

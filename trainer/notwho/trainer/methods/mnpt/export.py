@@ -24,7 +24,7 @@ class Exported(NamedTuple):
     decider: list[Layer]
 
 
-def export_unit(unit: Unit, classes: int, settings: MnptSettings, sender: bool) -> Exported:
+def export_unit(unit: Unit, classes: int, settings: MnptSettings, reporter: bool) -> Exported:
     """Every score leaves its layer divided by SPAN, which is what a level code expects."""
     if unit.members:
         spans = [(classes, SPAN)] * bool(unit.own) + [_source(m, classes) for m in unit.members]
@@ -40,17 +40,17 @@ def export_unit(unit: Unit, classes: int, settings: MnptSettings, sender: bool) 
     else:
         code = Code(kind="levels", outputs=outputs, bits=unit.bits)
     decider = _quantise(unit.decider, np.full(outputs, SPAN))
-    return Exported(own, steadied(code, settings) if sender else code, fusion, decider)
+    return Exported(own, steadied(code, settings) if reporter else code, fusion, decider)
 
 
 def steadied(code: Code, settings: MnptSettings) -> Code:
-    """A sender's code with the project's smoothing and hold, which take no part in training."""
+    """A reporter's code with the project's smoothing and hold, which take no part in training."""
     hold = round(settings.hold / SPAN * ONE)
     return code.replace(smoothing=round(UNSMOOTHED / settings.smoothing), hold=hold)
 
 
 def export_detector(network: Network, classes: int) -> LayerDetector:
-    scales = _input_scales([_source(sender, classes) for sender in network.reporters])
+    scales = _input_scales([_source(reporter, classes) for reporter in network.reporters])
     return LayerDetector(kind="layers", layers=tuple(_quantise(network.detector, scales)))
 
 

@@ -116,7 +116,7 @@ class Learner:
             penalty = partial(_on_first, constraint, rows[:plain]) if constraint else None
             scores = add_gradients(network, features, self._targets(rows), self._heard, penalty)
             if constraint and not network.sends_decisions:
-                constraint.spare(np.mean(scores.argmax(axis=1) == self.examples.public[rows]))
+                constraint.ease_off(np.mean(scores.argmax(axis=1) == self.examples.public[rows]))
             for optimiser in optimisers:
                 optimiser.step()
         if constraint:
@@ -165,7 +165,7 @@ class Learner:
 
     def _fit_star(self, network: Network, start: Labels) -> None:
         """Weigh the reporters, and merge what they confuse, by their mistakes on held-out rows."""
-        self.progress("Finding each sender's mistakes on held-out windows")
+        self.progress("Finding each reporter's mistakes on held-out windows")
         fold, held, decisions = self.examples.fold, [], []
         for part in np.unique(fold):
             # With a single window in every class there is nothing to hold out.
@@ -178,8 +178,8 @@ class Learner:
         budget = self.settings.merge_cost if self.settings.zeta else 0
         unseen = self.examples.select(np.concatenate(held))
         groups, detector = merged_star(unseen, np.vstack(decisions), start, budget)
-        for sender, symbols in zip(network.reporters, groups, strict=True):
-            sender.groups = symbols
+        for reporter, symbols in zip(network.reporters, groups, strict=True):
+            reporter.groups = symbols
         network.detector = [detector]
 
 
@@ -205,7 +205,7 @@ def add_gradients(
     def own_loss(scores: Floats, present: Present) -> Floats:
         return cross_entropy_gradient(scores, targets) * present[:, None]
 
-    signals = [send(sender, features, heard, own_loss) for sender in network.reporters]
+    signals = [send(reporter, features, heard, own_loss) for reporter in network.reporters]
     codes = np.hstack([signal.values for signal in signals])
     ends = np.cumsum([signal.values.shape[1] for signal in signals])[:-1]
     pushes = np.split(penalty(codes) if penalty else np.zeros_like(codes), ends, axis=1)
@@ -215,8 +215,8 @@ def add_gradients(
         return signal._replace(backward=lambda gradient: signal.backward(gradient * levels + push))
 
     sources = [
-        pushed(signal, push, sender.bits is not None)
-        for signal, push, sender in zip(signals, pushes, network.reporters, strict=True)
+        pushed(signal, push, reporter.bits is not None)
+        for signal, push, reporter in zip(signals, pushes, network.reporters, strict=True)
     ]
     host = fuse(network.detector, sources, [span_of(unit) for unit in network.reporters], heard)
     host.backward(cross_entropy_gradient(host.values, targets))

@@ -12,11 +12,11 @@ from scipy.special import xlogy
 from .examples import Examples, numbered
 from .layers import Dense, Floats, Labels, one_hot, softmax
 
-_CANDIDATES = 4  # pairs of symbols that are tried for each sender, at each merge
+_CANDIDATES = 4  # pairs of symbols that are tried for each reporter, at each merge
 _WORTHWHILE = 0.003  # nats; a smaller fall in the leak is not worth a spare witness
 _LEAST_COST = 2e-4  # of a merge, in accuracy: a new person will find a use for any symbol
-_TRUST = 0.1  # the share of a sender's decisions taken to be right before any is seen
-_SURPRISE = 0.2  # the share taken to fall on any class, as a new person's may
+_PRIOR_RIGHT = 0.1  # the share of a reporter's decisions taken to be right before any is seen
+_PRIOR_ANY = 0.2  # the share taken to fall on any class, as a new person's may
 
 
 def merge_classes(classes: int, together: Sequence[Sequence[int]]) -> Labels:
@@ -28,7 +28,7 @@ def merge_classes(classes: int, together: Sequence[Sequence[int]]) -> Labels:
 
 
 def lone_detector(groups: Labels) -> Dense:
-    """For a single sender, whose word is final. Merged classes are reported as their first."""
+    """For a single reporter, whose word is final. Merged classes are reported as their first."""
     symbols = one_hot(groups, int(groups.max()) + 1).T
     return Dense(np.vstack([symbols, np.zeros(len(groups))]), np.zeros(len(groups)))
 
@@ -36,24 +36,24 @@ def lone_detector(groups: Labels) -> Dense:
 def merged_star(
     held: Examples, decisions: Labels, start: Labels, budget: float
 ) -> tuple[list[Labels], Dense]:
-    """Each sender's symbol for each class, and the host's naive Bayes layer over those symbols.
+    """Each reporter's symbol for each class, and the host's naive Bayes layer over those symbols.
 
     `decisions` (rows by reporters) were made without the row's fold. Merging goes on, best trade
     first, while it lowers the leak and has cost less than `budget` of the accuracy.
     """
-    reporters = [_Sender(held, column, start) for column in decisions.T]
-    total = np.sum([sender.evidence for sender in reporters], axis=0)
-    trials = [sender.merges() if budget else [] for sender in reporters]
+    reporters = [_Reporter(held, column, start) for column in decisions.T]
+    total = np.sum([reporter.evidence for reporter in reporters], axis=0)
+    trials = [reporter.merges() if budget else [] for reporter in reporters]
     left = budget
     while True:
         now, offers = _accuracy(total, held.public), []
-        for at, sender in enumerate(reporters):
+        for at, reporter in enumerate(reporters):
             for trial in trials[at]:
-                after = _accuracy(total - sender.evidence + trial.evidence, held.public)
+                after = _accuracy(total - reporter.evidence + trial.evidence, held.public)
                 # A gain is mostly luck with these few people, so it buys no later loss.
                 cost = max(now - after, _LEAST_COST)
                 if cost <= left:
-                    offers.append(((sender.leak - trial.leak) / cost, cost, at, trial))
+                    offers.append(((reporter.leak - trial.leak) / cost, cost, at, trial))
         if not offers:
             break
         _, cost, at, best = max(offers, key=lambda offer: offer[0])
@@ -62,12 +62,12 @@ def merged_star(
         reporters[at], trials[at] = best, best.merges()
 
     missing = np.zeros((1, held.classes))
-    tables = [sender.table(np.ones(len(held), bool)) for sender in reporters]
+    tables = [reporter.table(np.ones(len(held), bool)) for reporter in reporters]
     weights = np.vstack([part for table in tables for part in (table, missing)])
-    return [sender.groups for sender in reporters], Dense(weights / len(reporters), missing[0])
+    return [reporter.groups for reporter in reporters], Dense(weights / len(reporters), missing[0])
 
 
-class _Sender:
+class _Reporter:
     def __init__(self, held: Examples, decisions: Labels, groups: Labels) -> None:
         self._held, self._decisions, self.groups = held, decisions, groups
         self._symbols, self._count = groups[decisions], int(groups.max()) + 1
@@ -84,18 +84,22 @@ class _Sender:
         )
         own = one_hot(self.groups, self._count).T
         seen = (counts + own) / (counts + own).sum(axis=0)
-        shares = (1 - _TRUST) * seen + _TRUST * own + _SURPRISE * own.mean(axis=1, keepdims=True)
+        shares = (
+            (1 - _PRIOR_RIGHT) * seen
+            + _PRIOR_RIGHT * own
+            + _PRIOR_ANY * own.mean(axis=1, keepdims=True)
+        )
         logs: Floats = np.log(shares)
         return np.asarray(logs - logs.mean(axis=1, keepdims=True))
 
-    def merges(self) -> list["_Sender"]:
-        """This sender with one more pair merged, for each much confused pair that leaks."""
+    def merges(self) -> list["_Reporter"]:
+        """This reporter with one more pair merged, for each much confused pair that leaks."""
         truth = self.groups[self._held.public]
         confused = _counts([self._symbols, truth], (self._count, self._count))
         confused = np.triu(confused + confused.T, 1)
         worst = np.argsort(-confused, axis=None, kind="stable")[: _CANDIDATES * (self._count > 2)]
         trials = (
-            _Sender(
+            _Reporter(
                 self._held, self._decisions, numbered(np.where(self.groups == b, a, self.groups))
             )
             for a, b in zip(*np.unravel_index(worst, confused.shape), strict=True)

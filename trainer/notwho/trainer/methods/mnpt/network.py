@@ -59,15 +59,15 @@ class Network:
 
     @property
     def units(self) -> list[Unit]:
-        return [unit for sender in self.reporters for unit in sender.walk()]
+        return [unit for reporter in self.reporters for unit in reporter.walk()]
 
     @property
     def sends_decisions(self) -> bool:
-        return all(sender.bits is None for sender in self.reporters)
+        return all(reporter.bits is None for reporter in self.reporters)
 
     def codes(self, features: Mapping[str, Floats]) -> list[Floats]:
-        """Each sender's decoded code, with no node missing."""
-        return [send(sender, features).values for sender in self.reporters]
+        """Each reporter's decoded code, with no node missing."""
+        return [send(reporter, features).values for reporter in self.reporters]
 
 
 def send(

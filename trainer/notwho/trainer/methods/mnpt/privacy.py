@@ -25,7 +25,7 @@ _FREQUENCIES = (1.0, 30.0)
 # A slope says where a code's next value will land only if the feature turns slowly on the way.
 _COARSE = 0.25  # radians a jump
 _LEAST_MULTIPLIER = 0.01
-_SACRIFICE = 0.025  # of accuracy on noisy rows, which is several times that lost on clean ones
+_MOST_LOSS = 0.025  # of accuracy on noisy rows, which is several times that lost on clean ones
 _EASING = 0.7
 _ADAPTATION = 60.0  # how far the multiplier's logarithm can travel in one training
 
@@ -95,7 +95,7 @@ class Constraint:
         )
         return np.asarray(-2 / len(rows) * (pull * np.sin(angles)) @ self.frequencies.T)
 
-    def spare(self, accuracy: float) -> None:
+    def ease_off(self, accuracy: float) -> None:
         """Ease off while the batches' public accuracy is below its best.
 
         The simplest way to meet the constraint is a constant code, and saturated levels have no
@@ -105,7 +105,7 @@ class Constraint:
         if len(self._accuracies) == self._accuracies.maxlen:
             recent = float(np.mean(self._accuracies))
             self._best = max(self._best, recent)
-            if recent < self._best - _SACRIFICE:
+            if recent < self._best - _MOST_LOSS:
                 self.multipliers *= _EASING
 
     def _adapt(self, features: Floats, targets: Sequence[Floats]) -> None:

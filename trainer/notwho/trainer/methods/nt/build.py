@@ -46,7 +46,7 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
         n: np.rint(s.features_of(chosen) * ONE).astype(np.int64) for n, s in sensing.items()
     }
     trainer = NetworkTrainer(project, features, labels, chosen.private, groups, seed, progress)
-    senders = project.members(None)
+    reporters = project.members(None)
     with threadpool_limits(1):  # the order of a sum must not depend on the machine's cores
         network = trainer.fit(np.arange(len(labels)))
         progress("choosing the gallery's settings on held-out training windows")
@@ -55,9 +55,9 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
         for part in np.unique(fold[fold >= 0]):
             learn, held = np.flatnonzero(fold != part), np.flatnonzero(fold == part)
             levels = trainer.fit(learn).levels
-            folds.append(gallery.Fold([levels[name] for name in senders], learn, held))
+            folds.append(gallery.Fold([levels[name] for name in reporters], learn, held))
         filled = gallery.fill(
-            [network.levels[name] for name in senders], labels, settings.codes_per_class, 1
+            [network.levels[name] for name in reporters], labels, settings.codes_per_class, 1
         )
         detector = gallery.validate(
             filled, folds, labels, settings.neighbours, settings.unknown_rate

@@ -20,7 +20,7 @@ _LEAST_SPREAD = 0.5  # rounding alone moves a level this far
 
 
 class Fold(NamedTuple):
-    """Each sender's levels for every window, from maps that never saw the `held` windows."""
+    """Each reporter's levels for every window, from maps that never saw the `held` windows."""
 
     levels: Sequence[Integers]
     learn: Indices
@@ -28,7 +28,7 @@ class Fold(NamedTuple):
 
 
 def fill(levels: Sequence[Integers], labels: Indices, per_class: int, neighbours: int) -> Gallery:
-    """`levels` has a block for each sender."""
+    """`levels` has a block for each reporter."""
     classes, joined = Groups(labels).members, np.hstack(levels, dtype=np.float64)
     shelves = [condense(joined[members], per_class) for members in classes]
     variances = [np.mean([block[m].var(axis=0).mean() for m in classes]) for block in levels]
@@ -65,7 +65,7 @@ class _Trial:
         return sum(balanced_mean(found[own] < rival, self.labels) for found in (known, new))
 
     def nearest(self, neighbours: int, heard: int) -> Floats:
-        """Each query's distance to the nearest class, with `heard` senders taken in rotation."""
+        """Each query's distance to the nearest class, with `heard` reporters taken in rotation."""
         sizes = self.gallery.sizes
         turn = np.add.outer(np.arange(len(self.queries)), np.arange(len(sizes))) % len(sizes)
         values = np.where(np.repeat(turn < heard, sizes, axis=1), self.queries, np.nan)

@@ -17,7 +17,7 @@ def weight_bytes(inputs: int, size: int, code: str) -> int:
     return 2 * size * (inputs + size) if code == "coupled" else size * inputs
 
 
-def silent(inputs: int, size: int) -> tuple[Layer, ...]:
+def zero_layers(inputs: int, size: int) -> tuple[Layer, ...]:
     """Layers whose code is always zero."""
     return (quantise_layer(np.zeros((size, inputs))),)
 

@@ -1,6 +1,6 @@
 """The paper's measures on pairs of codes, and its diagnostics of a map.
 
-With v⁺ = max(v, 0) and v⁻ = max(−v, 0), the dot product a·b is similarity minus dissimilarity.
+v⁺ is max(v, 0), and v⁻ is max(−v, 0). The paper's dissimilarity is similarity(a, −b).
 The measures sum over the last axis, and broadcast over the others.
 """
 
@@ -13,11 +13,6 @@ Floats = NDArray[np.float64]
 def similarity(a: Floats, b: Floats) -> Floats:
     """Σ a⁺b⁺ + a⁻b⁻: the overlap where the signs agree."""
     return np.asarray(np.maximum(a * b, 0).sum(axis=-1))
-
-
-def dissimilarity(a: Floats, b: Floats) -> Floats:
-    """Σ a⁺b⁻ + a⁻b⁺: the overlap where the signs differ."""
-    return similarity(a, -b)
 
 
 def strength(a: Floats, b: Floats) -> Floats:

@@ -91,8 +91,8 @@ class NetworkTrainer:
             layers = self._fit_map(", ".join(names), names[0], inputs, learn)
             for name in names:
                 network.layers[name], own[name] = layers, apply_layers(layers, self.features[name])
-        for sender in self.project.members(None):
-            self._finish(sender, network, own, learn)
+        for reporter in self.project.members(None):
+            self._finish(reporter, network, own, learn)
         return network
 
     def _finish(
@@ -124,7 +124,7 @@ class NetworkTrainer:
                     f"{self.project.path}: nodes.{node}: its channels never change in the "
                     "training recordings. Check the sensor, or remove the node."
                 )
-            return integer.silent(samples.shape[1], size)
+            return integer.zero_layers(samples.shape[1], size)
         rows = np.tile(learn, len(inputs))
         scaling, whitening = self._chosen.get(title, ("auto", settings.whitening or "auto"))
         fitted = NT(

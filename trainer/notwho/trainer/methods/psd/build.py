@@ -49,15 +49,17 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
     with threadpool_limits(1):  # sums in one order, so one seed gives one model
         sample = windows.select(balanced_sample(windows.public, _MOST_WINDOWS, seed))
         builder = _Builder(project, sample, np.random.default_rng(seed))
-        senders = [builder.prepare(names) for names in _groups(project, None)]
-        projections = [builder.projection(group, _CLUSTER_WIDTH) for group in senders]
+        reporters = [builder.prepare(names) for names in _groups(project, None)]
+        projections = [builder.projection(group, _CLUSTER_WIDTH) for group in reporters]
         blocks = [
             np.stack([projection.apply(inputs / ONE) for inputs in group.inputs], axis=1)
-            for group, projection in zip(senders, projections, strict=True)
+            for group, projection in zip(reporters, projections, strict=True)
         ]
         private = list(sample.private.values())
         fitted = fit_precoders(blocks, sample.public, private, project.psd, seed, progress)
-        for group, projection, matrices in zip(senders, projections, fitted.matrices, strict=True):
+        for group, projection, matrices in zip(
+            reporters, projections, fitted.matrices, strict=True
+        ):
             builder.finish(group, projection, matrices)
 
         progress("fitting the host's detector")
