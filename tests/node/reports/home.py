@@ -11,7 +11,7 @@ from notwho.boards.provisioning.provision import provision
 from notwho.host.core.alarm_book import AlarmBook
 from notwho.host.core.host import Core
 from notwho.host.core.site import LiveSite
-from notwho.host.events import Span, Summary
+from notwho.host.events import Detection, Span, Summary
 from notwho.host.folder import read_folder
 from notwho.host.settings import Settings
 from notwho.node.configuration import load_config
@@ -135,6 +135,9 @@ class Home:
     def seconds(self):
         """In each class, by all that the host has stored."""
         seconds = Counter()
+        for event in self.events:
+            if isinstance(event, Detection) and event.label != "unknown":
+                seconds[event.label] += event.seconds
         for record in self.stored.values():
             if isinstance(record, Span):
                 seconds[record.label] += record.seconds

@@ -75,3 +75,11 @@ def test_a_quiet_node_checks_in_and_is_offline_after_missing_two(tmp_path, mode)
     home.node = None
     assert status(home.run(1250 - (home.now / 1000 - spoken[-1]))) == "online"
     assert (status(home.run(20)), home.state) == ("offline", "unknown")
+
+
+def test_the_modes_agree_on_the_time_in_each_class(tmp_path):
+    for mode in "windows", "changes", "summary":
+        (tmp_path / mode).mkdir()
+        home = Home(tmp_path / mode, scripted_model(mode, rate_hz=0.5, period_s=120))
+        home.run(130, SIT).run(250, WALK).run(100, SIT).run(120, None)
+        assert +home.seconds() == pytest.approx({"sit": 230, "walk": 250}, abs=8), mode
