@@ -9,6 +9,7 @@ from typing import Any
 from notwho.common.errors import NotwhoError
 from notwho.common.units import GRAVITY, conversion
 from notwho.model.front_ends.base import COUNT_LIMIT
+from notwho.model.motion import suggested_output
 from notwho.model.schema import Channel, Node
 
 from ..profiles.profile import Profile
@@ -20,10 +21,6 @@ BUILT_IN = {
 }
 MAX_RATE_HZ = 500
 _SENSOR = re.compile(r"(-?)([a-z][a-z0-9_]*)\.([\w.]+)")
-_MOTION = re.compile(
-    r"(?:^|[^a-z])(?:(a|acc|accel|accelerometer|acceleration)|g|gyr|gyro|gyroscope|rotation_?rate)"
-    r"[ _.-]?([xyz])(?: ?[(\[].*)?$"
-)
 _ONE_G = {"g": 1.0, "m/s2": GRAVITY, "mg": 1000.0}
 _FULL_SCALE_RAD_S = 35
 
@@ -70,8 +67,8 @@ class Wiring:
 def find_output(name: str, sensor: str | None) -> Output:
     """The output that `sensor` names or, without one, that the channel's name suggests."""
     if sensor is None:
-        if guess := _MOTION.search(name.lower()):
-            return Output("mpu6050", ("a" if guess[1] else "g") + guess[2])
+        if guess := suggested_output(name):
+            return Output("mpu6050", guess)
         raise NotwhoError(
             f'channel {name} has no sensor. Under [channels.{name}] add, say, sensor = "adc.34"'
         )
