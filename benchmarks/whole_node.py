@@ -13,14 +13,16 @@ a cycle: none of this is a board's timing.
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from report import Target, at_most, finish
+from report import Target, at_least, at_most, finish
 from rv32.build import built
-from whole import steady
+from whole import day, rate, steady
 from whole.models import Shelf
 from whole.scenarios import SCENARIOS, Scenario
 
+from notwho.boards.provisioning.wiring import MAX_RATE_HZ
 from notwho.cli.output import print_table, progress
 
 _COLUMNS = {
@@ -62,24 +64,67 @@ def measure_steady(names: list[str], shelf: Shelf, seconds: float) -> list[Targe
     return targets
 
 
+def measure_days(shelf: Shelf, hours: float) -> list[Target]:
+    targets, rows = [], []
+    for mode in ("alarms", "summary"):
+        progress(f"{hours:g} hours in {mode} mode")
+        found = day.measure(shelf.trained("belt"), mode, built() / "plain.elf", hours)
+        rows.append((mode, found.calls, found.events, found.alarms, found.summaries))
+        targets += [
+            at_most(f"{mode} day: radio on, %", 100 * found.radio_on, 1),
+            at_most(f"{mode} day: chip awake, %", 100 * found.awake, 4),
+            at_least(f"{mode} day: alarms at the host", found.alarms, found.events),
+            at_most(f"{mode} day: slowest alarm, s", found.slowest_alarm_s, 5),
+            at_most(f"{mode} day: live heap in a call, KB", found.heap_kb, 95),
+            at_most(f"{mode} day: lost samples, resets and nodes not online", found.faults, 0),
+        ]
+    print_table((f"In {hours:g} hours", "Calls", "Falls played", "Alarms", "Summaries"), rows)
+    return targets
+
+
+def measure_rates(shelf: Shelf) -> list[Target]:
+    targets, rows, pocket = [], [], shelf.trained("pocket")
+    sensors = {"MPU-6050": pocket, "analogue": replace(pocket, model=rate.polled(pocket.model))}
+    for sensor, trained in sensors.items():
+        highest = 0
+        for rate_hz in rate.RATES_HZ:
+            progress(f"{sensor} at {rate_hz} Hz")
+            load = rate.measure(trained, rate_hz, built() / "plain.elf", seconds=3)
+            figures = f"{load.instructions:,.0f}", f"{load.busy:.0%}"
+            rows.append((sensor, rate_hz, *figures, "yes" if load.sustained else "no"))
+            if not load.sustained:
+                break
+            highest = rate_hz
+        targets.append(at_least(f"{sensor}: highest rate sustained, Hz", highest, MAX_RATE_HZ))
+    print_table(("Six channels", "Hz", "Instructions/s", "Busy", "Sustained"), rows)
+    return targets
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--models", type=Path, help="keeps the trained models, as NAME.notwho")
-    parser.add_argument("--only", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+    parts = [*SCENARIOS, "rate", "day"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--hours", type=float, default=24, help="of each simulated day")
     parser.add_argument("--seconds", type=float, default=40, help="in each layout of the heap")
     parser.add_argument("--profile", action="store_true", help="print the cost of each function")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         shelf = Shelf(options.data, options.models or Path(scratch))
         shelf.folder.mkdir(parents=True, exist_ok=True)
-        if not options.profile:
-            finish(measure_steady(options.only, shelf, options.seconds))
-        for name in options.only:
-            with steady.settled(SCENARIOS[name], shelf, built() / "profiling.elf") as bench:
-                steady.print_profile(bench, options.seconds)
+        names = [name for name in options.only if name in SCENARIOS]
+        if options.profile:
+            for name in names:
+                with steady.settled(SCENARIOS[name], shelf, built() / "profiling.elf") as bench:
+                    steady.print_profile(bench, options.seconds)
+            return
+        targets = measure_steady(names, shelf, options.seconds) if names else []
+        targets += measure_rates(shelf) if "rate" in options.only else []
+        targets += measure_days(shelf, options.hours) if "day" in options.only else []
+    finish(targets)
 
 
 if __name__ == "__main__":

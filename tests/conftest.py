@@ -23,6 +23,9 @@ def pytest_configure():
 def pytest_addoption(parser):
     parser.addoption("--port", default=None, help="run tests/hil on the board at this port")
     parser.addoption("--board", default="virtual", help="the profile of that board")
+    parser.addoption(
+        "--rv32", action="store_true", help="run tests/hil and the node's suites on a 32-bit core"
+    )
 
 
 @pytest.hookimpl(wrapper=True)

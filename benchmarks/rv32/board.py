@@ -1,4 +1,4 @@
-"""An emulated board: its core, clock, flash and console, and what it has spent."""
+"""An emulated board: its core, clock and console, and what it has spent."""
 
 import inspect
 import random
@@ -12,14 +12,15 @@ from .remote import ABSENT, INTERRUPT, METHOD, REAL_TIME, RESET, Core
 
 INSTRUCTIONS_A_US = 80  # two cycles each, at 160 MHz
 FOREVER = 1 << 62
-_BLOCK = 4096
-_MOUNT = """import vfs, board
-flash = board.flash()
-if board.is_blank():
+_CHUNK = 8192
+_MOUNT = """import flash, vfs
+try:
+    vfs.mount(vfs.VfsLfs2(flash), "/")
+except OSError:
     vfs.VfsLfs2.mkfs(flash)
-vfs.mount(vfs.VfsLfs2(flash), "/")
+    vfs.mount(vfs.VfsLfs2(flash), "/")
 """
-_FILL = """import os
+_FILL = """import board, os
 while entry := board.next_to_copy():
     if entry[1] is None:
         os.mkdir(entry[0])
@@ -47,23 +48,6 @@ class Wait(NamedTuple):
     light_sleep: bool = False
 
 
-class Flash:
-    def __init__(self, board: "Board", size: int) -> None:
-        self._board, self.memory = board, bytearray(size)
-
-    def readblocks(self, block: int, buffer: bytearray, offset: int = 0) -> None:
-        start = block * _BLOCK + offset
-        buffer[:] = self.memory[start : start + len(buffer)]
-
-    def writeblocks(self, block: int, buffer: bytes, offset: int = 0) -> None:
-        start = block * _BLOCK + offset
-        self.memory[start : start + len(buffer)] = buffer
-        self._board.spent["flash_bytes"] += len(buffer)
-
-    def ioctl(self, operation: int, _: int) -> int:
-        return {4: len(self.memory) // _BLOCK, 5: _BLOCK}.get(operation, 0)
-
-
 class Board:
     """The core calls the public methods below `advance`, and those of `modules`."""
 
@@ -83,17 +67,20 @@ class Board:
         self.profile: list[tuple[str, int, int, int]] = []
         self._heap_kb = heap_kb
         self._random = random.Random(seed)
-        self._flash = Flash(self, 2048 * 1024)
         folders = {folder for name in files for folder in PurePosixPath(name).parents[:-1]}
         self._to_copy: list[tuple[str, bytes | None]] = [(str(f), None) for f in sorted(folders)]
         self._to_copy += [
-            (name, content[at : at + 2 * _BLOCK])
+            (name, content[at : at + _CHUNK])
             for name, content in files.items()
-            for at in range(0, len(content) or 1, 2 * _BLOCK)
+            for at in range(0, len(content) or 1, _CHUNK)
         ]
         self._flags = 0
         self._interruptible = False
         self._core = Core(elf, self, counting=not self.real_time)
+
+    def halt(self) -> None:
+        """From any thread: `advance` then raises."""
+        self._core.halt()
 
     def close(self) -> None:
         self._core.close()
@@ -148,12 +135,6 @@ class Board:
 
     def boot_script(self) -> str:
         return _MOUNT + _FILL * bool(self._to_copy)
-
-    def flash(self) -> Flash:
-        return self._flash
-
-    def is_blank(self) -> bool:
-        return not any(self._flash.memory[: 2 * _BLOCK])
 
     def next_to_copy(self) -> tuple[str, bytes | None] | None:
         return self._to_copy.pop(0) if self._to_copy else None

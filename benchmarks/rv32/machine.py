@@ -62,6 +62,7 @@ class Adc:
         return round(1000 * self._signals.at(self._name, self._board.time_us, _CELL_HALVED_MV))
 
     def read_u16(self) -> int:
+        self._board.spent["conversions"] += 1
         return min(65535, self.read_uv() * 65535 // 3_100_000)
 
 

@@ -2,6 +2,7 @@
 
 import errno
 from collections import deque
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from .board import Board
@@ -31,6 +32,7 @@ class Radio:
         self.sockets: dict[int, Socket] = {}
         self.esp_now = EspNow(self)
         self.channel = 1
+        self.on_switched_on: Callable[[int], object] = lambda _: None
         self._on_since_us: int | None = None
         self._on_us = 0
         self._joined_at_us: int | None = None
@@ -47,6 +49,8 @@ class Radio:
         return self._joined_at_us is not None and now_us >= self._joined_at_us
 
     def active(self, on: bool | None = None) -> bool:
+        if on and not self.active():
+            self.on_switched_on(self.board.time_us)
         if on is not None:
             self._on_us = self.time_on_us(self.board.time_us)
             self._on_since_us = self.board.time_us if on else None

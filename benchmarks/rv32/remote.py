@@ -52,9 +52,12 @@ class Core:
         self._kinds: dict[type, int] = {}
         self._buffers: list[tuple[bytearray, bytes]] = []
 
+    def halt(self) -> None:
+        self._qemu.kill()
+
     def close(self) -> None:
         with self._qemu:
-            self._qemu.kill()
+            self.halt()
 
     def next_call(self) -> Call:
         data = b""

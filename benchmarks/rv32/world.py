@@ -31,7 +31,7 @@ class World:
         radio = self.radios[name] = Radio(board, self, ip)
         board.modules["machine"] = Machine(board, signals, radio.active)
         board.modules["cryptolib"] = Cryptolib(board)
-        self.at(self.time_us, lambda: self._turn(board))
+        self.at(self.time_us, lambda: self._turn(radio))
 
     def close(self) -> None:
         for radio in self.radios.values():
@@ -55,7 +55,7 @@ class World:
             for radio in self.radios.values():
                 if radio.ip == to[0] and to[1] in radio.sockets and radio.is_joined(self.time_us):
                     radio.sockets[to[1]].arrive(data, origin)
-                    self._rouse(radio.board)
+                    self._rouse(radio)
 
         self.at(time_us + LATENCY_US, arrive)
 
@@ -65,19 +65,23 @@ class World:
                 tuned = radio.active() and radio.channel == sender.channel
                 if radio is not sender and tuned and to in (radio.mac, _BROADCAST):
                     radio.esp_now.arrive(data, sender.mac)
-                    self._rouse(radio.board)
+                    self._rouse(radio)
 
         self.at(sender.board.time_us + LATENCY_US, arrive)
 
-    def _rouse(self, board: Board) -> None:
-        if board.waiting and board.waiting.ends_on_input:
-            self._end_wait(board, max(board.time_us, self.time_us))
+    def _rouse(self, radio: Radio) -> None:
+        if radio.board.waiting and radio.board.waiting.ends_on_input:
+            self._end_wait(radio, max(radio.board.time_us, self.time_us))
 
-    def _end_wait(self, board: Board, time_us: int) -> None:
-        wait = board.waiting
-        self.at(time_us, lambda: self._turn(board) if board.waiting is wait else None)
+    def _end_wait(self, radio: Radio, time_us: int) -> None:
+        wait = radio.board.waiting
+        self.at(time_us, lambda: self._turn(radio) if radio.board.waiting is wait else None)
 
-    def _turn(self, board: Board) -> None:
+    def _turn(self, radio: Radio) -> None:
+        board = radio.board
+        was_on, allocations = radio.active(), board.spent["allocations"]
         wait = board.advance(self.time_us, self.before_turn(board) if board.waiting else None)
+        if not (was_on or radio.active()):
+            board.spent["allocations_off_air"] += board.spent["allocations"] - allocations
         if wait.until_us < FOREVER:
-            self._end_wait(board, wait.until_us)
+            self._end_wait(radio, wait.until_us)

@@ -3,7 +3,7 @@
 import json
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,8 @@ from .host import ADDRESS, Host
 from .models import Trained
 
 LINKS = Links(host="{}:{}".format(*ADDRESS), wifi=Wifi(ssid="home", password="password"))
+QUIET_AFTER_S = 65  # a node stays awake for its first minute
+_FAULTS = ("fifo_faults", "watchdog_bites", "resets", "sleeps_with_radio_on")
 
 
 def provision_site(model: Model, folder: Path) -> Path:
@@ -58,6 +60,11 @@ class Bench:
             raise RuntimeError(f"{self.name} crashed:\n{self.board.printed.decode()}")
         return self.board.spent + Counter(radio_us=radio.time_on_us(world.time_us)) - before
 
+    def faults(self) -> int:
+        """A node that does not work is cheap, so the host must also find every one in order."""
+        unwell = sum(node["status"] != "online" for node in self.host.site.describe()["nodes"])
+        return unwell + sum(self.board.spent[name] for name in _FAULTS)
+
     def order(self, order: Order) -> None:
         """Have it carried out before the board's next turn."""
         orders = [order]
@@ -67,8 +74,14 @@ class Bench:
 
 
 @contextmanager
-def running(trained: Trained, elf: Path, provisioner=provision_site) -> Iterator[Bench]:  # noqa: ANN001
-    model, profile = trained.model, load_profile("esp32-c3")
+def running(
+    trained: Trained,
+    elf: Path,
+    provisioner: Callable[[Model, Path], Path] = provision_site,
+    played: Model | None = None,
+) -> Iterator[Bench]:
+    """`played` runs in place of the model for which the recordings are read."""
+    model, profile = played or trained.model, load_profile("esp32-c3")
     with TemporaryDirectory() as scratch, closing(World()) as world, warnings.catch_warnings():
         warnings.simplefilter("ignore", NotwhoWarning)
         folder = Path(scratch, "site")
@@ -84,11 +97,14 @@ def running(trained: Trained, elf: Path, provisioner=provision_site) -> Iterator
 def _signals(trained: Trained, name: str, config: dict) -> Signals:
     """The recordings end to end, in the units of the drivers that the node is wired to."""
     model, columns = trained.model, {}
-    recordings = [read_windows(path, model) for path in trained.recordings]
+    read = {path: read_windows(path, model) for path in set(trained.recordings)}
+    recordings = [read[path] for path in trained.recordings]
     for channel, wired in zip(model.node(name).channels, config["channels"], strict=True):
         readings = np.concatenate(
             [r.samples[:, r.channels.index(channel.name)] for r in recordings]
         )
         counts = (np.nan_to_num(readings, nan=channel.offset) - channel.offset) / channel.step
-        columns[f"{wired['driver']}.{wired['output']}"] = counts * wired["step"] + wired["offset"]
-    return Signals(model.rate_hz, columns)
+        output, _, raw = wired["output"].partition(".")
+        driven = counts * wired["step"] + wired["offset"]
+        columns[f"{wired['driver']}.{output}"] = 1500 + counts / 32 if raw else driven
+    return Signals(config["rate_hz"], columns)

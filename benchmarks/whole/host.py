@@ -13,7 +13,7 @@ from notwho.host.folder import read_folder
 from notwho.host.settings import Settings
 
 ADDRESS = ("10.0.0.200", 4711)
-_EPOCH = 1.8e9
+EPOCH = 1.8e9
 _SWEEP_US = 250_000
 
 
@@ -25,7 +25,8 @@ class Host:
     def __init__(self, world: World, folder: Path) -> None:
         self.events: list[tuple[int, Event]] = []
         self._world = world
-        self._core = core = Core(0.0, _EPOCH)
+        self._stored: set[str] = set()
+        self._core = core = Core(0.0, EPOCH)
         contents = read_folder(folder)
         alarms = AlarmBook(contents.site.id, core.output, [], [])
         self.site = LiveSite(contents, Settings(), core.output, alarms, {})
@@ -45,7 +46,7 @@ class Host:
         self._world.at(self._world.time_us + _SWEEP_US, self._sweep)
 
     def _tell_time(self) -> None:
-        self._core.set_time(self._world.time_us / 1e6, _EPOCH + self._world.time_us / 1e6)
+        self._core.set_time(self._world.time_us / 1e6, EPOCH + self._world.time_us / 1e6)
 
     def _dispatch(self) -> None:
         """As the service does, with storage that takes no time."""
@@ -53,7 +54,11 @@ class Host:
         while output.unstored:
             self.site.alarms.stored(output.unstored.pop(0), True)
         while output.reports:
-            output.reports.pop(0)[1]()
+            record, acknowledge = output.reports.pop(0)
+            if record.id not in self._stored:
+                self._stored.add(record.id)
+                output.events.append(record)
+            acknowledge()
         self.events += [(world.time_us, event) for event in output.events]
         for _, address, frame in output.replies:
             world.send_datagram(world.time_us, ADDRESS, address, frame)

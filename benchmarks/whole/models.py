@@ -14,7 +14,7 @@ from notwho.trainer.project.schema import load_project
 from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 
-_RECORDINGS = 8  # spread over a project's list, so that several classes are played
+_RECORDINGS = 16  # spread over a project's list, so that several classes are played
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from notwho.model.modes import in_mode
 from notwho.model.schema import Model
+from notwho.model.sending import Mode
 
 from .bench import Bench, provision_site
 
@@ -21,9 +23,18 @@ class Scenario:
     begin: Callable[[Bench], None] = lambda _: None  # once the node has settled
 
 
+def _in(mode: Mode) -> Callable[[Model], Model]:
+    """A call every minute, so that a short run has some."""
+    return lambda model: in_mode(model, mode, period_s=60, check_in_s=60)
+
+
 SCENARIOS = {
     "motionsense": Scenario("pocket", heap_kb=75, instructions=1_000_000, wakes=4),
     "head-of-4": Scenario("head", heap_kb=88),
     "head-of-16": Scenario("head16"),
     "events": Scenario("events"),
+    "changes": Scenario("pocket", instructions=1_000_000, adapt=_in("changes")),
+    "summary": Scenario("pocket", instructions=1_000_000, adapt=_in("summary")),
+    "alarms": Scenario("belt", adapt=_in("alarms")),
+    "falls-summary": Scenario("belt", adapt=_in("summary")),
 }

@@ -9,13 +9,13 @@ from pathlib import Path
 from rv32.board import Order
 
 from notwho.cli.output import print_table
+from notwho.model.senders.table import sender_of
 
-from .bench import Bench, running
+from .bench import QUIET_AFTER_S, Bench, running
 from .models import Shelf
 from .scenarios import Scenario
 
 SETTLING_S = 25  # to join, to fill a window, and for UDP to stop asking for addresses
-FAULTS = ("fifo_faults", "watchdog_bites", "resets", "sleeps_with_radio_on")
 _LAYOUTS = (None, Order.COLLECT, Order.FRAGMENT)  # as booted, collected, and full of holes
 
 
@@ -27,12 +27,16 @@ class Steady:
     faults: int
 
 
+def _is_quiet(bench: Bench) -> bool:
+    return bool(sender_of(bench.model).check_in_s)
+
+
 @contextmanager
 def settled(scenario: Scenario, shelf: Shelf, elf: Path) -> Iterator[Bench]:
     trained = shelf.trained(scenario.trained)
     trained = replace(trained, model=scenario.adapt(trained.model))
     with running(trained, elf, scenario.provision) as bench:
-        bench.run(SETTLING_S)
+        bench.run(QUIET_AFTER_S if _is_quiet(bench) else SETTLING_S)
         scenario.begin(bench)
         yield bench
 
@@ -43,18 +47,14 @@ def measure(bench: Bench, seconds: float) -> Steady:
         if layout:
             bench.order(layout)
         worst |= bench.run(seconds)
-    for _ in range(10):
-        bench.order(Order.WEIGH)
-        bench.run(1)
+    if _is_quiet(bench):  # a call makes keys and a socket, and is not steady running
+        worst["allocations"] = worst["allocations_off_air"]
     board = bench.board
-    faults = sum(board.spent[name] for name in FAULTS) + _unwell(bench)
+    bench.world.before_turn = lambda other: Order.WEIGH if other is board else None
+    bench.run(QUIET_AFTER_S if _is_quiet(bench) else 10)
+    faults = bench.faults()
     rates = Counter({name: count / seconds for name, count in worst.items()})
     return Steady(rates, board.heap_bytes_live / 1024, board.machine_code_bytes / 1024, faults)
-
-
-def _unwell(bench: Bench) -> int:
-    """A node that does not work is cheap, so the host must find every one in order."""
-    return sum(node["status"] != "online" for node in bench.host.site.describe()["nodes"])
 
 
 def print_profile(bench: Bench, seconds: float) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from notwho.boards.flashing import install, raw
+from notwho.boards.flashing import raw
 from notwho.boards.flashing.console import open_console
 from notwho.boards.flashing.mpy import compile_module
 from notwho.boards.flashing.raw import Readings

@@ -2,8 +2,8 @@
 
 import sys
 
-if __name__ == "__main__":
-    repository, sites, name = sys.argv[1:]
+
+def run(repository, sites, name):
     sys.path[:0] = [sites + "/firmware", repository]  # the firmware as it is shipped
     suite = __import__("tests.node." + name, None, None, [name])
     for check in sorted(dir(suite)):
@@ -14,3 +14,7 @@ if __name__ == "__main__":
             except Exception as error:
                 print("failed", check)
                 sys.print_exception(error)
+
+
+if __name__ == "__main__":
+    run(*sys.argv[1:])

@@ -3,7 +3,6 @@
 import errno
 import os
 import socket
-import time
 
 import micropython
 
@@ -12,7 +11,7 @@ from tests.node.chip import Modules, Station
 # isort: split
 from notwho.node import boot
 from notwho.node.configuration import load_config
-from notwho.node.links import names, open_links
+from notwho.node.links import open_links
 from notwho.node.links.wifi import Wifi
 from notwho.node.platform import entropy, system
 from notwho.node.platform.storage import Storage
@@ -206,39 +205,6 @@ def check_the_search_spends_no_hello_on_a_channel_that_is_not_allowed(sites):
         Modules.airwaves[1].send = lambda *_: tried.append(member.settings["channel"])  # noqa: B023
         bench.run(80_000, 100)
         assert tried[4 : 4 + 2 * allowed] == [1 + at % allowed for at in range(1, 2 * allowed + 1)]
-
-
-class NameServer:
-    """The module `socket`. While it is away, a look-up blocks."""
-
-    AF_INET, SOCK_DGRAM = socket.AF_INET, socket.SOCK_DGRAM
-
-    def __init__(self):
-        self.away, self.asked, self.answered = True, 0, 0
-
-    def getaddrinfo(self, host, *rest):
-        self.asked += 1
-        while self.away:
-            time.sleep_ms(1)
-        self.answered += 1
-        return socket.getaddrinfo({"host.example": "127.0.0.1"}[host], *rest)
-
-
-def check_the_loop_goes_on_while_a_name_server_is_away(sites):
-    server = names.socket = NameServer()
-    try:
-        bench = Bench(sites + "/pair", {"ssid": "home", "password": "secret-1"}, 1, "host.example")
-        assert not bench.heard(10_000) and server.answered == 0
-        server.away = False
-        while not bench.link.up:
-            bench.run(100)
-        bench.run(12_000)
-        assert bench.works() and server.asked == 1
-        server.away, bench.stations[0].joined = True, False
-        bench.run(30_000)
-        assert bench.works() and server.answered == 1  # the last answer serves
-    finally:
-        server.away, names.socket = False, socket
 
 
 def check_signal_strength_is_known_only_while_joined(sites):

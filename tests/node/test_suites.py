@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
+from notwho.boards.flashing.mpy import compile_files
 from notwho.boards.provisioning.firmware import firmware_files
 from notwho.boards.provisioning.links import Links, NodeLink
 from notwho.boards.provisioning.provision import provision
@@ -24,7 +25,7 @@ from tests.node.sim import World
 from tests.support.models import own_outputs, random_model
 
 HERE = Path(__file__).parent
-MICROPYTHON_ONLY = ("suite_months", "suite_links", "suite_aes")
+MICROPYTHON_ONLY = ("suite_months", "suite_links", "suite_aes", "suite_names")
 ON_BOTH = tuple(sorted({path.stem for path in HERE.glob("suite_*.py")} - {*MICROPYTHON_ONLY}))
 
 
@@ -87,10 +88,35 @@ def test_on_cpython(check, sites):
     getattr(importlib.import_module(f"tests.node.{suite}"), name)(sites)
 
 
-@pytest.mark.parametrize("suite", ON_BOTH + MICROPYTHON_ONLY)
-def test_on_micropython(suite, sites):
+def pytest_generate_tests(metafunc):
+    if "suite" in metafunc.fixturenames:
+        needs_threads = {"suite_names"} if metafunc.config.getoption("--rv32") else set()
+        metafunc.parametrize("suite", sorted({*ON_BOTH, *MICROPYTHON_ONLY} - needs_threads))
+
+
+def on_unix(suite, sites):
     harness = [HERE / "harness.py", HERE.parent.parent, sites, suite]
     command = [find_micropython(), "-X", "heapsize=32M", *harness]
     done = subprocess.run(command, capture_output=True, text=True, timeout=550, check=False)
-    passed = re.findall(r"^passed (\w+)", done.stdout, re.MULTILINE)
-    assert passed == sorted(checks(suite)), done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def on_rv32(suite, sites):
+    """The firmware is compiled as for an ESP32-C3. The suite reads the rest from its flash."""
+    from benchmarks.rv32.desk import run_main
+
+    root = HERE.parent.parent
+    sources = [*HERE.glob("*.py"), *(root / "tests/fixtures").glob("wire-*")]
+    files = {str(path.relative_to(root)): path.read_bytes() for path in sources}
+    for path in Path(sites).rglob("*"):
+        if path.is_file() and path.suffix != ".py":
+            files[f"sites/{path.relative_to(sites)}"] = path.read_bytes()
+    compiled = compile_files(firmware_files(), "rv32imc")
+    files |= {f"sites/firmware/{name}": content for name, content in compiled.items()}
+    files["main.py"] = f"from tests.node.harness import run\nrun('', '/sites', {suite!r})".encode()
+    return run_main(files, heap_kb=4096)
+
+
+def test_on_micropython(suite, sites, request):
+    printed = (on_rv32 if request.config.getoption("--rv32") else on_unix)(suite, sites)
+    assert re.findall(r"^passed (\w+)", printed, re.MULTILINE) == sorted(checks(suite)), printed

@@ -17,7 +17,7 @@ CSUPEROPT =
 LDFLAGS += $(TARGET) -nostartfiles -T virt.ld -Wl,--gc-sections,--no-warn-rwx-segments
 LDFLAGS += -Wl,--wrap=gc_alloc,--wrap=gc_realloc
 
-SRC_C = main.c remote.c meter.c $(SRC_LIB_LIBM_C) $(SRC_LIB_LIBM_SQRT_SW_C)
+SRC_C = main.c remote.c meter.c flash.c $(SRC_LIB_LIBM_C) $(SRC_LIB_LIBM_SQRT_SW_C)
 SRC_C += shared/libc/string0.c shared/readline/readline.c shared/timeutils/timeutils.c
 SRC_C += $(addprefix shared/runtime/,gchelper_native.c interrupt_char.c pyexec.c)
 SRC_C += $(addprefix shared/runtime/,stdout_helpers.c sys_stdio_mphal.c)
