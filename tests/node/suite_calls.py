@@ -46,7 +46,7 @@ class Quiet(Link):
 
     def receive(self):
         assert self.on
-        frame = self.inbox.pop(0) if self.inbox else b""
+        frame = self.inbox.pop(0)[1] if self.inbox and self.inbox[0][0] < self.time else b""
         self.frame[: len(frame)] = frame
         return len(frame)
 
@@ -63,7 +63,7 @@ class Quiet(Link):
 
     def push(self, frame):
         if frame and self.up and self.dice.below(100) >= self.loss:
-            self.inbox.append(frame)
+            self.inbox.append((self.time, frame))
 
     def say(self, kind):
         self.push(self.host.frames(kind)[0])

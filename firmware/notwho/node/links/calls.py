@@ -36,8 +36,9 @@ class Calls:
         self._owed = True  # a call has not yet got through: the first, or one that failed
         self._paused = self._joined = False
         self._sent = 0
+        self._session: object = None
         # When the call began or the pause ends; and when there last was a frame from the host, one
-        # either way, something pending, and a hello.
+        # either way, something pending, and new keys.
         self._mark = self._heard_at = self._busy_at = self._pending_at = self._keys_at = 0
 
     def tend(self, now: int, level: int) -> int:
@@ -72,7 +73,8 @@ class Calls:
             self._heard_at = self._busy_at = now
         if self._level:
             self._pending_at = now
-        if session is None:
+        if session is None or session is not self._session:
+            self._session = session
             self._keys_at = self._busy_at = self._pending_at = now
         elif session.highest < 0:
             if since(now, self._keys_at) > _CONFIRM_MS:
