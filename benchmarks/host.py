@@ -1,4 +1,4 @@
-"""The host under load, on loopback. This process is the load; the host is `notwho serve`."""
+"""The host under load, under kills and at its start. This process is the load, on loopback."""
 
 import argparse
 import gc
@@ -15,11 +15,13 @@ from pathlib import Path
 
 import numpy as np
 from host_load.bare import bare_rate
-from host_load.fleet import WINDOWS_A_SECOND, Fleet, whole_windows
+from host_load.kills import kill_often
+from host_load.load import WINDOWS_A_SECOND, Load, whole_windows
+from host_load.start import seconds_to_first_frame
 from report import Target, at_least, at_most, finish
 
 from notwho.cli.output import progress
-from notwho.host.storage.place import FILE_NAME
+from notwho.host.storage.place import find_history
 
 NODES = 1000
 _TRAINER = re.compile(r"\| +(pandas|sklearn|scipy|matplotlib|notwho\.trainer)$", re.MULTILINE)
@@ -33,7 +35,7 @@ def frames_that_fit() -> int:
         return probe.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF) // 1200
 
 
-def pour(fleet: Fleet, bursts: Iterable[list[bytes]]) -> int:
+def pour(load: Load, bursts: Iterable[list[bytes]]) -> int:
     """Send as fast as the host answers. Each burst ends one window. Gives the windows decided."""
     room, sent, decided = frames_that_fit(), 0, 0
 
@@ -41,35 +43,35 @@ def pour(fleet: Fleet, bursts: Iterable[list[bytes]]) -> int:
         nonlocal decided
         deadline = time.monotonic() + 30
         while sent - decided > ahead:
-            decided += fleet.read(1).count(b'"detection"')
+            decided += load.read(1).count(b'"detection"')
             if time.monotonic() > deadline:
                 sys.exit(f"The host decided only {decided} of {sent} windows.")
 
     for burst in bursts:
         catch_up(max(0, room // len(burst) - 1))
         for frame in burst:
-            fleet.socket.send(frame)
+            load.socket.send(frame)
         sent += 1
     catch_up(0)
     return decided
 
 
-def saturate(fleet: Fleet, frames: int) -> tuple[float, float]:
+def saturate(load: Load, frames: int) -> tuple[float, float]:
     """Frames a second, by the clock and by the host's processor time."""
-    bursts = [burst for _, burst in fleet.seal_windows(frames // len(fleet.sites[0]))]
-    start, cpu = time.perf_counter(), fleet.cpu_seconds()
-    pour(fleet, bursts)
-    return frames / (time.perf_counter() - start), frames / (fleet.cpu_seconds() - cpu)
+    bursts = [burst for _, burst in load.seal_windows(frames // len(load.sites[0]))]
+    start, cpu = time.perf_counter(), load.cpu_seconds()
+    pour(load, bursts)
+    return frames / (time.perf_counter() - start), frames / (load.cpu_seconds() - cpu)
 
 
-def steady(fleet: Fleet, seconds: int) -> list[Target]:
-    rate = WINDOWS_A_SECOND * len(fleet.sites)
-    windows = fleet.seal_windows(rate * seconds)
+def steady(load: Load, seconds: int) -> list[Target]:
+    rate = WINDOWS_A_SECOND * len(load.sites)
+    windows = load.seal_windows(rate * seconds)
     sent, chunks = {}, []
 
     def listen(until: float) -> None:
         while True:
-            if lines := fleet.read(until - time.perf_counter()):
+            if lines := load.read(until - time.perf_counter()):
                 chunks.append((time.perf_counter(), lines))
             if time.perf_counter() >= until:
                 return
@@ -78,7 +80,7 @@ def steady(fleet: Fleet, seconds: int) -> list[Target]:
     for at, (name, frames) in enumerate(windows):
         listen(start + at / rate)
         for frame in frames:
-            fleet.socket.send(frame)
+            load.socket.send(frame)
         sent[name] = time.perf_counter()
     offered = NODES * WINDOWS_A_SECOND * seconds / (time.perf_counter() - start)
     listen(time.perf_counter() + 2)
@@ -90,14 +92,14 @@ def steady(fleet: Fleet, seconds: int) -> list[Target]:
     ]
 
 
-def flood(fleet: Fleet, count: int) -> list[Target]:
+def flood(load: Load, count: int) -> list[Target]:
     rng = random.Random(0)
-    good = [frames for _, frames in fleet.seal_windows(count // _BAD_IN_A_BURST + 1)]
+    good = [frames for _, frames in load.seal_windows(count // _BAD_IN_A_BURST + 1)]
 
     def bad_frame(turn: int) -> bytes:
         kind, coming = rng.randrange(20), rng.choice(good[turn])
         if kind == 0:
-            return rng.choice(fleet.hellos)
+            return rng.choice(load.hellos)
         if kind < 7:
             return rng.choice(good[rng.randrange(turn)])
         if kind < 14:
@@ -105,62 +107,100 @@ def flood(fleet: Fleet, count: int) -> list[Target]:
             return coming[:at] + bytes([coming[at] ^ rng.randrange(1, 256)]) + coming[at + 1 :]
         return coming[: rng.choice([0, 6])] + rng.randbytes(rng.randrange(300))
 
-    pour(fleet, good[:1])
-    before, memory, log = fleet.counts(), fleet.megabytes(), fleet.log.stat().st_size
+    pour(load, good[:1])
+    before, memory, log = load.counts(), load.megabytes(), load.log.stat().st_size
     turns = range(1, len(good))
-    pour(fleet, ([bad_frame(t) for _ in range(_BAD_IN_A_BURST)] + good[t] for t in turns))
-    change = {outcome: number - before[outcome] for outcome, number in fleet.counts().items()}
+    pour(load, ([bad_frame(t) for _ in range(_BAD_IN_A_BURST)] + good[t] for t in turns))
+    change = {outcome: number - before[outcome] for outcome, number in load.counts().items()}
     good_frames = len(turns) * len(good[0])
     authentic = sum(change[name] for name in ("accepted", "late", "duplicate", "wrong_model"))
     return [
         at_least("Bad frames received", sum(change.values()) - good_frames, count),
         at_most("Bad frames accepted, or good ones refused", abs(authentic - good_frames), 0),
-        at_most("Log written meanwhile, bytes", fleet.log.stat().st_size - log, 2000),
-        at_most("Memory gained meanwhile, MB", fleet.megabytes() - memory, 5),
+        at_most("Log written meanwhile, bytes", load.log.stat().st_size - log, 2000),
+        at_most("Memory gained meanwhile, MB", load.megabytes() - memory, 5),
     ]
 
 
-def measure(fleet: Fleet, scale: float) -> list[Target]:
-    fleet.connect()
+def measure(load: Load, scale: float) -> list[Target]:
+    load.connect()
     frames = int(70_000 * scale) // NODES * NODES
     progress("Frames as fast as the host takes them")
-    saturate(fleet, frames)
-    early = fleet.megabytes()
+    saturate(load, frames)
+    early = load.megabytes()
     bare = bare_rate(NODES, 5 * frames)
-    rate, cpu_rate = saturate(fleet, 9 * frames)
-    late = fleet.megabytes()
+    rate, cpu_rate = saturate(load, 9 * frames)
+    late = load.megabytes()
     progress(f"Bare loop {bare:,.0f} frames/s; host {rate:,.0f}, or {cpu_rate:,.0f} a CPU second")
     return [
         at_least("Frames a second, as a share of a bare loop's", rate / bare, 0.1),
         at_most(f"Memory gained from {frames:,} to {10 * frames:,} frames, MB", late - early, 5),
-        *steady(fleet, int(60 * scale)),
-        *flood(fleet, int(1_000_000 * scale)),
-        at_most("Resident memory at the end, MB", fleet.megabytes(), 150),
-        at_most("Trainer's libraries imported", len(_TRAINER.findall(fleet.log.read_text())), 0),
+        *steady(load, int(60 * scale)),
+        *flood(load, int(1_000_000 * scale)),
+        at_most("Resident memory at the end, MB", load.megabytes(), 150),
+        at_most("Trainer's libraries imported", len(_TRAINER.findall(load.log.read_text())), 0),
     ]
 
 
-def stored_detections(folder: Path) -> int:
+def stored_detections(folders: list[Path]) -> int:
     total = 0
-    for path in folder.glob(f"*/{FILE_NAME}"):
+    for path in map(find_history, folders):
         with closing(sqlite3.connect(path)) as database:
             total += database.execute("SELECT count(*) FROM detections").fetchone()[0]
     return total
 
 
+def kills(folder: Path, count: int) -> list[Target]:
+    outcome = kill_often(folder, count)
+    troubles = ", ".join(f"{number} {name}" for name, number in outcome.troubles.items())
+    progress(f"{outcome.alarms:,} alarms and {outcome.summaries:,} summaries; {troubles}")
+    progress(f"{outcome.published_again} alarms reached the broker again")
+    return [
+        at_most(f"Acknowledged alarms and summaries lost in {count:,} kills", outcome.lost, 0),
+        at_most("Stored twice", outcome.stored_twice, 0),
+        at_most("Minutes a day that the summaries do not add up to", outcome.minutes_off, 0.1),
+        at_most("Alarms that never reached the broker", outcome.unpublished, 0),
+    ]
+
+
+def start(folder: Path, days: int) -> list[Target]:
+    old, upgraded = seconds_to_first_frame(folder, days)
+    return [
+        at_most(f"Seconds to a handshake, with {days} days of history in format 1", old, 2),
+        at_most("The same in the present format", upgraded, 2),
+    ]
+
+
+def under_load(folder: Path, site_size: int, scale: float) -> list[Target]:
+    sites = NODES // site_size
+    progress(f"{NODES:,} nodes in {sites:,} sites")
+    with closing(Load(folder, sites, site_size)) as load:
+        targets = measure(load, scale)
+        progress(f"{load.host.num_fds()} files are open")
+    unstored = load.windows_sealed - stored_detections(load.folders)
+    return [*targets, at_most("Detections missing from the databases", unstored, 0)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the frames and time")
-    parser.add_argument("--site-size", type=int, default=5, choices=(1, 2, 5, 10), help="nodes")
+    parser.add_argument(
+        "--site-size", type=int, default=5, choices=(1, 2, 5, 10), help="nodes; 1 makes a fleet"
+    )
+    parser.add_argument("--only", choices=("load", "kills", "start"))
     options = parser.parse_args()
+    scale = 0.1 if options.quick else 1
+    runs = {
+        "load": lambda folder: under_load(folder, options.site_size, scale),
+        "kills": lambda folder: kills(folder, int(1000 * scale)),
+        "start": lambda folder: start(folder, int(365 * scale)),
+    }
     gc.disable()  # the load's own pauses would count as the host's delay
-    with tempfile.TemporaryDirectory() as name:
-        sites = NODES // options.site_size
-        progress(f"{NODES:,} nodes in {sites:,} sites")
-        with closing(Fleet(Path(name), sites, options.site_size)) as fleet:
-            targets = measure(fleet, 0.1 if options.quick else 1)
-        unstored = fleet.windows_sealed - stored_detections(Path(name))
-    finish([*targets, at_most("Detections missing from the databases", unstored, 0)])
+    targets = []
+    for name in [options.only] if options.only else runs:
+        with tempfile.TemporaryDirectory() as folder:
+            targets += runs[name](Path(folder))
+    finish(targets)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from ..events import UNKNOWN, Json
 from . import schema
 
 _STATES_AT_ONCE = 2000
-_LONGEST_STATE_SECONDS = 60 * 86400  # one that seems longer holds a leap of the clock
+_LONGEST_SECONDS = 60 * 86400  # a state or period that seems longer holds a leap of the clock
 
 
 def midnight(day: date) -> float:
@@ -43,7 +43,8 @@ class Tally:
         self, site: int, start: float, length: float, seconds: Mapping[str, float]
     ) -> None:
         """One that spans midnight is shared out in proportion."""
-        at, end = start, start + length
+        end, length = start + length, min(length, _LONGEST_SECONDS)
+        at = end - length
         while at < end:
             self._day_of(at)
             until = min(end, self._end) if self._end > at else end
@@ -68,7 +69,7 @@ def count_earlier_states(connection: sqlite3.Connection, stamp: int) -> bool:
     ).fetchall()
     tally = Tally()
     for (_, end, _), (_, start, label) in pairwise(rows):
-        if end - start < _LONGEST_STATE_SECONDS:
+        if end - start < _LONGEST_SECONDS:
             tally.add_period(0, start, end - start, {label: end - start})
     tally.save(connection, stamp)
     more = len(rows) == _STATES_AT_ONCE

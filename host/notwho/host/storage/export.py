@@ -103,7 +103,7 @@ def _summaries(connection: sqlite3.Connection, request: Request, sites: list[Sto
         for site in sites
         for summary in periods.read_summaries(connection, site.number, *request.span)
     )
-    keys = "time", "seconds", "node", "model", "hop_seconds"
+    keys = "time", "seconds", "node", "id", "model", "hop_seconds"
     return _periods(found, keys, periods.classes_in(connection, "summaries"))
 
 

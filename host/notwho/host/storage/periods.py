@@ -56,7 +56,7 @@ def read_summaries(
 ) -> Iterator[Json]:
     """Those that start from `start` until `end`. A gap has only a time and a length."""
     query = (
-        "SELECT time, seconds, node, model, hop_seconds, totals FROM summaries"
+        "SELECT time, seconds, node, id, model, hop_seconds, totals FROM summaries"
         " WHERE site = ? AND time >= ? AND time < ? ORDER BY time, rowid"
     )
     return _with_gaps(_periods(connection.execute(query, (site, start, end))))

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import resource
 import secrets
 import select
 import socket
@@ -18,8 +19,9 @@ import psutil
 
 from notwho.model.codes import Code
 from notwho.model.detectors.layered import LayerDetector
+from notwho.model.file import save_model
 from notwho.model.schema import Model, Node
-from notwho.model.site import Site, SiteNode, save_site
+from notwho.model.site import Fleet, Site, SiteNode, model_path, save_fleet, save_site
 from notwho.node.wire.caller import Caller
 from notwho.node.wire.format import CODE, DELIVERED
 from notwho.node.wire.payloads import stamped
@@ -27,16 +29,17 @@ from notwho.trainer.methods.quantise import quantise_layer
 from notwho.trainer.sensing import fit_readings
 
 CLASSES = 19
+FILES = 1024  # that a fleet's host may have open
 WINDOWS_A_SECOND = 5
 _PATIENCE_SECONDS = 120
 
 
-def make_model(senders: int) -> Model:
+def make_model(nodes_a_site: int) -> Model:
     """Each node sends a decision, and the host weighs them. The weights do not affect speed."""
     rng = np.random.default_rng(0)
     sensing = fit_readings(rng.normal(size=(16, 10, 1)), [], "statistics")
     own = rng.normal(size=(CLASSES, len(sensing.front_end.scaling.bias)))
-    fusing = rng.normal(size=(CLASSES, senders * (CLASSES + 1)))
+    fusing = rng.normal(size=(CLASSES, nodes_a_site * (CLASSES + 1)))
     layers = [(quantise_layer(weights, np.zeros(CLASSES)),) for weights in (own, fusing)]
     parts = {"channels": sensing.channels, "front_end": sensing.front_end, "layers": layers[0]}
     code = Code(kind="decision", outputs=CLASSES)
@@ -47,34 +50,58 @@ def make_model(senders: int) -> Model:
         hop=10,
         public="activity",
         classes=[f"class {at}" for at in range(CLASSES)],
-        nodes=[Node(name=f"node{at}", code=code, **parts) for at in range(senders)],
+        nodes=[Node(name=f"node{at}", code=code, **parts) for at in range(nodes_a_site)],
         detector=LayerDetector(kind="layers", layers=layers[1]),
     )
 
 
-class Fleet:
-    def __init__(self, folder: Path, sites: int, senders: int) -> None:
-        model = make_model(senders)
+def new_site(name: str, model: Model, identity: bytes) -> Site:
+    nodes = [
+        SiteNode(name=node.name, link_id=secrets.token_hex(5), key=secrets.token_hex(16))
+        for node in model.nodes
+    ]
+    return Site(id=secrets.token_hex(8), name=name, models=[identity.hex()], nodes=nodes)
+
+
+def save_wearers(folder: Path, model: Model, count: int) -> list[Site]:
+    identity = model.identity
+    sites = [new_site(str(at), model, identity) for at in range(count)]
+    numbers = {site.id: at + 1 for at, site in enumerate(sites)}
+    save_model(model, model_path(folder, identity.hex()))
+    fleet = Fleet(id="f" * 16, name="fleet", models=[identity.hex()], sites=sites, wearers=numbers)
+    save_fleet(folder, fleet)
+    return sites
+
+
+def _limit_files() -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (FILES, FILES))
+
+
+class Load:
+    """Sites of one node are the wearers of a fleet. Larger ones have a folder each."""
+
+    def __init__(self, folder: Path, sites: int, nodes_a_site: int) -> None:
+        model = make_model(nodes_a_site)
         self._identity = model.identity
         self._rng = random.Random(0)
         self.windows_sealed = 0
-        self.sites: list[list[Caller]] = []
-        for at in range(sites):
-            nodes = [
-                SiteNode(name=node.name, link_id=secrets.token_hex(5), key=secrets.token_hex(16))
-                for node in model.nodes
-            ]
-            site = Site(
-                id=secrets.token_hex(8), name=str(at), models=[self._identity.hex()], nodes=nodes
-            )
-            save_site(folder / str(at), site, model)
-            self.sites.append([Caller(*map(bytes.fromhex, (n.link_id, n.key))) for n in nodes])
+        if nodes_a_site == 1:
+            made, self.folders = save_wearers(folder / "fleet", model, sites), [folder / "fleet"]
+        else:
+            made = [new_site(str(at), model, self._identity) for at in range(sites)]
+            self.folders = [folder / site.name for site in made]
+            for path, site in zip(self.folders, made, strict=True):
+                save_site(path, site, model)
+        self.sites = [
+            [Caller(*map(bytes.fromhex, (n.link_id, n.key))) for n in site.nodes] for site in made
+        ]
         self.log = folder / "log"
         ports = ["--udp", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         command = [sys.executable, "-X", "importtime", "-m", "notwho", "serve", *ports]
         with self.log.open("wb") as log:
             self.host = psutil.Popen(
-                command + [str(at) for at in range(sites)],
+                [*command, *self.folders],
+                preexec_fn=_limit_files if nodes_a_site == 1 else None,
                 cwd=folder,
                 stdout=subprocess.PIPE,
                 stderr=log,

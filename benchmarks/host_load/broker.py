@@ -1,0 +1,71 @@
+"""A real broker on loopback, which keeps every alarm for a subscriber that comes at the end."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import paho.mqtt.client as paho
+
+_END = "notwho/end/alarm"
+
+
+class Broker:
+    def __init__(self, folder: Path) -> None:
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            self.port = free.getsockname()[1]
+        self._config = folder / "mosquitto.conf"
+        self._config.write_text(
+            f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\nallow_anonymous true\n"
+            f"log_dest none\npersistence true\npersistence_location {folder}/\n"
+            "max_queued_messages 0\nset_tcp_nodelay true\n"
+        )
+        self._process: subprocess.Popen[bytes] | None = None
+        self._received: list[tuple[str, str]] = []
+
+    @property
+    def is_there(self) -> bool:
+        return self._process is not None
+
+    def start(self) -> None:
+        program = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+        self._process = subprocess.Popen([program or "mosquitto", "-c", self._config])
+        while self._process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.005)
+        raise RuntimeError("mosquitto did not start")
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
+            self._process = None
+
+    def alarms(self) -> list[tuple[str, str]]:
+        """The site and id of each alarm message since the first call."""
+        ended = []
+
+        def take(_client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
+            if message.topic == _END:
+                ended.append(True)
+            else:
+                alarm = json.loads(message.payload)
+                self._received.append((alarm["site"], alarm["id"]))
+
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2, "witness", clean_session=False)
+        client.on_message = take
+        client.connect("127.0.0.1", self.port)
+        client.subscribe("notwho/+/alarm", qos=1)
+        client.publish(_END, qos=1)
+        while not ended:
+            if client.loop(1):
+                raise RuntimeError("the broker has gone")
+        client.disconnect()
+        return self._received

@@ -1,0 +1,8 @@
+from benchmarks.host_load.kills import kill_often
+
+
+def test_kills_clock_jumps_a_full_disk_and_an_absent_broker_lose_nothing(tmp_path):
+    outcome = kill_often(tmp_path, 30)
+    assert min(outcome.troubles.values()) > 0 and min(outcome.alarms, outcome.summaries) > 50
+    assert (outcome.lost, outcome.stored_twice, outcome.unpublished) == (0, 0, 0)
+    assert outcome.minutes_off < 0.1
