@@ -5,6 +5,7 @@ import io
 import sys
 
 from .configuration import exists, load_config
+from .core.loading import release_start
 from .links import open_links
 from .platform import system
 from .platform.entropy import Entropy
@@ -56,10 +57,11 @@ def serve(watchdog: system.Watchdog) -> None:
     watchdog.start()
     readiness = system.Readiness()
     node = build(readiness)
+    rest = Rest(readiness, node.punctual)
+    release_start()
     gc.collect()
     if system.MICROPYTHON:
         gc.threshold(-1)
-    rest = Rest(readiness, node.punctual)
     while True:
         now = system.now_ms()
         due = after(now, node.step(now))

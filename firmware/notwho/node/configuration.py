@@ -10,11 +10,6 @@ if TYPE_CHECKING:
 CONFIG_VERSION = 1
 CONFIG_FILE = "config.json"
 _BOARD_FILE = "board.json"
-_CLASSIC_ESP32 = {
-    "name": "esp32",
-    "i2c": {"id": 0, "scl": 22, "sda": 21, "freq": 400_000},
-    "uart": {"id": 1, "tx": 17, "rx": 16, "baud": 115_200},
-}
 
 
 def exists(path: str) -> bool:
@@ -31,8 +26,12 @@ def load_config(folder: str = "") -> "dict[str, Any]":
         config = json.load(file)
     if config.get("version") != CONFIG_VERSION:
         raise ValueError("config.json is for another firmware: flash the whole folder again")
-    config["board"] = _CLASSIC_ESP32
-    if exists(folder + _BOARD_FILE):  # a plain copy of the folder has none
+    config["board"] = {  # for a plain copy of the folder, which has no profile
+        "name": "esp32",
+        "i2c": {"id": 0, "scl": 22, "sda": 21, "freq": 400_000},
+        "uart": {"id": 1, "tx": 17, "rx": 16, "baud": 115_200},
+    }
+    if exists(folder + _BOARD_FILE):
         with open(folder + _BOARD_FILE) as file:
             config["board"] = json.load(file)
     return config

@@ -16,3 +16,7 @@ def load(path: str) -> "Any":
     module, _, name = ("notwho.node." + path).rpartition(".")
     __import__(module)
     return getattr(sys.modules[module], name)
+
+
+def release_start() -> None:
+    """Free the code that only starts a node. `flash` writes this function; source keeps it all."""

@@ -1,6 +1,6 @@
 """The role of a node that detects events: measure, judge, perhaps ask, decide, report."""
 
-from ..core.context import IDLE_MS, PARENT
+from ..core.context import IDLE_MS, PARENT, URGENT
 from ..events.agent import Agent
 from ..events.alarms import storage_bytes
 from ..events.averaging import Averager
@@ -33,6 +33,7 @@ class Events(Role):
         self._filter = Filter(settings, "host")
         self._reporter = Reporter(node, settings, writer, self.state)
         self._voting = Voting(node, settings, writer, self.agent)
+        self.pending = 0
         self._undecided = False
         self._alarms_on_flash = False
         self._probers = []
@@ -120,7 +121,8 @@ class Events(Role):
 
     def _keep_alarms(self) -> None:
         """Spare the flash: store alarms only while the host is away, and once more afterwards."""
-        if self._reporter.alarms.waiting():
+        self.pending = URGENT if self._reporter.alarms.waiting() else 0
+        if self.pending:
             if self.dirty or self._reporter.is_overdue():
                 self.dirty = self._alarms_on_flash = True
         elif self._alarms_on_flash:

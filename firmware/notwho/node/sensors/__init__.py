@@ -7,4 +7,5 @@ from .live import LiveSource
 
 
 def open_source(config: dict) -> LiveSource:
-    return LiveSource(config["channels"], config["rate_hz"], config["board"])
+    hop = config.get("hop", config["rate_hz"])  # `notwho record` has no windows
+    return LiveSource(config["channels"], config["rate_hz"], config["board"], hop)

@@ -17,6 +17,7 @@ _RETRY_MS = 1000
 # A polled sensor that is read this many periods late has missed samples.
 _LATE_PERIODS = 3
 _LONGEST_POLL_MS = 10
+_LONGEST_BATCH_MS = 1000
 
 _kernels = load_kernels("sampling")
 
@@ -31,12 +32,17 @@ class LiveSource(Source):
     `readings` holds the drivers' integers and `resolution` what one of each is worth.
     """
 
-    def __init__(self, channels: list, rate_hz: float, board: dict) -> None:
+    def __init__(self, channels: list, rate_hz: float, board: dict, hop: int) -> None:
         self.sample = array("h", [0] * len(channels))
         self.readings = array("i", [0] * len(channels))
         self.resolution = [0.0] * len(channels)
         self.problem = ""
         self.punctual = any(channel.get("driver") != WITH_FIFO for channel in channels)
+        # A FIFO is drained for each window, and evenly in between where the loop wakes anyway.
+        # A beacon can stretch a hop by a sixteenth.
+        hop_ms = round(1000 * hop / rate_hz)
+        hop_ms //= (hop_ms - 1) // _LONGEST_BATCH_MS + 1
+        self._batch_ms = 0 if self.punctual else hop_ms + hop_ms // 16
         self._channels = channels
         self._rate_hz = rate_hz
         self._board = board
@@ -88,10 +94,8 @@ class LiveSource(Source):
             places.setdefault(channel["driver"], []).append(place)
         for name, own in places.items():
             self._open(name, own)
-        if self._fifo and self.punctual:
-            self._fifo.single()
-        elif self._fifo:
-            self.readings = self._fifo.readings
+        if not self.punctual:
+            self.readings = self._sensors[0][2]
             self.sample = array("h", bytes(2 * len(self.readings)))
         terms = []
         for place, channel in enumerate(self._channels):
@@ -108,7 +112,7 @@ class LiveSource(Source):
                 raise ValueError("only one sensor may set the pace")
             self._pacer = sensor
             self._fifo = sensor if has_fifo else None
-        values = sensor.readings if has_fifo else array("i", [0] * len(own))
+        values = sensor.reserve(self._batch_ms) if has_fifo else array("i", [0] * len(own))
         self._sensors.append((sensor, own, values))
 
     def _sample(self, now: int) -> int:

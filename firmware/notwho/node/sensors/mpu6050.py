@@ -6,7 +6,7 @@ The chip samples on its own clock into its FIFO, so a busy or sleeping node lose
 from array import array
 
 from ..kernels.arithmetic import load_kernels
-from ..kernels.plain.sampling import AXES, ONE, PHASE, PRIMED
+from ..kernels.plain.sampling import AXES, CHANNELS, ONE, PHASE, PRIMED
 from ..platform.ticks import since
 from .bus import open_i2c
 
@@ -38,7 +38,6 @@ _FIFO_R_W = 0x74
 _BANDWIDTHS_HZ = (184, 94, 44, 21, 10, 5)  # filter settings 1 to 6, all on the 1 kHz clock
 _SETTLE_MS = 100
 _SILENT_MS = 1000
-_LONGEST_WAIT_MS = 1000
 
 _kernels = load_kernels("sampling")
 
@@ -53,7 +52,7 @@ def _range(channels: list, prefix: str, smallest: int) -> int:
 
 
 class Sensor:
-    """`drain` puts rows of readings in `readings`."""
+    """Call `reserve` once. Then `drain` puts rows of readings in `readings`."""
 
     def __init__(self, channels: list, rate_hz: float, board: dict) -> None:
         axes = [OUTPUTS.index(channel["output"]) for channel in channels]
@@ -90,19 +89,20 @@ class Sensor:
         self._count = bytearray(2)
         self._running = self._emptied = False
         self._heard = -1
+        self._wait_ms = 0
+        self._views = []
+
+    def reserve(self, wait_ms: int) -> array:
+        """Make room for what gathers in that time, or with 0 for one sample. Gives the readings."""
         # The rest of the FIFO is for a node that is held up, and for a chip that runs fast.
-        batch = min(self._full // self._packet * 3 // 5, _LONGEST_WAIT_MS // self._chip_ms)
-        self._wait_ms = batch * self._chip_ms
-        most = batch + batch // 8 + 1
-        self.readings = array("i", bytes(4 * most * len(axes)))
+        batch = min(self._full // self._packet * 3 // 5, -(-wait_ms // self._chip_ms))
+        self._wait_ms = max(batch * self._chip_ms, self._chip_ms >> 2, 1)
+        most = batch + batch // 16 + 1
+        self.readings = array("i", bytes(4 * most * self._state[CHANNELS]))
         fifo = memoryview(bytearray(most * self._packet))
         # The bus fills a whole buffer, and a slice that is made when needed would allocate.
         self._views = [fifo[: (packets + 1) * self._packet] for packets in range(most)]
-
-    def single(self) -> None:
-        """Give each sample as it comes, since other sensors are read with it."""
-        del self._views[1:]
-        self._wait_ms = max(1, self._chip_ms >> 2)
+        return self.readings
 
     def wait_ms(self, now: int) -> int:
         return self._wait_ms if self._running else _SETTLE_MS

@@ -7,35 +7,37 @@ if TYPE_CHECKING:
     from array import array
 
 
-def centre(
-    _a: int, _b: int, _c: int, centred: "array", features: "array", ring: "array", layout: "array"
+def products(
+    _a: int, _b: int, _c: int, sums: "array", features: "array", ring: "array", layout: "array"
 ) -> None:
-    """Each signal less its mean, narrowed to 9 bits, in whole blocks of 32."""
+    """The inner product of each signal with every earlier one, and then with itself.
+
+    Each is taken less its mean, and narrowed to 9 bits. After the products, `sums` has room for
+    each signal's shift, and then for a block of 32 of its samples.
+    """
     signals, window = layout[1], layout[2]
-    stride = (window + 31) // 32 * 32
+    shifts = signals * (signals + 1) // 2
+    for at in range(shifts):
+        sums[at] = 0
     for signal in range(signals):
         mean = features[signal]
         reach = max(mean - features[signals + signal], features[2 * signals + signal] - mean)
-        shift = 0
-        while reach >> shift > 511:
-            shift += 1
-        first = 2 * window * signal + layout[3]
-        for index in range(window):
-            centred[stride * signal + index] = (ring[first + index] - mean) >> shift
-
-
-def products(_a: int, _b: int, _c: int, sums: "array", centred: "array", layout: "array") -> None:
-    """The inner product of each signal with every earlier one, and then with itself."""
-    window = layout[2]
-    stride = (window + 31) // 32 * 32
-    at = 0
-    for first in range(layout[1]):
-        for second in range(first + 1):
-            total, apart = 0, stride * (first - second)
-            for index in range(stride * second, stride * second + window):
-                total += centred[index] * centred[index + apart]
-            sums[at] = total
-            at += 1
+        sums[shifts + signal] = 0
+        while reach >> sums[shifts + signal] > 511:
+            sums[shifts + signal] += 1
+    block = shifts + signals
+    for part in range((window + 31) // 32):
+        count, at = min(32, window - 32 * part), 0
+        for first in range(signals):
+            start, one = 2 * window * first + layout[3] + 32 * part, block + 32 * first
+            for index in range(count):
+                sums[one + index] = (ring[start + index] - features[first]) >> sums[shifts + first]
+            for second in range(first + 1):
+                total, other = 0, block + 32 * second
+                for index in range(count):
+                    total += sums[one + index] * sums[other + index]
+                sums[at] += total
+                at += 1
 
 
 def correlations(

@@ -4,47 +4,57 @@ import micropython
 
 
 @micropython.viper
-def centre(
-    mean: int, shift: int, at: ptr16, centred: ptr32, features: ptr32, ring: ptr16, layout: ptr32
+def products(
+    one: ptr32, total: int, other: ptr32, sums: ptr32, features: ptr32, ring: ptr16, layout: ptr32
 ):
+    # Only the low 32 bits of a product are kept, so the signs of the loads do not matter.
     signals = layout[1]
     window = layout[2]
+    count = signals * (signals + 1) >> 1
+    shifts = ptr32(count * 4 + int(sums))
+    block = signals * 4 + int(shifts)
+    for index in range(count):
+        sums[index] = 0
     for signal in range(signals):
         mean = features[signal]
         reach = (mean - features[signals + signal]) | (features[signals * 2 + signal] - mean)
-        shift = 0
-        while reach >> shift > 511:
-            shift += 1
-        at = ptr16((signal * window * 2 + layout[3]) * 2 + int(ring))
-        to = ptr32(((window + 31) >> 5) * signal * 128 + int(centred))
-        end = (window >> 3) * 16 + int(at)
-        while int(at) != end:
-            to[0] = (at[0] - mean) >> shift
-            to[1] = (at[1] - mean) >> shift
-            to[2] = (at[2] - mean) >> shift
-            to[3] = (at[3] - mean) >> shift
-            to[4] = (at[4] - mean) >> shift
-            to[5] = (at[5] - mean) >> shift
-            to[6] = (at[6] - mean) >> shift
-            to[7] = (at[7] - mean) >> shift
-            at = ptr16(int(at) + 16)
-            to = ptr32(int(to) + 32)
-        for index in range(window & 7):
-            to[index] = (at[index] - mean) >> shift
-
-
-@micropython.viper
-def products(one: ptr32, total: int, other: ptr32, sums: ptr32, centred: ptr32, layout: ptr32):
-    # Only the low 32 bits of a product are kept, so the signs of the loads do not matter.
-    stride = ((layout[2] + 31) >> 5) * 128
-    for first in range(layout[1]):
-        other = centred
-        for _ in range(first + 1):
-            one = ptr32(uint(centred) + uint(first * stride))
-            end = uint(one) + uint(stride)
-            total = 0
-            while uint(one) != end:
-                total = one[0] * other[0] + total
+        total = 0
+        while reach >> total > 511:
+            total += 1
+        shifts[signal] = total
+    left = window
+    while left > 0:
+        one = ptr32(block)
+        for signal in range(signals):
+            at = ptr16((signal * window * 2 + layout[3] + window - left) * 2 + int(ring))
+            total = features[signal]
+            shift = shifts[signal]
+            if left >= 32:
+                end = int(one) + 128
+                while int(one) != end:
+                    one[0] = (at[0] - total) >> shift
+                    one[1] = (at[1] - total) >> shift
+                    one[2] = (at[2] - total) >> shift
+                    one[3] = (at[3] - total) >> shift
+                    one[4] = (at[4] - total) >> shift
+                    one[5] = (at[5] - total) >> shift
+                    one[6] = (at[6] - total) >> shift
+                    one[7] = (at[7] - total) >> shift
+                    at = ptr16(int(at) + 16)
+                    one = ptr32(int(one) + 32)
+            else:
+                for index in range(32):
+                    one[index] = (at[index] - total) >> shift if index < left else 0
+                one = ptr32(int(one) + 128)
+        left -= 32
+        to = sums
+        one = ptr32(block)
+        end = signals * 128 + block
+        while int(one) != end:
+            other = ptr32(block - 128)
+            while int(other) != int(one):
+                other = ptr32(int(other) + 128)
+                total = one[0] * other[0] + to[0]
                 total = one[1] * other[1] + total
                 total = one[2] * other[2] + total
                 total = one[3] * other[3] + total
@@ -75,11 +85,9 @@ def products(one: ptr32, total: int, other: ptr32, sums: ptr32, centred: ptr32, 
                 total = one[28] * other[28] + total
                 total = one[29] * other[29] + total
                 total = one[30] * other[30] + total
-                total = one[31] * other[31] + total
-                one = ptr32(uint(one) + 128)
-                other = ptr32(uint(other) + 128)
-            sums[0] = total
-            sums = ptr32(uint(sums) + 4)
+                to[0] = one[31] * other[31] + total
+                to = ptr32(int(to) + 4)
+            one = ptr32(int(one) + 128)
 
 
 @micropython.viper

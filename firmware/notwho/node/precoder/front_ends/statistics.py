@@ -21,8 +21,7 @@ class Statistics(FrontEnd):
         self._signals = signals = self.layout[1]
         self._window = self.layout[2]
         self._logs_start, self._logs_end = 4 * signals, (_LEVELS + len(self.lags)) * signals
-        self._centred = words((self._window + 31) // 32 * 32 * signals)
-        self._sums = words(signals * (signals + 1) // 2)
+        self._sums = words(signals * (signals + 1) // 2 + 33 * signals)
         self._row = self._lag = 0
 
     def describe(self) -> None:
@@ -33,8 +32,7 @@ class Statistics(FrontEnd):
             self._steps()
             self._row += 1
         statistics.logarithms(0, 0, self.features, self._logs_start, self._logs_end, self._window)
-        pairs.centre(0, 0, 0, self._centred, self.features, self.ring, self.layout)
-        pairs.products(0, 0, 0, self._sums, self._centred, self.layout)
+        pairs.products(0, 0, 0, self._sums, self.features, self.ring, self.layout)
         pairs.correlations(0, 0, 0, self.features, self._logs_end, self._sums, self._signals)
 
     def _steps(self) -> None:

@@ -1,0 +1,45 @@
+"""What a node will load at boot and keep. A module that is left out still works, on its own."""
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from notwho.node.configuration import CONFIG_FILE
+from notwho.node.precoder.front_ends.table import FRONT_ENDS
+from notwho.node.replay import REPLAY_FILE
+from notwho.node.roles.codes import PROGRAM_FILE
+from notwho.node.roles.table import role_path
+from notwho.node.sensors.table import DRIVERS
+
+
+class Resident(NamedTuple):
+    modules: tuple[str, ...]  # with those that they import at their top
+    classes: tuple[str, ...]  # that tables name by their paths
+
+
+def resident(files: Mapping[str, bytes]) -> Resident:
+    config = json.loads(files[CONFIG_FILE])
+    peers = [config["parent"], *config["members"], *config["neighbours"]]
+    classes = [role_path(config)]
+    if config["precodes"]:
+        front_end = json.loads(files[PROGRAM_FILE].partition(b"\n")[0])["front_end"]
+        classes += [FRONT_ENDS[front_end["kind"]]] if front_end else []
+    live = bool(config["channels"]) and REPLAY_FILE not in files
+    drivers = {channel.get("driver") for channel in config["channels"] if live}
+    classes += [path for name, path in DRIVERS.items() if name in drivers]
+    needs = {
+        "boot": True,
+        "sensors": live,
+        "services.members": config["members"],
+        "links.udp": True,  # a folder holds only the links that its node uses
+        "links.radio": True,
+        "links.serial": True,
+        "links.wifi": config["wifi"],
+        "links.calls": (config["role"] or {}).get("check_in_s"),
+        "wire.ccm": True,
+        "wire.caller": True,
+        "wire.listener": not all(peer["calls"] for peer in peers),
+        "wire.pacer": config["padding"],
+    }
+    modules = [name for name, needed in needs.items() if needed]
+    return Resident((*modules, *(path.rpartition(".")[0] for path in classes)), tuple(classes))
