@@ -53,7 +53,7 @@ def unlink(traceback: str, lines_file: bytes) -> str:
         start, path = max((start, path) for path, start in starts.items() if start < line)
         return f'"{path}", line {line - start}'
 
-    return re.sub(r'"linked\.py", line ([2-9]|[1-9]\d+)(?:, in _\d+)?', place, traceback)
+    return re.sub(r'"linked\.py", line ([1-9]\d+|[2-9])(?:, in _\d+)?', place, traceback)
 
 
 @functools.lru_cache(maxsize=16)

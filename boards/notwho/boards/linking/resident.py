@@ -21,14 +21,15 @@ def resident(files: Mapping[str, bytes]) -> Resident:
     config = json.loads(files[CONFIG_FILE])
     peers = [config["parent"], *config["members"], *config["neighbours"]]
     classes = [role_path(config)]
-    if config["precodes"]:
-        front_end = json.loads(files[PROGRAM_FILE].partition(b"\n")[0])["front_end"]
-        classes += [FRONT_ENDS[front_end["kind"]]] if front_end else []
+    program = json.loads(files[PROGRAM_FILE].partition(b"\n")[0]) if config["precodes"] else {}
+    if front_end := program.get("front_end"):
+        classes.append(FRONT_ENDS[front_end["kind"]])
     live = bool(config["channels"]) and REPLAY_FILE not in files
     drivers = {channel.get("driver") for channel in config["channels"] if live}
     classes += [path for name, path in DRIVERS.items() if name in drivers]
     needs = {
         "boot": True,
+        "precoder.wearing": program.get("wearing"),
         "sensors": live,
         "services.members": config["members"],
         "links.udp": True,  # a folder holds only the links that its node uses

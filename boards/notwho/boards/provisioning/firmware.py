@@ -27,7 +27,7 @@ _LINKS = {"udp": "udp", "espnow": "radio", "console": "serial", "uart": "serial"
 def firmware_files(config: Mapping[str, Any] | None = None) -> dict[str, bytes]:
     """The firmware for a node with that config, or all of it, by its path in the node's folder."""
     modules = _matching("**/*.py")
-    if isinstance(config, Mapping):
+    if config is not None:
         barred = {_ROOT / f"links/{name}.py" for name in _LINKS.values()}
         barred -= {_ROOT / f"links/{_LINKS[kind]}.py" for kind in config["links"]}
         if not config["precodes"]:

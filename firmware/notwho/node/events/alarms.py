@@ -58,35 +58,38 @@ class Alarms:
 
     def add(self, mask: int, kind: int, reading: "Sequence[int]") -> bool:
         """False if there is no room. The start of an event is worth more than its tail."""
-        buffer, waiting = self._buffer, self.waiting()
-        if waiting == CAPACITY:
+        if self.waiting() == CAPACITY:
             return False
-        at = _RECORDS + (get(buffer, _FIRST, 2) + waiting) % CAPACITY * self._size
-        put(buffer, at, 3, self._count)
-        copy(buffer, at + 3, self._boot, 0, 3)
-        buffer[at + MASK] = mask
-        buffer[at + KIND] = kind
-        buffer[at + _UNJUDGED] = 1
-        copy(buffer, at + _RAISED_AT, buffer, _CLOCK, 3)
-        put_reading(buffer, at + READING, reading)
-        put(buffer, _WAITING, 2, waiting + 1)
-        self._count = (self._count + 1) & 0xFFFFFF
+        at = self._begin_record()
+        self._buffer[at + MASK] = mask
+        self._buffer[at + KIND] = kind
+        put_reading(self._buffer, at + READING, reading)
+        put(self._buffer, _WAITING, 2, self.waiting() + 1)
         return True
 
-    def acknowledge(self, body: "Buffer", start: int) -> bool:
+    def _begin_record(self) -> int:
         buffer = self._buffer
-        if not self.waiting() or not same(buffer, self.oldest(), body, start, ID_BYTES):
+        at = _RECORDS + (get(buffer, _FIRST, 2) + self.waiting()) % CAPACITY * self._size
+        put(buffer, at, 3, self._count)
+        copy(buffer, at + 3, self._boot, 0, 3)
+        buffer[at + _UNJUDGED] = 1
+        copy(buffer, at + _RAISED_AT, buffer, _CLOCK, 3)
+        self._count = (self._count + 1) & 0xFFFFFF
+        return at
+
+    def acknowledge(self, body: "Buffer", start: int) -> bool:
+        if not self.waiting() or not same(self._buffer, self.oldest(), body, start, ID_BYTES):
             return False
-        put(buffer, _FIRST, 2, (get(buffer, _FIRST, 2) + 1) % CAPACITY)
-        put(buffer, _WAITING, 2, self.waiting() - 1)
+        put(self._buffer, _FIRST, 2, (get(self._buffer, _FIRST, 2) + 1) % CAPACITY)
+        put(self._buffer, _WAITING, 2, self.waiting() - 1)
         return True
 
     def judge(self, body: "Buffer", start: int) -> int:
         """The alarm with this ID, or 0. Each is found once, as feedback is repeated too."""
-        buffer = self._buffer
-        for slot in range(CAPACITY):
-            at = _RECORDS + slot * self._size
-            if buffer[at + _UNJUDGED] and same(buffer, at, body, start, ID_BYTES):
-                buffer[at + _UNJUDGED] = 0
+        at = _RECORDS
+        while at < _RECORDS + CAPACITY * self._size:
+            if self._buffer[at + _UNJUDGED] and same(self._buffer, at, body, start, ID_BYTES):
+                self._buffer[at + _UNJUDGED] = 0
                 return at
+            at += self._size
         return 0

@@ -42,6 +42,11 @@ class Precoder:
         self._front_end = read_front_end(front_end, stream) if front_end else None
         self.window = front_end["window"] if front_end else 0
         self.channels = front_end["channels"] if front_end else 0
+        self.wearing = None
+        if self._front_end and spec["wearing"]:
+            from .wearing import Wearing
+
+            self.wearing = Wearing(spec["wearing"], self._front_end.ring, self._front_end.layout)
         tables = {}
         self._layers = read_layers(spec["layers"], stream, tables)
         self._fusion = read_layers(spec["fusion"], stream, tables)

@@ -5,7 +5,7 @@ from ..kernels.buffers import copy
 from ..platform.ticks import after, since
 from ..precoder.pipeline import Precoder
 from ..wire.format import CODE, NO_CODE
-from ..wire.layout import FILLING, SENSOR_FAULT
+from ..wire.layout import FILLING, SENSOR_FAULT, WORN_WRONGLY
 from .base import Role
 
 TYPE_CHECKING = False
@@ -49,6 +49,8 @@ class Precoding(Role):
         self._own = 1 if good and precoder.full and precoder.channels else 0
         if self._own:
             precoder.compute()
+            if precoder.wearing and precoder.wearing.step():
+                node.health.flag(WORN_WRONGLY, precoder.wearing.wrong)
         self._window, self._turn = window, node.turn
         self._deadline = after(node.now, node.wait_ms)
         self._finish_if_complete()

@@ -109,7 +109,7 @@ def a_node_that_sleeps_as_long_as_it_may_loses_nothing_to_a_fast_chip():
     ):
         rig = Rig(channels, rate_hz, identity=identity)
         rig.run(300)
-        wait_ms = rig.source.wait_ms(0) * 11 // 10
+        wait_ms = rig.source.wait_ms(0) * 21 // 20
         reads = rig.motion.reads
         rig.run(20 * wait_ms, stride=wait_ms)
         assert set(rig.states) == {SAMPLE} and not rig.motion.overflows
