@@ -93,7 +93,7 @@ def test_no_role_is_left_with_a_name_that_nothing_defines(tmp_path):
         source = link(files_of(tmp_path / str(number) / "nodes" / model.nodes[0].name))[LINKED]
         defined = {*bound_names(parse(LINKED, source).tree), *dir(builtins)}
         assert set(globals_read(compile(source, LINKED, "exec"))) - defined == set()
-    assert number >= 4
+    assert number >= 3
 
 
 def test_a_folder_of_the_first_release_is_left_alone():

@@ -80,7 +80,8 @@ class Network:
         self.core = Core(0.0, 1.8e9)
         contents, output = read_folder(self.folder / "host"), self.core.output
         book = AlarmBook(contents.site.id, output, [], [])
-        self.site = LiveSite(contents, Settings(**settings), output, book, {})
+        self.settings = Settings(**settings)
+        self.site = LiveSite(contents, self.settings, output, book, {})
         self.core.add_site(self.site)
         for name in readings:
             self.boot(name)

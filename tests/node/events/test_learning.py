@@ -1,7 +1,5 @@
 """On-node learning against honest and hostile hosts, in simulated time."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -90,7 +88,7 @@ def test_a_precoder_learns_too_but_never_trades_its_decision_for_its_code(tmp_pa
     model, windows = sites.filtered_model(tmp_path, project)
     network = Network(tmp_path, model, {"wrist": windows.samples}, needs=("sensor",)).run(10)
     learnt = len(network.detections)
-    network.site.settings = replace(network.site.settings, needs=("value",))
+    object.__setattr__(network.settings, "needs", ("value",))
     masks = [
         int(found.values[sender_of(model).mask_at])
         for found in network.run(70).detections[learnt - 1 :]

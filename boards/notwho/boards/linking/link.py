@@ -1,7 +1,7 @@
 """Joins a node's resident modules into `notwho.node.linked`.
 
 Each leaves a stub that gives the same names, for scripts and users' drivers. The firmware's other
-modules import from the joined one directly. A file on the board says where each module's lines went.
+modules import from the joined one directly. A file on the board says where each one's lines went.
 """
 
 import ast
@@ -95,7 +95,7 @@ def _linked(
 
 
 def _commonest_first(tree: ast.Module) -> str:
-    """A line that never runs. Bytecode takes one byte, not two, for the first names that it meets."""
+    """A line that never runs. The first names in a module take one byte of code, not two."""
     uses = Counter(
         getattr(node, "attr", None) or getattr(node, "arg", None) or getattr(node, "id", "_0")
         for node in ast.walk(tree)
@@ -156,7 +156,8 @@ class _Namespace:
             if not local.startswith("_"):
                 lines.append(f"from {_LINKED} import {name} as {local}")
         for local, whole in self.aliases[module.name].items():
-            lines.append("from {0} import {2} as {3}".format(*whole.rpartition("."), local))
+            package, _, name = whole.rpartition(".")
+            lines.append(f"from {package} import {name} as {local}")
         return "\n".join(lines).encode()
 
     def _claim(self, wish: str, meaning: object) -> str:
