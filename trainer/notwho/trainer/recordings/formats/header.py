@@ -39,7 +39,7 @@ def find_header(
     line = (settings.header_line or 0) - 1
     line = line if line in rows else (distinct or full)[0]
     upper = [row for number, row in rows.items() if number < line] or [[""] * layout.fields]
-    groups: list[list[str]] = [list(accumulate(row, lambda a, b: b or a)) for row in upper]
+    groups = [[*accumulate(row, lambda last, cell: str(cell or last))] for row in upper]
 
     columns = []
     for index, (name, group) in enumerate(zip(rows[line], groups[0], strict=True)):
