@@ -15,18 +15,8 @@ from .output import progress
 # In the order of use, which is the order in the help.
 _COMMANDS = (
     *("demo", "inspect", "init", "record", "train", "sweep", "audit", "encode", "simulate"),
-    *(
-        "provision",
-        "wearers",
-        "image",
-        "flash",
-        "doctor",
-        "board",
-        "revoke",
-        "serve",
-        "export",
-        "enrol",
-    ),
+    *("provision", "wearers", "image", "flash", "update", "doctor", "board", "revoke"),
+    *("deploy", "serve", "export", "backup", "restore", "enrol"),
 )
 
 app = typer.Typer(

@@ -34,6 +34,7 @@ class CrowdTotal(NamedTuple):
 
 class CrowdSender(SummarySender):
     name = "crowd"
+    calls_a_period = 2  # to offer, and to fetch the roster
 
     @property
     def min_wearers(self) -> int:
