@@ -118,6 +118,8 @@ def leaks(cases: Cases, seeds: int) -> Iterator[Target]:
             cells = f"{found[-1][0]:.3f}", f"{single:+.3f}", f"{run:+.3f}", f"{found[-1][3]:.1f}"
             rows.append((name, seed, *cells, f"{min(without):.3f}" if without else ""))
         limits, (public, single_leaks, run_leaks, sizes) = LIMITS[name], zip(*found, strict=True)
+        mean = np.mean(found, axis=0)
+        rows.append((name, "mean", f"{mean[0]:.3f}", f"{mean[1]:+.3f}", f"{mean[2]:+.3f}", "", ""))
         yield at_least(f"{name}: public accuracy", min(public), limits.public)
         yield at_most(f"{name}: leak", max(single_leaks), limits.leak)
         yield at_most(f"{name}: run leak", max(run_leaks), limits.run_leak)
