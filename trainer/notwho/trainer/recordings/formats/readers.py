@@ -46,7 +46,7 @@ def _check_texts(table: Table) -> None:
         mixed = [c for c in cells if _HOLDS_NUMBER.search(c) and not is_value(c.strip("[]:> "))]
         if 2 * len(mixed) > len(cells) and column not in time_columns(table):
             index, texts = column.texts()
-            if len(texts) <= min(4, len(table) // 2) or np.mean(np.diff(index) != 0) < 0.1:
+            if len(texts) <= min(4, len(table) // 2 + 1) or np.mean(np.diff(index) != 0) < 0.1:
                 continue  # names of devices, or a label
             table.doubts.append(
                 f"{table.at(0, column)}: {shown(mixed[0])} holds a number among other text, where "
