@@ -16,6 +16,7 @@ from notwho.model.front_ends.base import COUNT_LIMIT
 from notwho.model.schema import Model, Node
 from notwho.node.configuration import CONFIG_FILE
 
+from ..linking.link import LINES_FILE, unlink
 from ..profiles.profile import Profile, load_profile
 from ..provisioning.provision import node_of
 from ..provisioning.wiring import Output, board_problems, plan_wiring
@@ -95,7 +96,10 @@ def _last_crash(console: Console) -> Iterator[Finding]:
         "if 'notwho.'+n in os.listdir('/')}",
     )
     if kept:
-        when, *lines = kept.decode(errors="replace").splitlines()
+        text = kept.decode(errors="replace")
+        if "linked.py" in text and (slot := install.active_slot(console)):
+            text = unlink(text, console.value(f"open('{slot}/{LINES_FILE}','rb').read()"))
+        when, *lines = text.splitlines()
         heading = f"the node last crashed in {when} of {int.from_bytes(boots[:4])}:"
         printable = ("".join(filter(str.isprintable, line)) for line in (heading, *lines))
         yield Finding("note", "\n      ".join(printable))

@@ -10,6 +10,7 @@ import mpy_cross
 
 from notwho.common.errors import NotwhoError
 
+from ..linking.link import link
 from ..profiles.profile import Profile
 from .console import Console
 
@@ -71,12 +72,12 @@ def check_interpreter(found: Interpreter, profile: Profile, port: str) -> None:
 
 
 def compile_files(files: dict[str, bytes], arch: str | None) -> dict[str, bytes]:
-    """The files with every module but main.py compiled.
+    """The files, linked, with every module but main.py compiled.
 
     A board without machine code gets no viper modules, and falls back on their plain twins.
     """
     compiled = {}
-    for name, content in files.items():
+    for name, content in link(files).items():
         path = PurePosixPath(name)
         if path.suffix != ".py" or name == "main.py":
             compiled[name] = content
