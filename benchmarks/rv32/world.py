@@ -11,6 +11,7 @@ from .radio import Address, Radio
 from .sensors import Signals
 
 LATENCY_US = 3000
+OFF_AIR = ("instructions", "allocations", "wakes")  # also counted for turns with the radio off
 _BROADCAST = b"\xff" * 6
 
 
@@ -79,9 +80,10 @@ class World:
 
     def _turn(self, radio: Radio) -> None:
         board = radio.board
-        was_on, allocations = radio.active(), board.spent["allocations"]
+        was_on, before = radio.active(), [board.spent[name] for name in OFF_AIR]
         wait = board.advance(self.time_us, self.before_turn(board) if board.waiting else None)
         if not (was_on or radio.active()):
-            board.spent["allocations_off_air"] += board.spent["allocations"] - allocations
+            for name, count in zip(OFF_AIR, before, strict=True):
+                board.spent[f"{name}_off_air"] += board.spent[name] - count
         if wait.until_us < FOREVER:
             self._end_wait(radio, wait.until_us)

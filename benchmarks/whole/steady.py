@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rv32.board import Order
+from rv32.world import OFF_AIR
 
 from notwho.cli.output import print_table
 from notwho.model.senders.table import sender_of
@@ -46,15 +47,23 @@ def measure(bench: Bench, seconds: float) -> Steady:
     for layout in _LAYOUTS:
         if layout:
             bench.order(layout)
-        worst |= bench.run(seconds)
-    if _is_quiet(bench):  # a call makes keys and a socket, and is not steady running
-        worst["allocations"] = worst["allocations_off_air"]
+        worst |= _rates(bench, seconds)
     board = bench.board
     bench.world.before_turn = lambda other: Order.WEIGH if other is board else None
     bench.run(QUIET_AFTER_S if _is_quiet(bench) else 10)
-    faults = bench.faults()
-    rates = Counter({name: count / seconds for name, count in worst.items()})
-    return Steady(rates, board.heap_bytes_live / 1024, board.machine_code_bytes / 1024, faults)
+    sizes = board.heap_bytes_live / 1024, board.machine_code_bytes / 1024
+    return Steady(worst, *sizes, bench.faults())
+
+
+def _rates(bench: Bench, seconds: float) -> Counter[str]:
+    """A quiet node's calls, which make keys and a socket, are counted in its day instead."""
+    spent = bench.run(seconds)
+    rates = Counter({name: count / seconds for name, count in spent.items()})
+    off_air_s = seconds - spent["radio_us"] / 1e6
+    if _is_quiet(bench) and off_air_s > 1:
+        for name in OFF_AIR:
+            rates[name] = spent[f"{name}_off_air"] / off_air_s
+    return rates
 
 
 def print_profile(bench: Bench, seconds: float) -> None:

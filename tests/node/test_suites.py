@@ -111,7 +111,9 @@ def on_rv32(suite, sites):
     for path in Path(sites).rglob("*"):
         if path.is_file() and path.suffix != ".py":
             files[f"sites/{path.relative_to(sites)}"] = path.read_bytes()
-    compiled = compile_files(firmware_files(), "rv32imc")
+    modules = firmware_files()
+    del modules["main.py"]  # or they would be linked, and the suite could not reach inside them
+    compiled = compile_files(modules, "rv32imc")
     files |= {f"sites/firmware/{name}": content for name, content in compiled.items()}
     files["main.py"] = f"from tests.node.harness import run\nrun('', '/sites', {suite!r})".encode()
     return run_main(files, heap_kb=4096)
