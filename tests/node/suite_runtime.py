@@ -2,6 +2,7 @@
 
 from binascii import unhexlify
 
+from notwho.node.platform.ticks import after, since
 from notwho.node.precoder.pipeline import Precoder
 from notwho.node.source import FAULT, NOTHING
 from notwho.node.wire import format as wire
@@ -70,6 +71,30 @@ def check_a_head_waits_a_bounded_time_and_reports_who_is_missing(sites):
     world.boot("mid")
     world.run(8000)
     assert presence[-1] == 0b111 and world.host.health["leaf"].flags == 0
+
+
+def check_nodes_that_sleep_as_long_as_they_say_miss_nothing(sites):
+    def sleepy(board):
+        step, due, turns = board.node.step, [board.now()], []
+
+        def step_if_due(now):
+            if board.inbox or since(now, due[0]) >= 0:
+                turns.append(now)
+                due[0] = after(now, step(now))
+
+        board.node.step = step_if_due
+        if board.sensor:
+            board.sensor.wait_ms = lambda _: 5000  # as if it had a FIFO
+        return turns
+
+    world = chain(sites)
+    turns = {name: sleepy(board) for name, board in world.boards.items()}
+    presence = watch_presence(world.boards["top"])
+    assert kinds(world.heard(30_000)) == CODES and presence[-29:] == [0b111] * 29
+    assert len(turns["side"]) < 4 * 30
+    del world.boards["mid"]
+    heard = world.heard(10_000)
+    assert len(heard) >= 9 and all(time - 1000 * window < 750 for time, _, _, window, _ in heard)
 
 
 def check_members_and_host_find_a_rebooted_head_again(sites):

@@ -64,6 +64,9 @@ class Sensor(Source):
         self.next += 1
         return SAMPLE
 
+    def wait_ms(self, now):
+        return self.next * self.period_ms - now
+
 
 class Network:
     """`readings` maps each living node to its samples by channels."""
@@ -74,6 +77,7 @@ class Network:
         listening = {name: NodeLink(listen=address) for name, address in self.addresses.items()}
         provision(model, self.folder, Links(host=HOST, nodes=listening))
         self.now, self.seen, self.nodes, self.inboxes = 0, [], {}, {HOST: deque()}
+        self._due = {}
         self.host_is_away = False
         self.verdict = lambda alarm: None
         self._random = np.random.default_rng(0)
@@ -104,8 +108,9 @@ class Network:
     def run(self, seconds):
         for _ in range(round(1000 * seconds / TURN_MS)):
             self.now += TURN_MS
-            for node in self.nodes.values():
-                node.step(self.now)
+            for name, node in self.nodes.items():  # each sleeps for as long as it says it can
+                if self.inboxes[self.addresses[name]] or self.now >= self._due.get(node, 0):
+                    self._due[node] = self.now + node.step(self.now)
             self._serve()
         return self
 

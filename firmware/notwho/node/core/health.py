@@ -89,7 +89,9 @@ class Health:
         at = _OWN
         while self.concealed and at < len(self.payload):
             self.payload[at + HEALTH_FLAGS] &= ~_SIGNAL_FLAGS
-            zero(self.payload, at + layout.HEALTH_FAULTS, at + layout.HEALTH_RESET)
+            # A member reports when a flag changes, so its uptime would tell when that was.
+            start = layout.HEALTH_FAULTS if at == _OWN else layout.HEALTH_UPTIME
+            zero(self.payload, at + start, at + layout.HEALTH_RESET)
             zero(self.payload, at + layout.HEALTH_FREE, at + layout.HEALTH_BATTERY)
             at += HEALTH_SIZE
         return self.payload
