@@ -1,5 +1,6 @@
 """Reads reports: class alarms, summaries and changes. Each gets its receipt once it is stored."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -17,6 +18,7 @@ from .windows import WindowReader
 Acknowledge = Callable[[], None]
 
 _CLOCK_SECONDS = 60.0
+_LONGEST_OUTAGE_SECONDS = 30 * 86_400  # within a period, that its totals are spread over
 
 
 class ReportReader(Reader):
@@ -80,13 +82,16 @@ class ReportReader(Reader):
             return MALFORMED
         places = range(layout.SUMMARY_TOTALS, len(report.body), layout.TOTAL_SIZE)
         totals = [report.number(at, layout.TOTAL_SIZE) for at in places]
+        period = model.send.period_samples(model.rate_hz)
+        if sum(totals) > math.ceil(period / model.hop):
+            return MALFORMED
         if context.settings.stepped:  # it has no time but that of its recording
-            seconds = model.send.period_samples(model.rate_hz) / model.rate_hz
+            seconds = period / model.rate_hz
             start = report.number(layout.SUMMARY_NUMBER, 3) * seconds
         else:
             end = report.date(context.output.wall).time
             began = report.date(context.output.wall, layout.SUMMARY_BEGAN).time - hop
-            seconds = max(end - began, hop * sum(totals), hop)
+            seconds = max(min(end - began, _LONGEST_OUTAGE_SECONDS), hop * sum(totals), hop)
             start = end - seconds
         by_class = dict(zip(model.classes, totals, strict=True))
         name = _name(link, report)
@@ -99,15 +104,18 @@ class ReportReader(Reader):
     ) -> str:
         label = _label(maker, report.number(layout.CHANGE_CODE, 2))
         before = _label(maker, report.number(layout.CHANGE_BEFORE, 2))
+        windows, context = report.number(layout.CHANGE_WINDOWS, 4), self.context
         if len(report.body) != layout.CHANGE_SIZE or label is None or before is None:
+            return MALFORMED
+        most = maker.sender.check_in_s * maker.model.rate_hz / maker.model.hop + 1
+        if windows > most and not context.settings.stepped:
             return MALFORMED
         if maker.identity == self.fuser.identity:
             self.believe(link, report, label)
-        context = self.context
-        seconds = report.number(layout.CHANGE_WINDOWS, 4) * self._hop_of(maker)
         if report.number(layout.CHANGE_BEFORE, 2) == layout.NO_SYMBOL or context.settings.stepped:
             acknowledge()
         else:
+            seconds = windows * self._hop_of(maker)
             start = report.date(context.output.wall).time - seconds
             span = Span(context.site, start, seconds, before, _name(link, report))
             context.output.reports.append((span, acknowledge))
