@@ -88,6 +88,7 @@ def history_path(folder):
 
 
 def open_history(folder, site="s"):
+    folder.mkdir(exist_ok=True)
     database = Database(history_path(folder))
     database.admit(site, [Member(site, "home")])
     return closing(database)

@@ -2,6 +2,7 @@ import asyncio
 import json
 import re
 import socket
+import sqlite3
 import threading
 from contextlib import suppress
 
@@ -14,7 +15,17 @@ from notwho.host.events import Alarm
 from notwho.host.mqtt import publisher
 from notwho.host.mqtt.broker import parse_broker
 from notwho.host.mqtt.discovery import topic_level
-from tests.host.kit import LOOPBACK, Served, change_site, make_site
+from notwho.host.storage import alarms
+from notwho.host.storage.database import Database
+from tests.host.kit import (
+    LOOPBACK,
+    Served,
+    change_fleet,
+    change_site,
+    make_fleet,
+    make_site,
+    open_history,
+)
 from tests.host.models import event_model, voting_model
 from tests.host.mosquitto import PASSWORD, Mosquitto, Subscriber, write_certificate
 from tests.host.service.test_process import serve
@@ -34,6 +45,10 @@ def broker(tmp_path):
 def publishing(folder, broker, password=PASSWORD, certificate=None):
     mqtt = parse_broker(broker.url, password, certificate or broker.certificate)
     return Served(folder, mqtt=mqtt)
+
+
+def refuse(*_, **__):
+    raise sqlite3.OperationalError("database or disk is full")
 
 
 def config_topic(site, component="sensor", name="state"):
@@ -125,9 +140,9 @@ def test_alarms_wait_for_the_broker_even_over_a_restart_of_the_host(tmp_path, br
     assert config["state_topic"] == topic and messages[0]["event_type"] in config["event_types"]
 
 
-def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_later(
-    tmp_path, broker, monkeypatch
-):
+@pytest.fixture
+def pause(monkeypatch):
+    """Two events: the publisher has begun its pause for subscribers, and may end it."""
     settling, settled, sleep = threading.Event(), threading.Event(), asyncio.sleep
 
     async def settle_until_told(seconds):
@@ -138,6 +153,86 @@ def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_la
             await sleep(0.01)
 
     monkeypatch.setattr(asyncio, "sleep", settle_until_told)
+    return settling, settled
+
+
+def test_after_a_reboot_alarms_wait_until_subscribers_are_back(tmp_path, broker, pause):
+    model, (settling, settled) = event_model(), pause
+    site = make_site(tmp_path / "site", model)
+    with open_history(tmp_path / "site", site.id) as history:
+        alarms.add_alarm(history, Alarm(site.id, 1.0, "hall", "hall-1", {}), publish=True)
+    with publishing(tmp_path / "site", broker) as host:
+        host.sender(site.nodes[0], model).raise_alarm(2)
+        wait_until(settling.is_set)
+        watcher = Subscriber(broker)
+        settled.set()
+        wait_until(lambda: len(watcher.on(f"notwho/{site.id}/alarm")) == 2)
+
+
+def test_alarms_reach_the_broker_once_each_while_the_disk_is_full(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr(publisher, "SETTLE_SECONDS", 0)
+    model, watcher = event_model(), Subscriber(broker)
+    site = make_site(tmp_path / "site", model)
+    with open_history(tmp_path / "site", site.id) as history:
+        for name in "12":  # these cannot even be marked as published
+            alarms.add_alarm(history, Alarm(site.id, 1.0, "hall", name, {}), publish=True)
+
+    def published():
+        return [json.loads(text)["id"][-1] for text in watcher.on(f"notwho/{site.id}/alarm")]
+
+    with monkeypatch.context() as full:
+        full.setattr(Database, "transaction", refuse)
+        with publishing(tmp_path / "site", broker) as host:
+            node = host.sender(site.nodes[0], model)
+            node.send(node.alarm(3, 3), node.alarm(4, 4), node.alarm(3, 3))
+            wait_until(lambda: "4" in published())
+            full.undo()
+            for number in 3, 4, 5:
+                node.raise_alarm(number)
+            wait_until(lambda: "5" in published())
+    assert published() == list("12345")
+
+
+def test_an_alarm_that_neither_disk_nor_broker_took_is_published_by_the_next_host(
+    tmp_path, broker, monkeypatch
+):
+    monkeypatch.setattr(publisher, "SETTLE_SECONDS", 0)
+    model = event_model()
+    site = make_site(tmp_path / "site", model)
+    broker.stop()
+    with publishing(tmp_path / "site", broker) as host:
+        node = host.sender(site.nodes[0], model)
+        with monkeypatch.context() as full:
+            full.setattr(Database, "transaction", refuse)
+            node.send(node.alarm(1, 1))
+            wait_until(lambda: host.seen(Alarm))
+        node.raise_alarm(1)
+    broker.start()
+    watcher = Subscriber(broker)
+    with publishing(tmp_path / "site", broker):
+        wait_until(lambda: watcher.on(f"notwho/{site.id}/alarm"))
+
+
+def test_what_was_removed_while_the_host_was_stopped_is_cleared(tmp_path, broker):
+    folder, watcher = tmp_path / "fleet", Subscriber(broker)
+    kept, gone = make_fleet(folder, voting_model({"a": None, "b": None}), 2).sites
+    with publishing(folder, broker):
+        wait_until(lambda: all(shown(watcher, config_topic(s)) == "None" for s in (kept, gone)))
+    change_fleet(folder, [kept.model_copy(update={"nodes": kept.nodes[:1]})])
+
+    def retained():
+        return " ".join(topic for topic, payload in dict(watcher.messages).items() if payload)
+
+    assert gone.id in retained() and "node_b" in retained()
+    with publishing(folder, broker):
+        wait_until(lambda: not any(word in retained() for word in (gone.id, "node_b", "nodes/b")))
+        assert "node_a" in retained()
+
+
+def test_an_alarm_from_a_brokers_absence_reaches_a_subscriber_that_comes_back_later(
+    tmp_path, broker, pause
+):
+    settling, settled = pause
     model = event_model()
     site = make_site(tmp_path / "site", model)
     with publishing(tmp_path / "site", broker) as host:

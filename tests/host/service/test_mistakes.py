@@ -1,0 +1,191 @@
+"""What an operator may do to a served folder, and what may go wrong around it."""
+
+import os
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from notwho.host.events import Alarm
+from notwho.host.service import storing
+from notwho.host.storage import alarms
+from notwho.host.storage.place import FILE_NAME
+from tests.host.kit import (
+    Served,
+    change_site,
+    exported,
+    history_path,
+    make_site,
+    open_history,
+    revoked,
+)
+from tests.host.models import event_model
+from tests.support.waiting import wait_until
+
+MODEL = event_model(("hall", "bath"))
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    return tmp_path / "laptop" / "host"
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def site(laptop, home):
+    site = make_site(laptop, MODEL)
+    shutil.copytree(laptop, home)
+    return site
+
+
+def numbers(folder):
+    return [int(row["id"][-12:], 16) for row in exported(folder, "alarms")]
+
+
+def statuses(host):
+    return [node["status"] for node in host.describe()["nodes"]]
+
+
+def test_a_nested_copy_is_followed_and_keeps_the_history(laptop, home, site):
+    hall, bath = site.nodes
+    with Served(home) as host:
+        host.sender(hall, MODEL).raise_alarm(1)
+        change_site(laptop, nodes=(hall, revoked(bath)))
+        shutil.copytree(laptop, home / "host")
+        wait_until(lambda: statuses(host)[1] == "revoked" and "notwho deploy" in host.problems())
+    for given in home, home / "host":
+        with Served(given) as host:
+            assert host.describe()["open_alarms"] == 1 and statuses(host)[1] == "revoked"
+
+
+@pytest.mark.parametrize("what", ["folder", "history", "database", "log", "other database"])
+def test_no_alarm_is_acknowledged_into_a_deleted_file(tmp_path, laptop, home, site, what):
+    with open_history(tmp_path / "other"):
+        pass
+    with Served(home) as host:
+        node, path = host.sender(site.nodes[0], MODEL), history_path(home)
+        node.raise_alarm(1)
+        if what == "folder":
+            shutil.rmtree(home)
+            shutil.copytree(laptop, home)
+        elif what == "history":
+            path.parent.rename(tmp_path / "bin")
+        elif what == "other database":
+            history_path(tmp_path / "other").replace(path)
+        else:
+            Path(f"{path}-wal" if what == "log" else path).unlink()
+        node.raise_alarm(2)
+        assert numbers(home) == [1, 2]
+        wait_until(lambda: not host.problems() and path.with_name("revocations.json").exists())
+
+
+def test_a_history_that_cannot_be_apart_outlives_its_folder_too(laptop, home, site, monkeypatch):
+    monkeypatch.setattr(os.path, "ismount", lambda path: True)
+    with Served(home) as host:
+        node = host.sender(site.nodes[0], MODEL)
+        node.raise_alarm(1)
+        assert (home / FILE_NAME).exists()
+        home.rename(home.with_name("bin"))
+        node.send(node.alarm(2, 2))
+        wait_until(lambda: len(host.seen(Alarm)) == 2)
+        assert not node.is_acknowledged(2) and not home.exists()
+        shutil.copytree(laptop, home.with_name("new")).rename(home)
+        node.raise_alarm(2)
+    assert numbers(home) == [1, 2]
+
+
+def test_a_database_that_is_copied_into_the_folder_is_pointed_out(home, site):
+    with Served(home) as host:
+        (home / FILE_NAME).touch()
+        wait_until(lambda: f"{FILE_NAME} is not in use" in host.problems())
+
+
+@pytest.mark.parametrize("revisions", [(0, 0), (1, 2), (2, 1)])
+def test_a_copy_from_before_a_revocation_lets_nobody_in(laptop, home, site, revisions):
+    hall, bath = site.nodes
+    change_site(laptop, revision=revisions[0])
+    change_site(home, nodes=(hall, revoked(bath)), revision=revisions[1])
+    with Served(home) as host:
+        shutil.copy(laptop / "site.json", home)
+        wait_until(host.problems)
+        assert statuses(host)[1] == "revoked"
+    with Served(home) as host:
+        assert "revocation of bath" in host.problems() and statuses(host)[1] == "revoked"
+        host.sender(hall, MODEL).raise_alarm(1)
+        renewed = bath.model_copy(update={"link_id": "0" * 10, "key": "0" * 32})
+        change_site(home, nodes=(hall, renewed), revision=3)
+        wait_until(lambda: not host.problems() and statuses(host)[1] == "offline")
+        host.sender(renewed, MODEL).raise_alarm(2)
+
+
+def test_an_older_copy_does_not_bring_back_keys_that_were_renewed(laptop, home, site):
+    hall, bath = site.nodes
+    change_site(home, nodes=(hall, bath.model_copy(update={"link_id": "0" * 10})), revision=1)
+    with Served(home):
+        pass
+    shutil.copy(laptop / "site.json", home)
+    with Served(home) as host:
+        assert "is older" in host.problems() and statuses(host)[1] == "revoked"
+
+
+def test_all_open_alarms_are_counted_shown_and_judged(home, site):
+    with open_history(home, site.id) as history:
+        history.connection.execute("PRAGMA synchronous = OFF")
+        for number in range(260):
+            node = "bath" if number == 0 else "hall"
+            alarm = Alarm(site.id, number, node, f"{node}-{number:012x}", {})
+            alarms.add_alarm(history, alarm, publish=False)
+    with Served(home) as host:
+        host.sender(site.nodes[0], MODEL).raise_alarm(260)
+        _, hall = host.describe()["open_by_node"]
+        assert (host.describe()["open_alarms"], hall["count"]) == (261, 260)
+        page = host.ask(lambda api: api.alarms(site.id, 9, only_open=True, before=hall["first"]))
+        assert [alarm.node for alarm in page] == ["bath"]
+
+        firsts = [host.ask(lambda api: api.judge(site.id, hall["first"], False))[1] for _ in "12"]
+        rest = host.ask(lambda api: api.judge_through(site.id, hall["last"], True, hall["first"]))
+        assert (firsts, rest) == ([True, False], {"judged": 259, "agreed": 0, "disagreed": 1})
+        shown = host.describe()
+        assert (shown["open_alarms"], shown["alarms"][0]["node"]) == (1, "bath")
+        assert shown["alarms"][1]["verdict"] is True
+
+
+def test_a_locked_database_holds_up_no_other_site(tmp_path, home, site):
+    other = make_site(tmp_path / "other", MODEL)
+    with Served(home, tmp_path / "other") as host:
+        here, there = host.sender(site.nodes[0], MODEL), host.sender(other.nodes[0], MODEL)
+        with closing(sqlite3.connect(history_path(home), 60, isolation_level=None)) as outsider:
+            outsider.execute("BEGIN IMMEDIATE")
+            here.send(here.alarm(1, 1))
+            there.raise_alarm(2)
+            wait_until(lambda: len(host.seen(Alarm)) == 2 and "holds it" in host.problems())
+            assert not here.is_acknowledged(1)
+            [(patience,)] = host._host._writer.databases[0].connection.execute(
+                "PRAGMA busy_timeout"
+            )
+            assert patience == 0  # the one thread never waits for a lock
+        here.raise_alarm(1)
+        wait_until(lambda: not host.problems())
+        assert host.describe()["open_alarms"] == 1 and len(host.seen(Alarm)) == 2
+
+
+def test_an_alarm_does_not_wait_for_a_stalled_disk(home, site, monkeypatch):
+    add, moving = alarms.add_alarm, threading.Event()
+    monkeypatch.setattr(storing, "OVERDUE_SECONDS", 0.01)
+    monkeypatch.setattr(alarms, "add_alarm", lambda *a, **k: moving.wait(60) and add(*a, **k))
+    with Served(home) as host:
+        node = host.sender(site.nodes[0], MODEL)
+        node.send(node.alarm(1, 1))
+        [alarm] = wait_until(lambda: host.seen(Alarm))
+        assert not alarm.stored and host.describe()["open_alarms"] == 1
+        assert not node.is_acknowledged(1)
+        moving.set()
+        wait_until(lambda: node.is_acknowledged(1))
+        assert host.describe()["open_alarms"] == len(host.seen(Alarm)) == 1

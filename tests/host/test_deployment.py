@@ -1,0 +1,97 @@
+import os
+import shutil
+
+import pytest
+
+from notwho.common.errors import NotwhoError
+from notwho.common.files import write_atomic
+from notwho.host.deployment import deploy
+from notwho.model.site import load_site, update_path
+from tests.host.kit import Served, change_fleet, change_site, make_fleet, make_site, revoked
+from tests.host.models import event_model
+from tests.support.boards import notwho
+from tests.support.waiting import wait_until
+
+MODEL = event_model(("hall", "bath"))
+
+
+def test_changes_reach_a_running_host_again_and_again(tmp_path):
+    laptop, home = tmp_path / "site" / "host", tmp_path / "var" / "home"
+    hall, bath = make_site(laptop, MODEL).nodes
+    write_atomic(update_path(laptop, b"old"), b"1")
+    assert notwho("deploy", laptop.parent, home).exit_code == 0
+    (enrolled := home / "enrolled-00000000.json").write_text("the host's own")
+    with Served(home) as host:
+        host.sender(hall, MODEL).raise_alarm(1)
+        new = event_model(("hall", "bath", "attic"))
+        update_path(laptop, b"old").rename(update_path(laptop, b"new"))
+        change_site(laptop, new, nodes=(hall, revoked(bath)), revision=1)
+        for _ in range(2):
+            deploy(laptop, home)
+        wait_until(lambda: host.describe()["model"] == new.identity.hex())
+        assert host.describe()["nodes"][1]["status"] == "revoked" and not host.problems()
+        assert host.describe()["open_alarms"] == 1 and enrolled.exists()
+    assert list((home / "updates").iterdir()) == [update_path(home, b"new")]
+
+
+def test_a_revocation_on_the_host_is_kept_and_pointed_out(tmp_path):
+    laptop, home = tmp_path / "laptop", tmp_path / "home"
+    hall, bath = make_site(laptop, MODEL).nodes
+    deploy(laptop, home)
+    change_site(home, nodes=(hall, revoked(bath)))
+    change_site(laptop, revision=5)
+    assert "bath of home was revoked on the host" in deploy(laptop, home)[0]
+    assert load_site(home).nodes == (hall, revoked(bath))
+
+
+def test_a_revocation_while_the_host_is_stopped_outlives_the_folder(tmp_path):
+    laptop, home = tmp_path / "laptop", tmp_path / "home"
+    make_site(laptop, MODEL)
+    with Served(shutil.copytree(laptop, home)):
+        pass
+    assert notwho("revoke", home, "bath").exit_code == 0
+    shutil.copy(laptop / "site.json", home)
+    with Served(home) as host:
+        assert "revocation of bath" in host.problems()
+
+
+def test_a_nested_copy_is_taken_up_and_removed(tmp_path):
+    laptop, home = tmp_path / "laptop", tmp_path / "home"
+    fleet = make_fleet(laptop, MODEL, 2)
+    deploy(laptop, home)
+    change_fleet(laptop, fleet.sites[:1])
+    deploy(shutil.copytree(laptop, home / "host"), home)
+    assert (home / "fleet.json").read_text() == (laptop / "fleet.json").read_text()
+    assert not (home / "host").exists()
+
+
+def test_what_would_do_harm_is_refused_before_anything_is_written(tmp_path):
+    laptop, home, older, half = (tmp_path / name for name in ("laptop", "home", "older", "half"))
+    make_site(laptop, MODEL)
+    make_site(tmp_path / "other", MODEL)
+    shutil.copytree(laptop, older)
+    change_site(laptop, revision=1)
+    deploy(laptop, home)
+    shutil.rmtree(shutil.copytree(laptop, half) / "models")
+    change_site(half, models=("00000000",))
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    for source, target, words in [
+        (older, home, "is older"),
+        (half, home, "00000000.notwho"),
+        (tmp_path / "other", home, "holds another site"),
+        (laptop, tmp_path, "is no site's folder"),
+        (home, home, "the folder itself"),
+        (tmp_path / "absent", home, "notwho provision"),
+    ]:
+        with pytest.raises(NotwhoError, match=words):
+            deploy(source, target)
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_what_root_deploys_belongs_to_the_service(tmp_path):
+    make_site(tmp_path / "laptop", MODEL)
+    (state := tmp_path / "state").mkdir()
+    service = os.geteuid() or 65534
+    os.chown(state, service, -1)
+    deploy(tmp_path / "laptop", state / "home")
+    assert {path.stat().st_uid for path in state.rglob("*")} == {service}
