@@ -39,7 +39,7 @@ def test_wearers_come_change_and_go_with_no_restart(tmp_path):
     assert wearers == ["Ann", "w002", "w003", "Ann", "'=Zoë"]
     for name in "ann ", "W001", kept.id:
         assert len(exported(tmp_path, "alarms", wearer=name)) == 2
-    with pytest.raises(NotwhoError, match="no wearer 'Bob'.*w001"):
+    with pytest.raises(NotwhoError, match=r"no wearer 'Bob'.*w001"):
         exported(tmp_path, "alarms", wearer="Bob")
     with Served(tmp_path) as host:
         assert host.describe(gone.id)["nodes"][0]["status"] == "revoked"
