@@ -20,6 +20,7 @@ from notwho.boards.provisioning.revocation import revoke
 from notwho.boards.virtual.micropython import find_micropython
 from notwho.model.codes import Code
 from notwho.model.fields import Link
+from notwho.model.modes import in_mode
 from notwho.model.senders.table import sender_of
 from tests.node.sim import World
 from tests.support.models import own_outputs, random_model
@@ -71,6 +72,8 @@ def sites(tmp_path_factory):
     revoke(folder / "chain-revoked", "leaf")
     make("star", small_model({"left": None, "right": None}))
     make("one-way", small_model(), wrist=NodeLink(one_way=True))
+    deciding = small_model(rate_hz=0.4, code=None)
+    make("summary", in_mode(deciding, "summary", period_s=700))
     make("slow", small_model(rate_hz=1 / 30))
     pair = small_model({"top": None, "side": "top"})
     make("padded", pair.replace(link=Link(interval_ms=100, size=3)), top=top)
