@@ -52,11 +52,10 @@ def count_window(chip: Chip, model: Model, counts: NDArray[np.int16]) -> Counter
         precoder.push(array("h", sample))
     chip.instructions.clear()
     with chip.running_precoders():
-        for sample in counts[-model.hop :]:
-            precoder.push(array("h", sample))
+        precoder.push(array("h", counts[-model.hop :].ravel()), model.hop)
         precoder.compute()
         precoder.finish()
-    names = "ccm_start", "ccm_block", "ccm_tag"
+    names = "ccm_start", "ccm_block", "ccm_check", "ccm_tag"
     with patch.multiple(ccm, **{name: partial(chip.call, "buffers", name) for name in names}):
         end = HEADER_SIZE + STAMP_SIZE + len(precoder.code) + 1
         ccm.Ccm(lambda *_: None, HEADER_SIZE).seal(bytearray(MAX_FRAME), end)  # AES is the chip's
@@ -77,7 +76,7 @@ def time_window(model: Model, counts: NDArray[np.int16], viper: bool) -> tuple[f
         (folder / "counts.bin").write_bytes(counts.astype("<i2").tobytes())
         for module in () if viper else list(folder.rglob("viper/[!_]*.py")):
             module.unlink()
-        script = Path(__file__).resolve().with_name("node_window.py")
+        script = Path(__file__).resolve().parent / "chips" / "unix_window.py"
         printed = subprocess.check_output([find_micropython(), script], cwd=folder, timeout=300)
         host.settimeout(1)
         host.recv(MAX_FRAME)

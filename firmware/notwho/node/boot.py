@@ -15,6 +15,10 @@ from .platform.ticks import after
 from .runtime import Node
 from .services.gauges import Gauges
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _REPLAYS = ("replay.bin", "/sd/replay.bin")
 _AWAKE_S = 60  # after a reset, so that `flash` can break in: a sleeping chip hears no Ctrl-C
 _CRASH_PAUSE_MS = 10_000  # time to read the error and to break in; it also spares the flash
@@ -74,7 +78,7 @@ def _keep_traceback(error: Exception) -> None:
     sys.print_exception(error)
     try:
         gc.collect()
-        text = io.StringIO()
+        text: Any = io.StringIO()
         sys.print_exception(error, text)
         Storage().keep_traceback(text.getvalue())
     except MemoryError:

@@ -25,7 +25,7 @@ class Replay(Source):
         header = struct.unpack(HEADER, file.read(struct.calcsize(HEADER)))
         if header[:2] != (MAGIC, model):
             raise ValueError("replay.bin is for another model or firmware")
-        channels, self._window, self._hop, thousandths, self.wait_ms, recordings = header[2:]
+        channels, self._window, self._hop, thousandths, self.patience_ms, recordings = header[2:]
         self.speed = thousandths / 1000
         self._table = array("I", bytes(8 * recordings))
         file.readinto(self._table)

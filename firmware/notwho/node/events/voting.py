@@ -35,7 +35,7 @@ class Voting:
         self._needs = settings["needs"]
         # A stepped replay is exact, so there a node may wait for ever, which is written as 0.
         self._patience = (
-            node.replay.wait_ms if node.replay and node.stepped else settings["vote_ms"]
+            node.replay.patience_ms if node.replay and node.stepped else settings["vote_ms"]
         )
         self._retry = max(settings["vote_ms"] // _TRIES, 3 * settings["interval_ms"], 1)
         self._query = bytearray(writer.longest)

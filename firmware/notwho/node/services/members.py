@@ -35,7 +35,7 @@ class Members(Service):
         level_ms = max(1, int(0.6 * node.period_ms / max(1, config["levels"])))
         level_ms = min(level_ms, _WAIT_A_LEVEL_MS + 4 * beat_ms)
         if node.replay and node.stepped:
-            level_ms = node.replay.wait_ms
+            level_ms = node.replay.patience_ms
         node.wait_ms = config["height"] * level_ms
 
     def greet(self, peer: int) -> None:

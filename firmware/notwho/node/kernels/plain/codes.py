@@ -13,17 +13,17 @@ def smooth(state: "array", values: "array", count: int, weight: int) -> None:
         state[index] += (values[index] - state[index]) * weight >> 8
 
 
-def judge(verdict: "array", scores: "array", count: int, hold: int) -> None:
-    """verdict = the best index, if it leads the last decision by `hold`; its lead over the next."""
+def judge(choice: "array", scores: "array", count: int, hold: int) -> None:
+    """choice = the best index, if it leads the last decision by `hold`; its lead over the next."""
     best = 0
     second = scores[0] if count == 1 else -32768
     for index in range(1, count):
         second = max(second, min(scores[index], scores[best]))
         if scores[index] > scores[best]:
             best = index
-    if scores[best] - scores[verdict[0]] >= hold:
-        verdict[0] = best
-    verdict[1] = scores[best] - second
+    if scores[best] - scores[choice[0]] >= hold:
+        choice[0] = best
+    choice[1] = scores[best] - second
 
 
 def pack_levels(code: bytearray, values: "array", count: int, bits: int) -> None:

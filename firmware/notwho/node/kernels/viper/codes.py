@@ -12,7 +12,7 @@ def smooth(state: ptr32, values: ptr16, count: int, weight: int):
 
 
 @micropython.viper
-def judge(verdict: ptr32, scores: ptr16, count: int, hold: int):
+def judge(choice: ptr32, scores: ptr16, count: int, hold: int):
     best = 0
     top = scores[0] ^ 32768
     second = top if count == 1 else 0
@@ -24,9 +24,9 @@ def judge(verdict: ptr32, scores: ptr16, count: int, hold: int):
             best = index
         elif score > second:
             second = score
-    if top - (scores[verdict[0] * 2] ^ 32768) >= hold:
-        verdict[0] = best
-    verdict[1] = top - second
+    if top - (scores[choice[0] * 2] ^ 32768) >= hold:
+        choice[0] = best
+    choice[1] = top - second
 
 
 @micropython.viper

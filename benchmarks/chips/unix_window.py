@@ -27,20 +27,14 @@ class Recording(Source):
 
     def __init__(self, channels: int, hop: int) -> None:
         with open("counts.bin", "rb") as file:
-            size = 2 * channels
-            self._rows = [array("h", file.read(size)) for _ in range(4 * hop)]
-        self.sample = self._rows[0]
-        self._hop = self._left = hop
+            self._hops = [array("h", file.read(2 * channels * hop)) for _ in range(4)]
+        self.sample, self.rows = self._hops[0], hop
         self._at = 0
 
     def poll(self, now_ms: int) -> int:
-        if not self._left:
-            self._left = self._hop
-            return NOTHING
-        self._left -= 1
-        self._at = (self._at + 1) % len(self._rows)
-        self.sample = self._rows[self._at]
-        return SAMPLE
+        self._at = (self._at + 1) % (2 * len(self._hops))
+        self.sample = self._hops[self._at >> 1]
+        return SAMPLE if self._at & 1 else NOTHING
 
 
 def turn(node: Node) -> None:
