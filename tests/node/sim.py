@@ -7,7 +7,7 @@ from binascii import unhexlify
 
 from notwho.node.configuration import exists, load_config
 from notwho.node.links.base import Link
-from notwho.node.platform.ticks import MASK, since
+from notwho.node.platform.ticks import MASK, after, since
 from notwho.node.replay import REPLAY_FILE, Replay
 from notwho.node.runtime import Node
 from notwho.node.source import NOTHING, SAMPLE, Source
@@ -53,7 +53,7 @@ class Sensor(Source):
             return self.broken or NOTHING
         if since(now_ms, self.last) < self.period:
             return NOTHING
-        self.last = (self.last + self.period) & MASK
+        self.last = after(self.last, self.period)
         self.count += 1
         for channel in range(len(self.sample)):
             self.sample[channel] = self.count * self.count * (channel + 3) % 4001 - 2000
