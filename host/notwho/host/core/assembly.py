@@ -52,6 +52,9 @@ class Assembler:
             behind = self._behind(number)
             if behind >= 0 and self._done >> behind & 1:
                 return LATE
+            if self._reporters == 1:  # the usual case, with nobody to wait for
+                self._close(number, [values], behind, behind > REORDER)
+                return ACCEPTED
             if len(self._open) >= MOST_OPEN:
                 self._finish(next(iter(self._open)))
             window = self._open[number] = _Open(self._reporters, now + self._wait, behind > REORDER)
@@ -87,11 +90,16 @@ class Assembler:
         return -1 if self._newest is None else windows_between(number, self._newest)
 
     def _finish(self, number: int) -> None:
-        window, behind = self._open.pop(number), self._behind(number)
-        overtaken = behind >= 0 and not (window.renumbered and behind > REORDER)
+        window = self._open.pop(number)
+        self._close(number, window.parts, self._behind(number), window.renumbered)
+
+    def _close(
+        self, number: int, parts: list[Values | None], behind: int, renumbered: bool
+    ) -> None:
+        overtaken = behind >= 0 and not (renumbered and behind > REORDER)
         if not overtaken:
             self._done = (self._done << -behind) & _REMEMBERED if -REORDER <= behind < 0 else 0
             self._newest, behind = number, 0
         if behind <= REORDER:
             self._done |= 1 << behind
-        self.finished.append(Window(number, window.parts, overtaken))
+        self.finished.append(Window(number, parts, overtaken))

@@ -54,7 +54,10 @@ class Tally:
 
     def save(self, connection: sqlite3.Connection, stamp: int) -> None:
         rows = [(day, label, added, site) for (day, label, site), added in self._seconds.items()]
-        again = "ON CONFLICT DO UPDATE SET seconds = seconds + excluded.seconds, served = ?2"
+        again = (
+            "ON CONFLICT (day, site, label) DO UPDATE"
+            " SET seconds = seconds + excluded.seconds, served = excluded.served"
+        )
         schema.insert(connection, "days", rows, stamp, again)
 
 

@@ -4,14 +4,15 @@
 written, which is what retention goes by.
 """
 
-import json
 import sqlite3
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from notwho.common.errors import NotwhoError
 
 VERSION = 2
+_ROWS_A_STATEMENT = 1000
 _APPLICATION = int.from_bytes(b"NWHO")
 
 _FIRST = f"""
@@ -123,10 +124,9 @@ def insert(
     stamp: int,
     on_conflict: str = "",
 ) -> None:
-    """In one statement: `executemany` would queue for the interpreter's lock after every row."""
-    if rows:
-        columns = ", ".join(f"json_extract(value, '$[{at}]')" for at in range(len(rows[0])))
-        connection.execute(
-            f"INSERT INTO {table} SELECT {columns}, ?2 FROM json_each(?1) WHERE true {on_conflict}",
-            (json.dumps(rows), stamp),
-        )
+    """Many to a statement: `executemany` would queue for the interpreter's lock after each row."""
+    for at in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[at : at + _ROWS_A_STATEMENT]
+        places = ", ".join([f"({'?, ' * len(some[0])}{stamp})"] * len(some))
+        query = f"INSERT INTO {table} VALUES {places} {on_conflict}"
+        connection.execute(query, list(chain.from_iterable(some)))

@@ -18,6 +18,7 @@ from .rows import Row, append
 
 FLUSH_SECONDS = 1.0
 _DATABASES_AT_ONCE = 20
+_ENOUGH_WAITING = 4000  # rows, which are then stored before the second is over
 _MOST_WAITING = 100_000  # rows held for a slow disk
 _MOST_RETRIED = 20_000  # rows held for a disk that refuses them
 _LOCKED_PAUSES = (0.01, 0.03, 0.1, 0.3)  # seconds between tries, while another program writes
@@ -44,7 +45,7 @@ class Writer:
         self._throttle = Throttle()
 
     def add(self, row: Row, *, soon: bool = False) -> None:
-        if soon:
+        if soon or self._waiting == _ENOUGH_WAITING:
             self._hurry.set()
         if self._waiting < _MOST_WAITING:
             self._waiting += 1
