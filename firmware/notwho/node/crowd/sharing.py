@@ -84,13 +84,9 @@ class Sharing:
             self._due = after(self._node.now, _SETTLE_MS)
 
     def tick(self, now: int) -> int:
-        if self._work:
+        if self._work and self._go_on(self._work):
             self.pending = ROUTINE
-            try:
-                next(self._work)
-                return 0
-            except StopIteration:
-                self._work = None
+            return 0
         wait = since(self._due, now)
         self.pending = 0 if self._resting or wait > _RETRY_MS else ROUTINE
         if self._resting or (wait <= 0 and not self._node.up(PARENT)):
@@ -101,6 +97,12 @@ class Sharing:
         self._speak()
         self._due = after(now, _RETRY_MS)
         return _RETRY_MS
+
+    def _go_on(self, work: "Iterator[None]") -> bool:
+        for _ in work:
+            return True
+        self._work = None
+        return False
 
     def _speak(self) -> None:
         ledger = self._ledger

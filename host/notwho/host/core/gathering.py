@@ -28,7 +28,7 @@ _MOST_OPEN = 8  # periods, and rosters of one
 
 @dataclass
 class Period:
-    expires: float
+    opened: float  # when the host first heard of it
     closes: float = math.inf
     offers: dict[tuple[bytes, int], tuple[Link, int]] = field(default_factory=dict)
     roster: bytes = b""
@@ -48,6 +48,8 @@ class Gathering:
         self._sample_seconds = 1 / sender.model.rate_hz / settings.speed
         self._seconds = sender.period * self._sample_seconds
         self._stepped = settings.stepped
+        self._gather = min(_GATHER_SECONDS, self._seconds / 4)
+        self._lasts = math.inf if settings.stepped else 1.5 * self._seconds
 
     def position(self) -> tuple[int, int]:
         """The period and the sample at which a window that ends now began. Days are local ones."""
@@ -70,12 +72,16 @@ class Gathering:
             return True
         if answered < 0xFFFFFFFF:  # or its ledger is damaged, and it would answer no roster
             period.offers[crowd, place] = link, answered
-        if not self._stepped and len(self._largest(period)) >= self._sender.min_wearers:
-            period.closes = min(period.closes, now + min(_GATHER_SECONDS, self._seconds / 4))
-            if len(period.offers) >= self._online():
-                self.close(number)
-                return True
-        _wait(link, number, 0 if period.closes == math.inf else max(period.closes - now, 0.001))
+        if self._stepped:
+            _wait(link, number, 0)
+        elif len(self._largest(period)) < self._sender.min_wearers:
+            _wait(link, number, self._gather if now < period.opened + 3 * self._gather else 0)
+        elif len(period.offers) >= self._online():
+            self.close(number)
+        else:
+            closes = max(period.opened + self._gather, now + self._gather / 2)
+            period.closes = min(period.closes, closes)
+            _wait(link, number, max(period.closes - now, 0.001))
         return True
 
     def take_share(self, link: Link, body: bytes) -> bool:
@@ -113,7 +119,7 @@ class Gathering:
     def sweep(self) -> None:
         now = self._output.now
         for number, period in list(self.periods.items()):
-            if now >= period.expires:
+            if now >= period.opened + self._lasts:
                 self._forget(number)
             elif now >= period.closes and not period.roster:
                 self.close(number)
@@ -125,8 +131,7 @@ class Gathering:
         if number not in self.periods:
             if len(self.periods) >= _MOST_OPEN:
                 self._forget(next(iter(self.periods)))
-            lasts = math.inf if self._stepped else 1.5 * self._seconds
-            self.periods[number] = Period(self._output.now + lasts)
+            self.periods[number] = Period(self._output.now)
         return self.periods[number]
 
     def _forget(self, number: int) -> None:
