@@ -32,7 +32,6 @@ from .network import Frame, Network
 Result = TypeVar("Result")
 PROFILE = load_profile("virtual")
 ENDINGS = ("done", "refused", "rolled back")
-_HEAP_KB = 256  # objects are twice a chip's size here. `whole_node.py` measures the chip's heap
 _PATIENCE_S = 300
 
 
@@ -81,11 +80,9 @@ class Rig:
             path = self.site / "nodes" / name / "config.json"
             path.write_text(path.read_text().replace(f'"bind": "{front}"', f'"bind": "{behind}"'))
 
-    def flash(
-        self, name: str, extra: Mapping[str, bytes] | None = None, heap_kb: int = _HEAP_KB
-    ) -> None:
+    def flash(self, name: str, extra: Mapping[str, bytes] | None = None) -> None:
         if name not in self.boards:
-            board = VirtualBoard(self._folder / f"{name}.img", heap_kb=heap_kb)
+            board = VirtualBoard(self._folder / f"{name}.img")
             self.boards[name] = self._stack.enter_context(board)
         counts = self.model.node(name).counts(readings(self.model, name))
         replay = replay_bytes(self.model, [counts], None if self._settings.stepped else 1.0)
@@ -105,19 +102,19 @@ class Rig:
     def nodes(self) -> dict[str, Any]:
         return {node["name"]: node for node in self.host.describe()["nodes"]}
 
-    def await_ending(self, *names: str) -> dict[str, Any]:
-        """How the updates that are now in the host's folder end, for those nodes or for all."""
+    def endings(self, *names: str) -> dict[str, Any] | None:
+        """How the updates now in the host's folder have ended, for those nodes or for all."""
         sealed = {u.node: u.revision for u in load_site(self.site / "host").updates}
+        nodes = self.nodes()
+        found = {name: nodes[name]["update"] for name in names or sealed}
+        is_over = all(
+            update and update["revision"] == sealed[name] and update["state"] in ENDINGS
+            for name, update in found.items()
+        )
+        return found if is_over else None
 
-        def ended() -> dict[str, Any] | None:
-            found = {name: self.nodes()[name]["update"] for name in names or sealed}
-            is_over = all(
-                u and u["revision"] == sealed[name] and u["state"] in ENDINGS
-                for name, u in found.items()
-            )
-            return found if is_over else None
-
-        return self.wait(ended)
+    def await_ending(self, *names: str) -> dict[str, Any]:
+        return self.wait(lambda: self.endings(*names))
 
     def await_model(self, model: Model, *names: str) -> None:
         wanted = [("online", model.identity.hex())] * len(names or model.nodes)
@@ -129,6 +126,18 @@ class Rig:
     def update_frames(self, since: int = 0) -> list[Frame]:
         frames = self.network.frames[since:]
         return [frame for frame in frames if protocol.OFFER <= frame.kind & 127 <= protocol.ANSWER]
+
+    def bytes_for(self, model: Model) -> tuple[int, int]:
+        """Update to that model. Gives the bytes of its frames, and of the files that changed."""
+        nodes, since = self.site / "nodes", len(self.network.frames)
+        before = {path: path.read_bytes() for path in nodes.rglob("[!.]*.*")}
+        self.provision(model)
+        self.update()
+        self.await_ending()
+        self.await_model(model)
+        changed = [path for path in nodes.rglob("[!.]*.*") if path.read_bytes() != before.get(path)]
+        sent = sum(frame.size for frame in self.update_frames(since))
+        return sent, sum(path.stat().st_size for path in changed)
 
     def wait(self, condition: Callable[[], Result | None]) -> Result:
         deadline = time.monotonic() + _PATIENCE_S

@@ -78,6 +78,7 @@ class Claim:
             profile=profile,
             mpy=mpy,
             added=node.added,
+            drivers={n: node.files[n].decode("latin-1") for n in node.added if n.endswith(".py")},
             revision=self._revision,
             parts=listing.parts_of(node.files, node.added),
             routes={} if parent.get("one_way") else route,

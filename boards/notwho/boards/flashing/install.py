@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from notwho.common.errors import NotwhoError
 from notwho.node.configuration import CONFIG_FILE
 from notwho.node.roles.codes import PROGRAM_FILE
+from notwho.node.updates.changeover import trial_launcher
 from notwho.node.updates.protocol import CURRENT
-from notwho.node.updates.slots import LAUNCHER, SLOTS, trial_launcher
+from notwho.node.updates.slots import LAUNCHER, SLOTS
 
 from .console import Console
 

@@ -6,6 +6,8 @@ The laptop never hears from a node, so this says what the board may hold, not wh
 import hashlib
 from pathlib import Path
 
+from pydantic import Field
+
 from notwho.model import site as sites
 from notwho.model.site import LinkId, Record, Revision
 
@@ -21,6 +23,7 @@ class BoardRecord(Record):
     profile: Profile
     mpy: int  # sys.implementation._mpy
     added: tuple[str, ...] = ()  # the files that `flash` put beside those of the node's folder
+    drivers: dict[str, str] = Field(default_factory=dict)  # their source, which linking needs
     revision: Revision  # of the flash, or of the last update
     parts: dict[str, str]  # a digest of each part of that install
     sealed: tuple[str, ...] = ()  # the names of its last update's files, in the host's folder

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,9 +58,8 @@ class NodeFolder:
             for parent in sorted({name.rpartition("/")[0] for name in self.files}):
                 (draft / parent).mkdir(parents=True, exist_ok=True)
             for name, content in (self.files | {_MADE_FILE: made}).items():
-                path = draft / name
-                path.touch(mode=0o600)
-                path.write_bytes(content)
+                with open(draft / name, "wb", opener=partial(os.open, mode=0o600)) as file:
+                    file.write(content)
             if folder.is_dir():
                 folder.rename(scratch / "old")
             draft.rename(folder)

@@ -15,7 +15,7 @@ from .host_part import host_part
 from .keyring import KEYS_FILE, Keyring, SealedOrder, save_keyring
 from .node_folder import FolderMaker
 from .wearers import WEARERS_FILE
-from .workspace import Workspace, changing
+from .workspace import Workspace, changing, deploy_advice
 
 _TOO = "Revoke it on the laptop too, or `provision` and `update` will still count on it."
 
@@ -48,7 +48,7 @@ def revoke(
         _rewrite(workspace, told)
         if any(has_shares(workspace.model(workspace.sites[f].models[0])) for f in chosen):
             lines.append(f"Run `notwho update {workspace.root}`, so that the others learn of it.")
-    return [*lines, f"If the host is another computer, bring {workspace.host} to it."]
+    return [*lines, deploy_advice(workspace.host)]
 
 
 def _in_fleet(

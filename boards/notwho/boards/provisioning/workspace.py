@@ -160,3 +160,7 @@ def changing(path: Path) -> Iterator[Workspace]:
     is_ours = (root / KEYS_FILE).is_file() or (root / WEARERS_FILE).is_file()
     with FileLock(root / ".lock", mode=0o600) if is_ours else contextlib.nullcontext():
         yield Workspace(path)
+
+
+def deploy_advice(host: Path) -> str:
+    return f"If the host is another computer, copy {host} to it and run `notwho deploy` there."

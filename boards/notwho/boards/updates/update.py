@@ -129,7 +129,7 @@ class _SiteUpdate:
     def _bundle(self, name: str, record: records.BoardRecord) -> Bundle:
         """Checked against the board's profile, as if with the files that `flash` added."""
         folder, profile = self._folder / "nodes" / name, record.profile
-        extra = dict.fromkeys(record.added, b"")
+        extra = {file: record.drivers.get(file, "").encode("latin-1") for file in record.added}
         return checked_bundle(
             folder, self._model, name, profile, extra, live=profile.chip != "virtual"
         )

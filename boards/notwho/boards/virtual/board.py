@@ -24,7 +24,7 @@ from notwho.common.errors import NotwhoError
 
 from .micropython import find_micropython
 
-HEAP_KB = 128
+HEAP_KB = 256  # as much as 128 KB on a chip, whose words are half as wide
 FLASH_BYTES = 2 * 1024 * 1024  # the file system of a 4 MB ESP32
 _BOOT_ROM = Path(__file__).parent / "scripts" / "virtual_boot.py"
 _SCRIPTS = ("/boot.py", "/main.py")

@@ -1,7 +1,5 @@
 """Loads the updater when there is work for it, and frees its RAM again afterwards."""
 
-import sys
-
 from ..core.context import IDLE_MS, ROUTINE
 from ..core.loading import load
 from .base import Service
@@ -13,19 +11,17 @@ if TYPE_CHECKING:
     from ..core.context import Context
     from ..core.payload import Payload
 
-_PACKAGE = "notwho.node.updates"
+_UPDATER = "updates.updater.Updater"
 
 
 class Updates(Service):
     def __init__(self, node: "Context") -> None:
         super().__init__(node)
-        self._updater: Any = (
-            load("updates.updater.Updater")(node) if node.storage.read("trial") else None
-        )
+        self._updater: Any = load(_UPDATER)(node) if node.storage.read("trial") else None
 
     def receive(self, payload: "Payload") -> None:
         try:
-            self._updater = self._updater or load("updates.updater.Updater")(self.node)
+            self._updater = self._updater or load(_UPDATER)(self.node)
             self._updater.receive(payload)
         except MemoryError:  # detecting comes first
             if not self._updater:
@@ -42,7 +38,4 @@ class Updates(Service):
 
     def _unload(self) -> None:
         self._updater, self.pending = None, 0
-        if sys.modules.pop(_PACKAGE, None):
-            delattr(sys.modules["notwho.node"], "updates")
-        for name in [name for name in sys.modules if name.startswith(_PACKAGE)]:
-            del sys.modules[name]
+        load("updates.unload")()

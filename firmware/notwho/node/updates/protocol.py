@@ -67,7 +67,7 @@ DIGEST_SIZE = 16
 ENTRY_SIZE = 16  # of the file (3)
 ENTRY_PACKED = 19  # its size as sent (3), and a CRC of that (4)
 ENTRY_PATH = 27  # after its length (1)
-WINDOW_BITS = 10  # of the deflate stream, which a node must keep in RAM
+WINDOW_BITS = 9  # of the deflate stream, which a node must keep in RAM
 
 # A want: the link id, a file's name, the first chunk (2), a bit for each wanted, and a percentage.
 NAME_SIZE = 8

@@ -2,41 +2,12 @@
 
 import os
 
-from .protocol import CRASHED, HUNG, POWER_FAILED, RETURNED, TRIAL
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
 SLOTS = ("/slot_a", "/slot_b")
 LAUNCHER = "import os\nos.chdir(%r)\nexecfile('main.py')\n"
-
-
-def trial_launcher(old: str, new: str) -> str:
-    """It relies on nothing in the new slot. `notwho.update` alone decides which slot starts.
-
-    On trial the reason's byte counts boots. A second boot ends the trial, unless the power had
-    failed (causes 0 and 1); a fourth ends it anyway. Cause 3 is the watchdog.
-    """
-    return """import machine,os
-with open('/notwho.update','rb') as f:r=bytearray(f.read())
-if r[4]==%d:
- r[5]+=1
- c=machine.reset_cause()
- if r[5]>(1 if c>1 else 3):r[4]=%d;r[5]=%d if c==3 else %d if c>1 else %d
- try:
-  with open('/notwho.draft','wb') as f:f.write(r)
-  os.rename('/notwho.draft','/notwho.update')
- except OSError:r[4]=%d
-if r[4]==%d:
- machine.WDT(timeout=30000)
- os.chdir(%r)
- try:execfile('main.py')
- except Exception as e:print(repr(e))
- machine.reset()
-os.chdir(%r if r[4] else %r)
-execfile('main.py')
-""" % (TRIAL, RETURNED, HUNG, CRASHED, POWER_FAILED, RETURNED, TRIAL, new, old, new)
 
 
 def spare() -> "str | None":

@@ -15,7 +15,6 @@ import deflate
 from ..core.context import PARENT
 from ..kernels.buffers import copy, get, put
 from ..platform.ticks import since
-from ..services.orders import shut_out
 from ..wire.format import LINK_ID_SIZE, TAG_SIZE
 from ..wire.keys import LinkKey, cipher
 from . import protocol as p
@@ -23,10 +22,10 @@ from . import slots
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator, Iterator
+    from collections.abc import Generator, Iterator
     from typing import Any
 
-    from ..core.context import Context
+    from .standing import Standing
 
 _PATIENCE_MS = 10_000  # then it waits for the next offer, with the radio free
 _PADDED_PATIENCE_MS = 300_000
@@ -34,17 +33,11 @@ _CHUNKS_A_FLUSH = 20  # about a block: a power cut loses no more
 
 
 class Staging:
-    def __init__(
-        self,
-        node: "Context",
-        manifest: bytearray,
-        status: bytearray,
-        send: "Callable[[int, int, bytearray], None]",
-    ) -> None:
-        self._node = node
+    def __init__(self, standing: "Standing", manifest: bytearray) -> None:
+        self._node = node = standing.node
         self._manifest = manifest
-        self._status = status
-        self._send = send
+        self._status = status = standing.status
+        self._send = standing.send
         self._spare = slots.spare() or ""
         self._is_padded = bool(node.config["padding"])
         self._buffer = bytearray(p.CHUNKS_A_WANT * p.CHUNK_SIZE)
@@ -61,8 +54,10 @@ class Staging:
         manifest, status, spare = self._manifest, self._status, self._spare
         if manifest[0] != p.MANIFEST_VERSION or not spare:
             return -p.NO_SLOTS
-        # At once, and outside the slots: going back must not let them in again.
-        shut_out(self._node, bytes(manifest[p.MANIFEST_SHUT_OUT + 1 : self._entries_at()]))
+        if manifest[p.MANIFEST_SHUT_OUT]:  # now, outside the slots: going back must not undo it
+            from ..core.revocations import shut_out
+
+            shut_out(self._node, bytes(manifest[p.MANIFEST_SHUT_OUT + 1 : self._entries_at()]))
         if get(manifest, p.MANIFEST_MPY, 2) != sys.implementation._mpy & p.MPY_MASK:
             return -p.WRONG_MPY
         install = status[p.REVISION : p.STATE] + manifest[p.MANIFEST_FIRMWARE : p.MANIFEST_MPY]

@@ -20,7 +20,7 @@ def command(
     link: Annotated[
         Path | None, typer.Option(help="Make this path a link to the port, as a steady name.")
     ] = None,
-    heap_kb: Annotated[int, typer.Option(min=32, max=65536, help="MicroPython's heap.")] = 128,
+    heap_kb: Annotated[int, typer.Option(min=32, max=65536, help="MicroPython's heap.")] = 256,
 ) -> None:
     """Run a virtual board until Ctrl-C, and print its serial port."""
     from notwho.boards.virtual.micropython import find_micropython

@@ -19,7 +19,7 @@ def command(
     ] = 90,
 ) -> None:
     """Seal what has changed for each node, for the host to relay. No cable is needed."""
-    from notwho.boards.provisioning.workspace import root_of
+    from notwho.boards.provisioning.workspace import deploy_advice, root_of
     from notwho.boards.updates.update import REFUSED, SEALED, update
 
     outcomes = update(site, wearer or (), trial)
@@ -28,9 +28,6 @@ def command(
     print_table(("Wearer", "Node", "Update", "")[first:], rows)
     counts = Counter(outcome.result for outcome in outcomes)
     if counts[SEALED]:
-        print(
-            f"If the host is another computer, bring {root_of(site) / 'host'} to it. "
-            "Its dashboard shows each node's progress."
-        )
+        print(deploy_advice(root_of(site) / "host"), "The dashboard shows each node's progress.")
     if counts[REFUSED]:
         raise NotwhoError(next(outcome.note for outcome in outcomes if outcome.result == REFUSED))

@@ -23,7 +23,7 @@ def command(
     from notwho.boards.provisioning import fleet as fleets
     from notwho.boards.provisioning.board_record import current_record
     from notwho.boards.provisioning.fleet_shares import has_shares
-    from notwho.boards.provisioning.workspace import Workspace
+    from notwho.boards.provisioning.workspace import Workspace, deploy_advice
     from notwho.cli.output import print_table
 
     if remove:
@@ -57,4 +57,4 @@ def command(
     if (add or remove) and any(has_shares(workspace.model(row[2])) for row in rows):
         print(f"Run `notwho update {fleet}`, so that the others learn who is in the crowd.")
     if add or rename or remove or share_names is not None:
-        print(f"If the host is another computer, bring {workspace.host} to it.")
+        print(deploy_advice(workspace.host))

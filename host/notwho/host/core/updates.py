@@ -146,7 +146,7 @@ class Updates:
         if node.state in (p.REFUSED, p.RETURNED):
             reason = _REASONS.get(node.reason, f"reason {node.reason}")
         elif node.lacks_file and node.state == p.RECEIVING:
-            reason = "a file is missing from the host's folder: bring the whole folder again"
+            reason = "a file is missing from the host's folder: deploy the whole folder again"
         update = {
             "state": _STATES.get(node.state, "waiting"),
             "percent": 100 if p.RECEIVING != node.state <= p.PASSED else node.percent,

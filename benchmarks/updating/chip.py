@@ -1,0 +1,64 @@
+"""An update on the emulated 32-bit chip: its heap, and whether the node goes on working."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from rv32.board import Order
+from whole.bench import Bench
+from whole.models import Shelf
+from whole.scenarios import SCENARIOS
+from whole.steady import settled
+
+from notwho.boards.updates.update import update
+from notwho.host.events import Detection
+
+from .faults import change_every_module
+
+_PATIENCE_S = 1500
+
+
+class Figures(NamedTuple):
+    steady_kb: float
+    updating_kb: float
+    after_kb: float
+    seconds: float
+    lost_samples: int
+    windows_heard: float  # as a share of those due while it received
+
+
+def measure(scenario: str, shelf: Shelf, elf: Path) -> Figures:
+    """Every node gets all of its firmware anew. The heap is weighed before every 23rd turn."""
+    with settled(SCENARIOS[scenario], shelf, elf) as bench:
+        board, world = bench.board, bench.world
+        steady_kb = _weighed(bench)
+        for nodes in bench.folder.glob("**/nodes"):
+            change_every_module(nodes)
+        update(bench.folder)
+        bench.host.reload()
+        began, heard = world.time_us, len(bench.host.events)
+        share, turns = None, iter(range(1 << 60))
+        world.before_turn = lambda b: Order.WEIGH if b is board and next(turns) % 23 == 0 else None
+        while (states := _states(bench)) != {"done"}:
+            seconds = (world.time_us - began) / 1e6
+            if states & {"refused", "rolled back"} or seconds > _PATIENCE_S:
+                raise RuntimeError(f"{scenario}: {bench.host.site.describe()['nodes']}")
+            if share is None and not states <= {"waiting", "receiving", "ready"}:
+                windows = sum(isinstance(e, Detection) for _, e in bench.host.events[heard:])
+                share = windows / max(1, int(seconds * bench.model.rate_hz / bench.model.hop))
+            bench.run(0.1)
+        seconds, updating_kb = (world.time_us - began) / 1e6, board.heap_bytes_live / 1024
+        world.before_turn = lambda _: None
+        bench.run(30)
+        lost = board.spent["fifo_faults"]
+        return Figures(steady_kb, updating_kb, _weighed(bench), seconds, lost, share or 0)
+
+
+def _weighed(bench: Bench) -> float:
+    bench.board.heap_bytes_live = 0
+    bench.order(Order.WEIGH)
+    bench.run(1)
+    return bench.board.heap_bytes_live / 1024
+
+
+def _states(bench: Bench) -> set[str]:
+    return {node["update"]["state"] for node in bench.host.site.describe()["nodes"]}

@@ -1,0 +1,51 @@
+"""Changes to a node's folder that `notwho update` then sends: harmless ones, and bad installs."""
+
+import json
+from pathlib import Path
+
+_PASSWORD = "the right one"
+# A virtual board has no Wi-Fi. This module, in a node's folder, joins only with that password.
+_NETWORK = f"""STA_IF = 0
+class WLAN:
+    PM_NONE = 0
+    joined = False
+    def __init__(self, _): pass
+    def active(self, on=None): return True
+    def config(self, **_): pass
+    def connect(self, ssid, password): self.joined = password == {_PASSWORD!r}
+    def disconnect(self): self.joined = False
+    def isconnected(self): return self.joined
+"""
+
+
+def change_every_module(folder: Path) -> None:
+    """Each gets one more statement, so that no compiled file stays the same."""
+    for path in folder.rglob("*.py"):
+        path.write_bytes(path.read_bytes() + b"\nassert __name__\n")
+
+
+def crash_at_boot(folder: Path) -> None:
+    with (folder / "notwho/node/boot.py").open("a") as source:
+        source.write("raise RuntimeError('a bad build')\n")
+
+
+def hang_at_boot(folder: Path) -> None:
+    (folder / "main.py").write_text("import time\nwhile True:\n    time.sleep(1)\n")
+
+
+def right_password(folder: Path, password: str = _PASSWORD) -> None:
+    (folder / "network.py").write_text(_NETWORK)
+    config = json.loads((folder / "config.json").read_bytes())
+    wifi = {"wifi": {"ssid": "home", "password": password}}
+    (folder / "config.json").write_text(json.dumps(config | wifi))
+
+
+def wrong_password(folder: Path) -> None:
+    right_password(folder, "the wrong one")
+
+
+def wrong_weights(folder: Path) -> None:
+    program = bytearray((folder / "program.bin").read_bytes())
+    middle = len(program) // 2
+    program[middle : middle + 64] = b"\x7f" * 64
+    (folder / "program.bin").write_bytes(program)

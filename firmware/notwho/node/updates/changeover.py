@@ -1,0 +1,158 @@
+"""The switch and the trial, in step with a node's head and its members.
+
+Members are ready before their head, and pass before it. The node at the top then decides, and the
+others follow their heads. The host has no say in that, so it cannot part a head from its members.
+"""
+
+import os
+
+from ..core.context import PARENT, URGENT
+from ..kernels.buffers import get
+from ..platform import system
+from ..platform.ticks import after, since
+from ..wire import layout
+from . import protocol as p
+from . import slots
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .standing import Standing
+
+_CUE_MS = 2000  # for which a head tells its members to switch, before it does
+_LAST_WORD_MS = 200
+_ABSENT_S = 35  # until then, a member that has not been heard may just be slow to call
+_SETTLE_MS = 3000
+
+
+def trial_launcher(old: str, new: str) -> str:
+    """It relies on nothing in the new slot. `notwho.update` alone decides which slot starts.
+
+    On trial the reason's byte counts boots. A second boot ends the trial, unless the power had
+    failed (causes 0 and 1); a fourth ends it anyway. Cause 3 is the watchdog.
+    """
+    return """import machine,os
+with open('/notwho.update','rb') as f:r=bytearray(f.read())
+if r[4]==%d:
+ r[5]+=1
+ c=machine.reset_cause()
+ if r[5]>(1 if c>1 else 3):r[4]=%d;r[5]=%d if c==3 else %d if c>1 else %d
+ try:
+  with open('/notwho.draft','wb') as f:f.write(r)
+  os.rename('/notwho.draft','/notwho.update')
+ except OSError:r[4]=%d
+if r[4]==%d:
+ machine.WDT(timeout=30000)
+ os.chdir(%r)
+ try:execfile('main.py')
+ except Exception as e:print(repr(e))
+ machine.reset()
+os.chdir(%r if r[4] else %r)
+execfile('main.py')
+""" % (p.TRIAL, p.RETURNED, p.HUNG, p.CRASHED, p.POWER_FAILED, p.RETURNED, p.TRIAL, new, old, new)
+
+
+class Changeover:
+    """`plan` is the trial's seconds (2); and once it switches, the members that switch too."""
+
+    def __init__(self, standing: "Standing", plan: bytes, is_alone: bool) -> None:
+        self._standing = standing
+        self._node = standing.node
+        self._has_head = standing.node.config["has_head"]
+        self._plan = plan
+        self._is_alone = is_alone
+        self._due = self._since = standing.node.now
+        self._reached: int | None = None
+
+    def tick(self, now: int) -> None:
+        standing = self._standing
+        state, head = standing.status[p.STATE], standing.others[PARENT]
+        members = [standing.others[peer] for peer in self._awaited(state)]
+        failure = p.HEAD_FAILED if p.REFUSED <= head <= p.RETURNED else 0
+        if p.REFUSED in members or p.RETURNED in members:
+            failure = p.MEMBER_FAILED
+        if state >= p.TRIAL:
+            self._end_trial(failure or self._judge(state, members))
+        elif state == p.SWITCHING:
+            if since(now, self._since) > (_CUE_MS if members else _LAST_WORD_MS):
+                self._switch()
+        elif failure:
+            standing.set(p.REFUSED, failure)
+        else:
+            self._get_ready(state, head, members)
+        if standing.status[p.STATE] != state:
+            self._since = self._due = now
+        if since(now, self._due) >= 0:
+            self._due = after(now, 250 if standing.status[p.STATE] == p.SWITCHING else 1000)
+            for peer in range(0 if self._has_head else 1, len(standing.others)):
+                standing.send(peer, p.ASK, standing.status)
+
+    def _awaited(self, state: int) -> "list[int]":
+        """The members that must go along. One that is switched off follows when it is back."""
+        node, awaited = self._node, []
+        for member in range(node.members):
+            peer = node.peers[member + 1]
+            flags = node.health.payload[node.health.starts[member] + layout.HEALTH_FLAGS]
+            is_absent = flags & layout.SILENT and node.uptime_s > _ABSENT_S
+            goes = peer.node_id in self._plan if state > p.READY else not is_absent
+            if goes and not peer.revoked:
+                awaited.append(peer.index)
+        return awaited
+
+    def _get_ready(self, state: int, head: int, members: "list[int]") -> None:
+        may_go = not self._has_head or self._is_alone or head == p.CURRENT
+        if not all(p.READY <= other <= p.PASSED or other == p.CURRENT for other in members):
+            wanted = p.WAITING
+        elif not (may_go or p.SWITCHING <= head <= p.PASSED):
+            wanted = p.READY
+        elif self._node.pending == URGENT:  # an alarm goes first
+            wanted = state
+        else:
+            wanted = p.SWITCHING
+            for peer in self._awaited(state):
+                self._plan += self._node.peers[peer].node_id
+        if wanted != state:
+            self._standing.set(wanted)
+
+    def _switch(self) -> None:
+        """The rename is the switch. Before it, a power cut leaves the update to be resumed."""
+        self._node.save_state()
+        try:
+            slots.replace("/notwho.trial", self._plan)
+            record = self._standing.status[p.REVISION : p.STATE] + bytes((p.TRIAL, 0))
+            slots.replace("/notwho.update", record)
+            slots.replace("/main.py", trial_launcher(os.getcwd(), slots.spare() or "").encode())
+        except OSError:
+            self._standing.set(p.REFUSED, p.NO_FLASH)
+        else:
+            system.reset()
+
+    def _judge(self, state: int, members: "list[int]") -> int:
+        """Gives a reason to go back, or 0."""
+        node, config = self._node, self._node.config
+        spent_ms, trial_ms = since(node.now, self._since), 1000 * get(self._plan, 0, 2)
+        if not node.sound:
+            return p.FAILED_SELF_TEST
+        if state == p.PASSED:
+            if self._standing.others[PARENT] == p.CURRENT:
+                self._standing.set(p.CURRENT)
+                return 0
+            return p.HEAD_FAILED if spent_ms > 2 * trial_ms else 0  # the head's trial ends first
+        if self._reached is None:
+            self._reached = node.now if node.up(PARENT) else None
+            return p.NO_PARENT if spent_ms > trial_ms else 0
+        # Long enough for a window or two, so that a fault in computing one shows on trial.
+        window_ms = int(1000 * (config["window"] + 2 * config["hop"]) / config["rate_hz"])
+        settle_ms = min(trial_ms // 4, max(_SETTLE_MS, window_ms))
+        if not all(other in (p.PASSED, p.CURRENT) for other in members):
+            return p.MEMBER_FAILED if spent_ms > trial_ms + settle_ms else 0
+        if since(node.now, self._reached) >= settle_ms:
+            self._standing.set(p.PASSED if self._has_head else p.CURRENT)
+        return 0
+
+    def _end_trial(self, failure: int) -> None:
+        """A pass that could not be stored is a failure too: the launcher would not know of it."""
+        if failure:
+            self._standing.set(p.RETURNED, failure)
+        if self._standing.status[p.STATE] >= p.REFUSED:
+            self._node.save_state()
+            system.reset()

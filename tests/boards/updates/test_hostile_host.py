@@ -1,0 +1,129 @@
+"""The real host relays whatever its folder holds, so a test lies by changing that folder.
+
+Each test ends with the honest update, which the node takes.
+"""
+
+import itertools
+import shutil
+
+import pytest
+
+from benchmarks.updating.rig import running
+from notwho.model.site import load_site, next_revision, save_site
+from notwho.node.updates import protocol as p
+from tests.support.models import random_model
+
+PAIR = {"a": None, "b": None}
+SEEDS = itertools.count(1)
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    with running(tmp_path_factory.mktemp("hostile"), random_model(PAIR), stepped=True) as rig:
+        rig.network.drops = lambda frame: frame.kind == p.OFFER
+        yield rig
+
+
+def sealed(rig):
+    """The laptop seals a new model. The host keeps a copy, and offers nothing yet."""
+    rig.network.drops = lambda frame: frame.kind == p.OFFER
+    rig.provision(random_model(PAIR, seed=next(SEEDS)))
+    rig.update(8)
+    shutil.copytree(rig.site / "host/updates", rig.site.parent / "kept", dirs_exist_ok=True)
+    shutil.copytree(rig.site.parent / "kept", rig.site / "host/updates", dirs_exist_ok=True)
+    return load_site(rig.site / "host").updates
+
+
+def offer(rig, update, drops=lambda _: False):
+    """Gives node a's answer to that very offer."""
+    site, since = load_site(rig.site / "host"), len(rig.network.frames)
+    save_site(
+        rig.site / "host",
+        site.model_copy(update={"updates": (update,), "revision": next_revision(site.revision)}),
+    )
+    text = bytes.fromhex(update.link_ids[0] + update.sealed)
+    rig.network.drops = lambda f: drops(f) or (f.kind == p.OFFER and f.payload != text)
+
+    def answer():
+        frames = [f for f in rig.update_frames(since) if f.link_id == update.link_ids[0]]
+        after = itertools.dropwhile(lambda frame: frame.payload != text, frames)
+        return next((frame.payload for frame in after if frame.kind == p.STATUS), None)
+
+    return rig.wait(answer)
+
+
+def revision_in(status):
+    return int.from_bytes(status[p.REVISION : p.STATE])
+
+
+def takes(rig, update):
+    offer(rig, update)
+    assert rig.await_ending()["a"]["state"] == "done"
+    rig.wait(lambda: rig.nodes()["a"]["model"] == update.model)
+
+
+def flipped(text, at):
+    changed = bytearray(text)
+    changed[at] ^= 0x40
+    return bytes(changed)
+
+
+def test_a_changed_manifest_or_another_nodes_is_refused(rig):
+    own, others = sealed(rig)
+    text = bytes.fromhex(own.sealed)
+    for forged in (
+        flipped(text, 0),
+        flipped(text, 60),
+        text[:-1],
+        text[:9],
+        bytes.fromhex(others.sealed),
+    ):
+        status = offer(rig, own.model_copy(update={"sealed": forged.hex()}))
+        assert revision_in(status) < own.revision and status[p.STATE] == p.CURRENT
+    takes(rig, own)
+
+
+@pytest.mark.parametrize("lie", ["changed", "reordered", "another file"])
+def test_a_false_chunk_is_not_taken(rig, lie):
+    own, _ = sealed(rig)
+    files = {path: path.read_bytes() for path in (rig.site / "host/updates").iterdir()}
+    size = p.CHUNK_SIZE + 8
+    for (path, text), other in zip(
+        files.items(), [*list(files.values())[1:], b"x" * size], strict=True
+    ):
+        lies = {
+            "changed": flipped(text, 1),
+            "reordered": text[size:] + text[:size],
+            "another file": other,
+        }
+        path.write_bytes(lies[lie])
+    since = len(rig.network.frames)
+    offer(rig, own)
+    wants = rig.wait(
+        lambda: (w := [f for f in rig.update_frames(since) if f.kind == p.WANT])[2:] and w
+    )
+    assert len({want.payload[: p.WANT_BITS] for want in wants}) == 1  # it asks for the same again
+    assert any(frame.kind == p.CHUNK for frame in rig.update_frames(since))
+    for path, text in files.items():
+        path.write_bytes(text)
+    assert rig.await_ending()["a"]["state"] == "done"
+
+
+def test_updates_cannot_be_reordered_replayed_or_brought_back(rig):
+    (first, _), (second, _) = sealed(rig), sealed(rig)
+    assert revision_in(offer(rig, second, lambda frame: frame.kind == p.CHUNK)) == second.revision
+    assert revision_in(offer(rig, first)) == second.revision  # though it has none of the second
+    takes(rig, second)
+    rig.boards["a"].reset()
+    for old in (first, second):
+        status = offer(rig, old)
+        assert (revision_in(status), status[p.STATE]) == (second.revision, p.CURRENT)
+    assert rig.nodes()["a"]["model"] == second.model
+
+
+def test_an_update_from_before_a_flash_is_refused(rig):
+    own, _ = sealed(rig)
+    rig.provision(random_model(PAIR))
+    rig.flash("a")
+    status = offer(rig, own)
+    assert revision_in(status) > own.revision and status[p.STATE] == p.CURRENT
