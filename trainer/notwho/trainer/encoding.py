@@ -45,7 +45,7 @@ def stretches(windows: Windows) -> list[slice]:
     return _runs(np.diff(windows.stretch) | np.diff(windows.recording), len(windows))
 
 
-def _runs(steps: Integers, length: int) -> list[slice]:
+def _runs(steps: NDArray[np.integer | np.bool_], length: int) -> list[slice]:
     breaks = np.flatnonzero(steps) + 1
     return [slice(begin, end) for begin, end in pairwise([0, *breaks, length])]
 

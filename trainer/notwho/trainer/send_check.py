@@ -25,10 +25,9 @@ def check_send(project: Project, method: str) -> None:
         )
 
 
-def _layout_problem(project: Project, method: str) -> str | None:
+def who_decides_problem(project: Project, method: str) -> str | None:
+    """Why no single node would make the decisions, with the remedy."""
     first, *others = project.members(None)
-    if project.events:
-        return "needs a trained class, and [events] sends little already. Remove [events]"
     if others:
         return (
             f"needs one node that decides, but {1 + len(others)} send to the host. "
@@ -36,6 +35,15 @@ def _layout_problem(project: Project, method: str) -> str | None:
         )
     if method != "mnpt":
         return f"needs a node that decides, but by {method} the host does. Train with --method mnpt"
+    return None
+
+
+def _layout_problem(project: Project, method: str) -> str | None:
+    if project.events:
+        return "needs a trained class, and [events] sends little already. Remove [events]"
+    if problem := who_decides_problem(project, method):
+        return problem
+    (first,) = project.members(None)
     if project.nodes[first].code_size or project.nodes[first].code_bits:
         return f"needs a node that decides. Remove code_size and code_bits from nodes.{first}"
     if project.fields:

@@ -13,7 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..core.context import Context
 
-_CHECKPOINT = "period"
+_CHECKPOINT = "period"  # a version, the link's id, the model, the phase (4), and the report so far
+_VERSION = b"\1"
 _CHECKPOINT_S = 600
 _SAVED_FROM_S = 60  # a shorter period would wear the flash, so it is saved only if it waits
 
@@ -81,7 +82,7 @@ class Summary(Reporting):
         self._number = (self._number + 1) & 0xFFFFFF
 
     def _owner(self) -> bytes:
-        return self.node.peers[0].end.link_id + self.node.model
+        return _VERSION + self.node.peers[0].end.link_id + self.node.model
 
     def _save(self) -> None:
         self._unsaved = 0

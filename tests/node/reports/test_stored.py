@@ -1,0 +1,35 @@
+"""Version 1 of what waits on a board's flash, which a later firmware must still deliver."""
+
+import pytest
+
+from tests.node.reports.home import EPOCH, Home
+from tests.support.scripted import WALK, scripted_model
+
+ID = "a1a2a3a4a5a6"
+# A boot's tag; its clock at 100 s; and the host's time, 1,799,990,000 s, heard at 40 s.
+MOMENT = "b1b2b3 000003e8 00000190 01a317c3b980"
+HAPPENED = pytest.approx(EPOCH - 10_000 + 60, abs=0.1)
+ALARMS = f"01 LINK 001d {ID} 01 MODEL {MOMENT} 02"
+PERIOD = (
+    f"01 LINK MODEL 00000010 {'00' * 8} {ID} 03 MODEL {MOMENT} {MOMENT} 000007 000008 {'00' * 6}"
+)
+
+
+def booted_with(folder, name, content):
+    home = Home(folder, scripted_model("summary", period_s=20))
+    link = home.site.links["belt"].node.link_id
+    content = content.replace("LINK", link).replace("MODEL", home.model.identity.hex())
+    (home.flash / f"notwho.{name}").write_bytes(bytes.fromhex(content))
+    home.boot()
+    return home.run(10, WALK)
+
+
+def test_an_alarm(tmp_path):
+    (alarm,) = booted_with(tmp_path, "alarms", ALARMS).alarms.values()
+    assert (alarm.id, alarm.time, alarm.details) == (f"belt-{ID}", HAPPENED, {"event": "fall"})
+
+
+def test_an_open_period(tmp_path):
+    (summary,) = booted_with(tmp_path, "period", PERIOD).summaries
+    assert (summary.id, summary.time + summary.hop_seconds) == (f"belt-{ID}", HAPPENED)
+    assert summary.totals == {"sit": 8, "walk": 2, "fall": 0}
