@@ -24,7 +24,9 @@ class World:
 
     def __init__(self, model, folder, wearers, loss=0.0, drift=0.0):
         self.model, self.folder, self.loss = model, folder, loss
-        self.wearers = on_new_boards(model, provision_crowd(model, folder / "fleet", wearers), folder)
+        self.wearers = on_new_boards(
+            model, provision_crowd(model, folder / "fleet", wearers), folder
+        )
         self.random = np.random.default_rng(0)
         self.rates = 1 + self.random.uniform(-drift, drift, wearers)
         self.truth = defaultdict(lambda: defaultdict(lambda: np.zeros(3, int)))
