@@ -26,6 +26,7 @@ _LINKED = f"{_PACKAGE}.linked"
 _LOADER = f"{_PACKAGE}.core.loading"
 LINES_FILE = "linked.json"
 _ONLY_AT_BOOT = {"main", f"{_PACKAGE}.selftest", f"{_PACKAGE}.replay"}
+_COMMON_BUILTINS = ("abs", "isinstance", "len", "max", "min")
 _ONE_BYTE_NAMES = 127
 _LEFT_ALONE = re.compile(r"/kernels/(viper|plain)/|/cpython_")
 
@@ -89,6 +90,8 @@ def _linked(
     tree = ast.parse("\n".join(lines))
     lines[0] = _commonest_first(tree)
     lines += [f"{space.names[_LOADER]['LINKED']}[{path!r}] = {n}" for path, n in table.items()]
+    # A built-in is otherwise sought through all the globals first, each time.
+    lines += [f"{name} = {name}" for name in _COMMON_BUILTINS]
     lines.append(release_function(tree, later))
     files[_LINKED.replace(".", "/") + ".py"] = "\n".join(lines).encode()
     return files | {LINES_FILE: json.dumps(starts).encode()}

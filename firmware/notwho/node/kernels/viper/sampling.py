@@ -8,43 +8,53 @@ def unpack(state: ptr32, fifo: ptr8, readings: ptr32, packets: int) -> int:
     rows = 0
     while packets:
         packets -= 1
-        at = ptr32(int(state) + 36)
-        moved = 0
-        turned = 0
-        axis = 0
-        while axis < state[0]:
-            change = at[0]
-            at[6] = change
-            value = (fifo[0] << 8 | fifo[1]) ^ 32768
-            at[0] = value
-            turned += value - change if value > change else change - value
-            axis += 1
-            if axis == 3:
-                moved = turned
-                turned = 0
-            at = ptr32(int(at) + 4)
-            fifo = ptr8(int(fifo) + 2)
+        state[15] = state[9]
+        state[16] = state[10]
+        state[17] = state[11]
+        state[9] = (fifo[0] << 8 | fifo[1]) ^ 32768
+        state[10] = (fifo[2] << 8 | fifo[3]) ^ 32768
+        state[11] = (fifo[4] << 8 | fifo[5]) ^ 32768
+        turned = 1
+        if state[0] == 6:
+            state[18] = state[12]
+            state[19] = state[13]
+            state[20] = state[14]
+            state[12] = (fifo[6] << 8 | fifo[7]) ^ 32768
+            state[13] = (fifo[8] << 8 | fifo[9]) ^ 32768
+            state[14] = (fifo[10] << 8 | fifo[11]) ^ 32768
+            turned = (state[12] ^ state[18]) | (state[13] ^ state[19]) | (state[14] ^ state[20])
+        fifo = ptr8(state[0] * 2 + int(fifo))
         phase = state[4]
         if state[5]:
-            state[7] = 0 if moved else state[7] + 1
-            if turned != 0 or axis == 3:
+            if (state[9] ^ state[15]) | (state[10] ^ state[16]) | (state[11] ^ state[17]):
+                state[7] = 0
+            else:
+                state[7] = state[7] + 1
+            if turned:
                 state[8] = 0
-            elif moved > state[3]:
-                state[8] = state[8] + 1
-            if state[7] >= 16 or state[8] >= 16:
-                return -1
-            if moved != 0 and state[8] == 0:
+            else:
+                moved = 0
+                for axis in range(3):
+                    change = state[axis + 9] - state[axis + 15]
+                    moved += (change >> 31 | 1) * change
+                if moved > state[3]:
+                    state[8] = state[8] + 1
+            if state[7] | state[8]:
+                if state[7] >= 16 or state[8] >= 16:
+                    return -1
+            else:
                 state[6] = 1
             if state[6]:
                 phase -= 4096
         state[5] = 1
         if phase <= 0:
-            axis = 0
-            while axis < state[1]:
-                at = ptr32(state[axis + 21] * 4 + int(state))
+            axes = ptr32(int(state) + 84)
+            end = state[1] * 4 + int(readings)
+            while int(readings) != end:
+                at = ptr32(axes[0] * 4 + int(state))
                 readings[0] = (((at[9] - at[15]) * phase + 2048) >> 12) + at[9] - 32768
                 readings = ptr32(int(readings) + 4)
-                axis += 1
+                axes = ptr32(int(axes) + 4)
             phase += state[2]
             rows += 1
         state[4] = phase
