@@ -26,6 +26,7 @@ from .threshold import choose, with_threshold
 
 _SHORTEST_QUARTERED = 16  # samples in a window
 _NOISE = 0.6  # of the project's: the full amount drowns the few windows that look like an event
+_ANY_ANGLE = 0.25  # of the rows, so that a node worn wrongly still catches most events
 _STEPS_A_CLASS = 1000
 _ROUGH_ROWS, _ROUGH_STEPS = 16_000, 300
 _HARD_SHARE = 0.05  # of ordinary windows: those most like an event, which get a third of the rows
@@ -50,7 +51,7 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
         progress("Finding the ordinary windows that look most like an event")
         drawn = _draw(builder, taught, alarms.classes)
         progress(f"Augmenting {len(taught):,} windows")
-        examples, fold = builder.augment(drawn), choose_folds(groups, timeline)
+        examples, fold = builder.augment(drawn, _ANY_ANGLE), choose_folds(groups, timeline)
         scores = np.zeros((len(windows), len(classes)), np.int64)
         for part in (parts := np.unique(fold)):
             progress(f"Validating on {groups.unit} left out, {part + 1} of {len(parts)}")

@@ -21,8 +21,12 @@ def augmented_examples(
     settings: MnptSettings,
     random: np.random.Generator,
     drawn: Labels | None = None,
+    any_angle: float = 0,
 ) -> Examples:
-    """The nodes' own integer features of disturbed copies of the windows, or of those `drawn`."""
+    """The nodes' own integer features of disturbed copies of the windows, or of those `drawn`.
+
+    The share `any_angle` of them is turned any way at all.
+    """
     public = numbered(windows.public)
     private = [numbered_private(labels) for labels in windows.private.values()]
     widths = {name: len(node.front_end.scaling.bias) for name, node in sensing.items()}
@@ -39,6 +43,9 @@ def augmented_examples(
         gains = 1 + settings.gain * random.uniform(-1, 1, len(part))
         for name, node in sensing.items():
             turns = random_rotations(len(part), settings.rotation_degrees, random)
+            if any_angle and settings.rotation_degrees:
+                far = random.random(len(part)) < any_angle
+                turns[far] = Rotation.from_quat(random.normal(size=(len(part), 4))).as_matrix()[far]
             readings = disturb(part.cut(node.names), node.vectors, turns, gains)
             features[name][done : done + len(part)] = node.features(readings)
         done += len(part)

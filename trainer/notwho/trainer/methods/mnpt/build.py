@@ -50,9 +50,10 @@ class Builder:
             self._sensing |= fit_sensing(project, windows, names, kind)
         self.width = sum(len(node.front_end.scaling.bias) for node in self._sensing.values())
 
-    def augment(self, drawn: Labels | None = None) -> Examples:
-        settings = self._project.mnpt
-        return augmented_examples(self._windows, self._sensing, settings, self.random, drawn)
+    def augment(self, drawn: Labels | None = None, any_angle: float = 0) -> Examples:
+        return augmented_examples(
+            self._windows, self._sensing, self._project.mnpt, self.random, drawn, any_angle
+        )
 
     def fit(self, examples: Examples, steps: int, progress: Progress = quiet) -> Model:
         project, settings, classes = self._project, self._project.mnpt, self.classes
