@@ -69,6 +69,8 @@ def variants(
         raise NotwhoError(
             f"{project.path}: mnpt.hold and merge need decisions. Add --code decision."
         )
+    if project.send.for_model() and set(codes) != {"decision"}:
+        raise NotwhoError(f"{project.path}: send.mode needs decisions. Add --code decision.")
     widths = project.mnpt.layers or (32,)
     grid = [
         Variant(zeta, code, (*widths, *widths[-1:] * depth)[:depth])
