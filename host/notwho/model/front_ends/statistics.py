@@ -26,7 +26,7 @@ class Statistics(Features):
         values, pairs = self.window * self.signals, self.signals * (self.signals + 1) // 2
         products = _PRODUCT * _BLOCK * -(-self.window // _BLOCK)
         instructions = values * (_SAMPLE + _LAG * len(self.lags)) + pairs * (products + _PAIR)
-        return Work(instructions, 4 * (values + pairs))
+        return Work(instructions, 4 * (pairs + (_BLOCK + 1) * self.signals))
 
     def _compute(self, signals: Signals) -> Integers:
         mean = signals.sum(axis=2, dtype=np.int32) // self.window
