@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from notwho.common.errors import NotwhoError
 
 from ..project.schema import Project
+from ..send_check import who_decides_problem
 
 # The rule of three: no failure in n tries puts the rate under 3/n, with 95% confidence.
 _THREE = 3
@@ -19,16 +20,10 @@ def check_alarms(project: Project, method: str) -> None:
 
 
 def _problem(project: Project, classes: tuple[str, ...], method: str) -> str | None:
-    first, *others = project.members(None)
     if project.events:
         return "needs a trained class, and [events] raises alarms of its own. Remove one of them"
-    if others:
-        return (
-            f"needs one node that decides, but {1 + len(others)} send to the host. "
-            f'Give the others sends_to = "{first}"'
-        )
-    if method != "mnpt":
-        return f"needs a node that decides, but by {method} the host does. Train with --method mnpt"
+    if problem := who_decides_problem(project, method):
+        return problem
     if project.mnpt.smoothing > 1 or project.mnpt.hold:
         return "would lose short events to mnpt.smoothing and mnpt.hold. Remove those"
     for name in classes:
