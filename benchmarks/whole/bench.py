@@ -14,13 +14,15 @@ from rv32.board import Board, Order
 from rv32.sensors import Signals
 from rv32.world import World
 
+from notwho.boards.flashing.claim import Claim
 from notwho.boards.flashing.flash import bundle
 from notwho.boards.flashing.mpy import compile_files
-from notwho.boards.profiles.profile import load_profile
+from notwho.boards.profiles.profile import Profile, load_profile
 from notwho.boards.provisioning.links import Links, Wifi
 from notwho.boards.provisioning.provision import provision
 from notwho.common.errors import NotwhoWarning
 from notwho.model.schema import Model
+from notwho.node.updates.slots import LAUNCHER, SLOTS
 from notwho.trainer.recordings import read_windows
 
 from .host import ADDRESS, Host
@@ -29,6 +31,7 @@ from .models import Trained
 LINKS = Links(host="{}:{}".format(*ADDRESS), wifi=Wifi(ssid="home", password="password"))
 QUIET_AFTER_S = 65  # a node stays awake for its first minute
 _FAULTS = ("fifo_faults", "watchdog_bites", "resets", "sleeps_with_radio_on")
+_MPY = 6 | 3 << 8 | 11 << 10  # format 6.3, for RV32
 
 
 def provision_site(model: Model, folder: Path) -> Path:
@@ -87,11 +90,20 @@ def running(
         folder = Path(scratch, "site")
         site = provisioner(model, folder)
         for number, node in enumerate(model.nodes, 1):
-            files = bundle(site / "nodes" / node.name, profile, live=False).files
-            signals = _signals(trained, node.name, json.loads(files["config.json"]))
-            compiled = compile_files(files, profile.arch)
-            world.add(node.name, f"10.0.0.{number}", elf, compiled, signals)
+            home = site / "nodes" / node.name
+            signals = _signals(trained, node.name, json.loads((home / "config.json").read_bytes()))
+            world.add(node.name, f"10.0.0.{number}", elf, _as_flashed(home, profile), signals)
         yield Bench(model, folder, world, Host(world, folder / "host"), model.reporters[0].name)
+
+
+def _as_flashed(folder: Path, profile: Profile) -> dict[str, bytes]:
+    """A board's files after `notwho flash`, which is also recorded for `notwho update`."""
+    node, claim = bundle(folder, profile, live=False), Claim(folder)
+    files = compile_files(node.files, profile.arch)
+    files |= claim.marks(node, files)
+    claim.record(node, profile, _MPY)
+    in_slot = {f"{SLOTS[0][1:]}/{name}": content for name, content in files.items()}
+    return in_slot | {"main.py": (LAUNCHER % SLOTS[0]).encode()}
 
 
 def _signals(trained: Trained, name: str, config: dict) -> Signals:

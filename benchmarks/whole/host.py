@@ -34,6 +34,9 @@ class Host:
         world.listeners[ADDRESS] = self._receive
         self._sweep()
 
+    def reload(self) -> None:
+        self._core.configure(self.site, read_folder(self.site.contents.folder))
+
     def _receive(self, frame: bytes, origin: Any) -> None:
         self._tell_time()
         self._core.receive(self, [(frame, origin)])
