@@ -18,7 +18,7 @@ from pathlib import Path
 
 from report import Target, at_least, at_most, finish
 from rv32.build import built
-from whole import day, rate, steady
+from whole import crowd, day, rate, steady
 from whole.models import Shelf
 from whole.scenarios import SCENARIOS, Scenario
 
@@ -82,6 +82,24 @@ def measure_days(shelf: Shelf, hours: float) -> list[Target]:
     return targets
 
 
+def measure_crowds(shelf: Shelf) -> list[Target]:
+    targets, periods = [], 2
+    for period_s, check_in_s in (900, 900), (3600, 600):
+        name = f"crowd of 256, period {period_s} s, check-in {check_in_s} s"
+        progress(name)
+        elf = built() / "plain.elf"
+        found = crowd.measure(shelf.trained("pocket"), elf, period_s, check_in_s, periods)
+        targets += [
+            at_most(f"{name}: instructions/s", found.instructions, 1_000_000),
+            at_most(f"{name}: radio on, %", 100 * found.radio_on, 1),
+            at_most(f"{name}: chip awake, %", 100 * found.awake, 4),
+            at_most(f"{name}: live heap in a call, KB", found.heap_kb, 95),
+            at_least(f"{name}: shares with the twin's masks", found.shares, periods),
+            at_most(f"{name}: lost samples, resets and nodes not online", found.faults, 0),
+        ]
+    return targets
+
+
 def measure_rates(shelf: Shelf) -> list[Target]:
     targets, rows, pocket = [], [], shelf.trained("pocket")
     sensors = {"MPU-6050": pocket, "analogue": replace(pocket, model=rate.polled(pocket.model))}
@@ -106,7 +124,7 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--models", type=Path, help="keeps the trained models, as NAME.notwho")
-    parts = [*SCENARIOS, "rate", "day"]
+    parts = [*SCENARIOS, "rate", "day", "crowd"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--hours", type=float, default=24, help="of each simulated day")
     parser.add_argument("--seconds", type=float, default=40, help="in each layout of the heap")
@@ -124,6 +142,7 @@ def main() -> None:
         targets = measure_steady(names, shelf, options.seconds) if names else []
         targets += measure_rates(shelf) if "rate" in options.only else []
         targets += measure_days(shelf, options.hours) if "day" in options.only else []
+        targets += measure_crowds(shelf) if "crowd" in options.only else []
     finish(targets)
 
 

@@ -9,7 +9,7 @@ from notwho.host.core.alarm_book import AlarmBook
 from notwho.host.core.host import Core
 from notwho.host.core.site import LiveSite
 from notwho.host.events import Event
-from notwho.host.folder import read_folder
+from notwho.host.folder import read_listing
 from notwho.host.settings import Settings
 
 ADDRESS = ("10.0.0.200", 4711)
@@ -27,7 +27,7 @@ class Host:
         self._world = world
         self._stored: set[str] = set()
         self._core = core = Core(0.0, EPOCH)
-        contents = read_folder(folder)
+        contents = read_listing(folder).sites[0]
         alarms = AlarmBook(contents.site.id, core.output, [], [])
         self.site = LiveSite(contents, Settings(), core.output, alarms, {})
         core.add_site(self.site)
