@@ -18,6 +18,7 @@ from . import files, schema
 from .lock import Lock
 
 CHECKED_AT_ONCE_BYTES = 8 << 20  # a larger database would hold up the start
+_MOST_CACHED_PAGES = 4096
 
 
 class Member(NamedTuple):
@@ -42,6 +43,7 @@ class Database:
         self._may_remake_folder = may_remake_folder
         self._is_alone = False
         self._owner = ""
+        self.numbers: dict[str, int] = {}  # of the sites, by their ids
         self._unsaved: dict[int, Member] = {}
         self._lock = Lock(path.parent)
         try:
@@ -64,7 +66,7 @@ class Database:
         self._connect(check=self.is_checked)
         try:
             rows = self.connection.execute("SELECT id, number FROM sites WHERE id IS NOT NULL")
-            self.numbers: dict[str, int] = dict(rows)
+            self.numbers.update(rows)
             self._served_before = last_served(self.connection) - time.monotonic()
         except BaseException:
             self.connection.close()
@@ -91,10 +93,9 @@ class Database:
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
                 "PRAGMA journal_size_limit = 4194304; PRAGMA fullfsync = ON;"
-                # One process may hold a thousand sites, and rows are only appended. From three
-                # pages up, SQLite reserves a cache whole; spilling would write pages twice.
-                "PRAGMA cache_size = 2; PRAGMA cache_spill = OFF;"
+                "PRAGMA cache_spill = OFF;"  # which would write pages twice
             )
+            self._size_cache()
             if version < schema.VERSION:
                 schema.migrate(connection)
             # A wait for one database's lock would hold up all the others.
@@ -142,6 +143,13 @@ class Database:
             self._unsaved.pop(self.numbers[member.id], None)
             if member not in known:
                 self._unsaved[self.numbers[member.id]] = member
+        self._size_cache()
+
+    def _size_cache(self) -> None:
+        """A fleet's rows land all over its indexes. A lone site, of which a host may have a
+        thousand, only appends; and from three pages up, SQLite reserves a cache whole."""
+        pages = 2 if len(self.numbers) < 2 else min(16 * len(self.numbers), _MOST_CACHED_PAGES)
+        self.connection.execute(f"PRAGMA cache_size = {pages}")
 
     def _save_members(self) -> None:
         connection = self.connection

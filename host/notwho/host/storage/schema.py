@@ -6,13 +6,13 @@ written, which is what retention goes by.
 
 import sqlite3
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 from notwho.common.errors import NotwhoError
 
 VERSION = 2
-_ROWS_A_STATEMENT = 1000
+_ROWS_A_STEP = 400
 _APPLICATION = int.from_bytes(b"NWHO")
 
 _FIRST = f"""
@@ -124,9 +124,9 @@ def insert(
     stamp: int,
     on_conflict: str = "",
 ) -> None:
-    """Many to a statement: `executemany` would queue for the interpreter's lock after each row."""
-    for at in range(0, len(rows), _ROWS_A_STATEMENT):
-        some = rows[at : at + _ROWS_A_STATEMENT]
-        places = ", ".join([f"({'?, ' * len(some[0])}{stamp})"] * len(some))
+    """Many to a step, since each step queues for the interpreter's lock."""
+    steps = (rows[at : at + _ROWS_A_STEP] for at in range(0, len(rows), _ROWS_A_STEP))
+    for count, alike in groupby(steps, len):
+        places = ", ".join([f"({'?, ' * len(rows[0])}{stamp})"] * count)
         query = f"INSERT INTO {table} VALUES {places} {on_conflict}"
-        connection.execute(query, list(chain.from_iterable(some)))
+        connection.executemany(query, (list(chain.from_iterable(step)) for step in alike))
