@@ -64,6 +64,7 @@ class Board:
         self.printed = bytearray()
         self.typed = bytearray()
         self.heap_bytes_live = self.machine_code_bytes = 0
+        self.heap_bytes_of_drivers = 0  # what the real ones would take, and the stand-ins do not
         self.profile: list[tuple[str, int, int, int]] = []
         self._heap_kb = heap_kb
         self._random = random.Random(seed)
@@ -172,7 +173,7 @@ class Board:
         return Wait(until, ends_on_input=True)
 
     def note_heap(self, live: int, machine_code: int) -> None:
-        self.heap_bytes_live = max(self.heap_bytes_live, live)
+        self.heap_bytes_live = max(self.heap_bytes_live, live + self.heap_bytes_of_drivers)
         self.machine_code_bytes = machine_code
 
     def note_function(

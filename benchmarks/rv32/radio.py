@@ -156,7 +156,7 @@ class Socket:
 
 class EspNow:
     peers_table = PEERS_TABLE
-    heap_bytes = 2048 + 400  # its receive buffer is on the heap, and so is that of espnow.py
+    heap_bytes = 400  # with the buffer that espnow.py makes
 
     def __init__(self, radio: Radio) -> None:
         self._radio = radio
@@ -177,6 +177,7 @@ class EspNow:
 
     def active(self, on: bool) -> None:
         self._on = bool(on)
+        self._radio.board.heap_bytes_of_drivers = self._room
 
     def add_peer(self, _: bytes) -> None:
         pass

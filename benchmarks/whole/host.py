@@ -35,7 +35,7 @@ class Host:
         self._sweep()
 
     def reload(self) -> None:
-        self._core.configure(self.site, read_folder(self.site.contents.folder))
+        self._core.configure(self.site, read_listing(self.site.contents.folder).sites[0])
 
     def _receive(self, frame: bytes, origin: Any) -> None:
         self._tell_time()

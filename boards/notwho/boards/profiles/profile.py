@@ -55,6 +55,7 @@ class Profile(_Section):
     arch: Literal["xtensawin", "rv32imc"] | None = None  # None: whatever the board reports
     image_offset: int = Field(default=0, ge=0)
     model_kb: int = Field(ge=16)
+    heap_kb: int = Field(default=95, ge=16)  # for the whole node. More would starve Wi-Fi
     adc_pins: tuple[Pin, ...] = ()
     console: Literal["uart", "usb"] = "uart"
     i2c: I2c

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from ..platform.system import Readiness
     from .base import Link
 
+_BURST = 8  # frames that a parent may send at once, in an update
+
 
 def open_links(config: "dict[str, Any]", readiness: "Readiness") -> "dict[str, Link]":
     links: dict[str, Link] = {}
@@ -27,7 +29,9 @@ def open_links(config: "dict[str, Any]", readiness: "Readiness") -> "dict[str, L
 
             parent = config["parent"]
             sought = parent["link_id"] if parent["link"] == kind and not wifi else ""
-            links[kind] = EspNow(sought, wifi, readiness)
+            peers = len(config["members"]) + len(config["neighbours"])
+            frames = _BURST if parent["link"] == kind else peers + 1
+            links[kind] = EspNow(sought, frames, wifi, readiness)
         else:
             from .serial import open_console, open_uart
 

@@ -40,18 +40,19 @@ class Link:
         return 0
 
 
-class Slices:
-    """Gives a frame as a buffer of its exact size. An unusual size allocates, once."""
+# One buffer serves every link: a driver has copied a frame by the time that it returns.
+_out: "Any" = memoryview(bytearray(MAX_FRAME))
+_views = [_out[: OVERHEAD + at] for at in range(_MADE_AHEAD)]
+_other_views = {}
 
-    def __init__(self) -> None:
-        self._buffer = bytearray(MAX_FRAME)
-        self._views = [memoryview(self._buffer)[: OVERHEAD + at] for at in range(_MADE_AHEAD)]
-        self._other_views = {}
 
-    def of(self, frame: "Buffer", size: int) -> "Any":
-        copy(self._buffer, 0, frame, 0, size)
-        if 0 <= size - OVERHEAD < _MADE_AHEAD:
-            return self._views[size - OVERHEAD]
-        if size not in self._other_views:
-            self._other_views[size] = memoryview(self._buffer)[:size]
-        return self._other_views[size]
+def exactly(frame: "Buffer", size: int) -> "Any":
+    """A frame as a buffer of its own size. An unusual size allocates, once."""
+    if len(frame) == size:
+        return frame
+    copy(_out, 0, frame, 0, size)
+    if 0 <= size - OVERHEAD < _MADE_AHEAD:
+        return _views[size - OVERHEAD]
+    if size not in _other_views:
+        _other_views[size] = _out[:size]
+    return _other_views[size]

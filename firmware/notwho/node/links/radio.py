@@ -12,7 +12,7 @@ import network
 import uctypes
 
 from ..wire.format import CHALLENGE, HELLO, MAX_FRAME, NO_HURRY_MS, PREFIX_SIZE
-from .base import Link, Slices
+from .base import Link, exactly
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,8 @@ _BROADCAST = b"\xff" * 6
 _MAX_PEERS = 19  # the driver's 20, less the broadcast address
 _CHANNELS = 13  # by default the driver allows 11
 _PATIENCE = 4  # hellos on the last channel that worked, before the search begins
-_RECEIVE_BUFFER = 2048  # all the members of a head send at the same moment
+_MOST_FRAMES = 8  # of full size in the driver's buffer, which is on the heap; most are far shorter
+_FRAME_IN_BUFFER = MAX_FRAME + 13
 _REFUSALS = (OSError, RuntimeError, ValueError)  # the last for a stranger's frame that is too long
 _FIXED = 2  # a bit in the first word of a dict's map, which has its length from the fourth bit on
 
@@ -44,21 +45,25 @@ def _empty(table: "dict[bytes, Any]") -> None:
 
 
 class EspNow(Link):
-    def __init__(self, sought: str, wifi: "Wifi | None", readiness: "Readiness") -> None:
-        """`sought` is the id of the link whose channel is to be searched for, or empty."""
+    def __init__(
+        self, sought: str, frames: int, wifi: "Wifi | None", readiness: "Readiness"
+    ) -> None:
+        """`sought` is the id of the link whose channel is to be searched for, or empty.
+
+        `frames` may arrive at once, as all the members of a head send at the same moment.
+        """
         self.frame = bytearray(MAX_FRAME)
         self._wifi = wifi
         self._station = network.WLAN(network.STA_IF)
         self._station.active(True)
         self._station.config(pm=self._station.PM_NONE)
         self._radio = espnow.ESPNow()
-        self._radio.config(rxbuf=_RECEIVE_BUFFER)
+        self._radio.config(rxbuf=min(frames, _MOST_FRAMES) * _FRAME_IN_BUFFER)
         self._radio.active(True)
         self._radio.add_peer(_BROADCAST)
         readiness.watch(self._radio)
         self._known = []
         self._to = _BROADCAST
-        self._slices = Slices()
         self._received: list[Any] = [None, self.frame]
         self._hello = bytes((HELLO,)) + unhexlify(sought)
         self._answer = bytes((CHALLENGE,)) + unhexlify(sought)
@@ -76,7 +81,7 @@ class EspNow(Link):
             if bytes(frame[:PREFIX_SIZE]) == self._hello:
                 self._search()
         self._to = address or _BROADCAST  # a function with a `try` has room for only two locals
-        return self._send(self._slices.of(frame, size))
+        return self._send(exactly(frame, size))
 
     def _send(self, message: "Any") -> bool:
         try:

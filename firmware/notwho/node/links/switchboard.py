@@ -41,7 +41,9 @@ class Peer:
 
     def __init__(self, board: "Switchboard", entry: "dict[str, Any]", link: "Link") -> None:
         self.index = len(board.peers)
-        self.node_id = unhexlify(entry.get("node_id", ""))
+        link_id, key = unhexlify(entry["link_id"]), unhexlify(entry["key"] or "")
+        node_id = unhexlify(entry.get("node_id", ""))
+        self.node_id = link_id if node_id == link_id else node_id
         self.link = link
         self.address = entry.get("address")  # without one, it is learned from authentic frames
         self.learns = self.address is None
@@ -54,7 +56,6 @@ class Peer:
             from ..wire.caller import Caller as Kind
         else:
             from ..wire.listener import Listener as Kind
-        link_id, key = unhexlify(entry["link_id"]), unhexlify(entry["key"] or "")
         self.end: End = Kind(link_id, key, board.salts, self.transmit, 0, board.buffers)
 
     def transmit(self, frame: "Buffer", size: int) -> None:

@@ -12,7 +12,7 @@ from ..kernels.buffers import copy, next_frame
 from ..platform.system import MICROPYTHON, Readiness
 from ..platform.ticks import after, since
 from ..wire.format import MAX_FRAME, NO_HURRY_MS
-from .base import Link, Slices
+from .base import Link, exactly
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Udp(Link):
         wifi: "Wifi | None",
         readiness: Readiness,
     ) -> None:
-        self.frame = bytearray(MAX_FRAME)
+        self.frame = bytearray(_BATCH)  # each frame in turn is moved to the start
         self.up = False
         self._bind = bind and _numeric(*bind.split(":"))
         self._listens = not all(peer.get("address") for peer in peers)
@@ -54,8 +54,6 @@ class Udp(Link):
         self._link_ids = b"".join(unhexlify(peer["link_id"]) for peer in peers)
         self._wifi = wifi
         self._readiness = readiness
-        self._slices = Slices()
-        self._batch = bytearray(_BATCH)
         self._at = self._end = 0
         self._socket: Any = None
         self._to: Any = None
@@ -133,7 +131,7 @@ class Udp(Link):
         if address is None or not self._socket:
             return False
         self._to = address  # a function with a `try` has room for only two locals
-        return self._send(self._slices.of(frame, size))
+        return self._send(exactly(frame, size))
 
     def _send(self, datagram: "Buffer") -> bool:
         try:
@@ -148,16 +146,16 @@ class Udp(Link):
         start, self._at = self._at, self._end
         if self.origin is None:
             size = len(self._link_ids)
-            self._at = next_frame(self._batch, start + 1, self._end, self._link_ids, size)
+            self._at = next_frame(self.frame, start + 1, self._end, self._link_ids, size)
         size = min(self._at - start, MAX_FRAME)
-        copy(self.frame, 0, self._batch, start, size)
+        copy(self.frame, 0, self.frame, start, size)
         return size
 
     def _read(self) -> int:
-        """Fill the batch with what waits."""
+        """Fill `frame` with all that waits."""
         try:
             if MICROPYTHON and self._careful_until is None:
-                self.origin, count = None, self._socket.readinto(self._batch)
+                self.origin, count = None, self._socket.readinto(self.frame)
             else:
                 count = self._read_with_origin()
         except OSError:
@@ -170,5 +168,5 @@ class Udp(Link):
 
     def _read_with_origin(self) -> int:
         data, self.origin = self._socket.recvfrom(MAX_FRAME)
-        copy(self._batch, 0, data, 0, len(data))
+        copy(self.frame, 0, data, 0, len(data))
         return len(data)

@@ -11,7 +11,7 @@ from ..kernels.buffers import ccm_block, ccm_check, ccm_start, ccm_tag, copy, sa
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from typing import Any
 
     from ..kernels.plain.buffers import Buffer
 
@@ -24,10 +24,10 @@ _tag = bytearray(8)
 
 
 class Ccm:
-    """Works on frames laid out as nonce, text, tag. `encrypt(source, target)` is AES-ECB."""
+    """Works on frames laid out as nonce, text, tag. `aes` is `cryptolib`'s, in ECB mode."""
 
-    def __init__(self, encrypt: "Callable[..., object]", nonce_size: int) -> None:
-        self._encrypt = encrypt
+    def __init__(self, aes: "Any", nonce_size: int) -> None:
+        self._aes = aes
         self._nonce_size = nonce_size
 
     def seal(self, frame: bytearray, end: int, associated: "bytes | None" = None) -> bool:
@@ -62,11 +62,11 @@ class Ccm:
 
     def _run(self, text: bytearray, at: int, end: int, opening: int) -> None:
         """Encrypt or decrypt in place, and leave the tag in `_tag`."""
-        self._encrypt(_feed, _result)
+        self._aes.encrypt(_feed, _result)
         while at < end:
             ccm_block(_state, text, at, end, opening)
             ccm_check(_state)
-            self._encrypt(_feed, _result)
+            self._aes.encrypt(_feed, _result)
             at += 16
         ccm_tag(_state, _tag, 0)
         ccm_check(_state)
@@ -77,7 +77,7 @@ class Ccm:
         length, position = len(associated), 0
         while position < length + 2:
             if position & 15 == 0:
-                self._encrypt(_feed, _result)
+                self._aes.encrypt(_feed, _result)
                 copy(_state, 0, _state, 32, 16)
                 ccm_check(_state)
             if position < 2:

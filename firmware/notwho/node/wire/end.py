@@ -58,6 +58,12 @@ class End:
     Ends in one thread may share `buffers`. A payload then lasts until any of them receives.
     """
 
+    # Most ends never change these, and a head would pay for a copy in each.
+    _serial = _pad_to = 0
+    _capacity = MAX_FRAME - OVERHEAD
+    _assembly: "Assembly | None" = None
+    _collected: "tuple[bytes, ...]" = ()
+
     def __init__(
         self,
         link_id: bytes,
@@ -81,10 +87,8 @@ class End:
         self._key = LinkKey(key)
         self._salts = salts or Salts()
         self._previous: Session | None = None
-        self._serial = 0
-        self._assembly: Assembly | None = None
-        self._collected: list[bytes] = []
-        self.pad(pad_to)
+        if pad_to:
+            self.pad(pad_to)
 
     def pad(self, size: int) -> None:
         """From now on make every sealed frame `size` bytes, or with 0 as short as it can be."""
@@ -135,7 +139,7 @@ class End:
         if self._pad_to:
             zero(frame, end, self._pad_to)
             end = self._pad_to - TAG_SIZE
-        if not session.seal(frame, end):
+        if not session.sealer.seal(frame, end):
             return False
         self.transmit(frame, end + TAG_SIZE)
         return True
@@ -151,8 +155,8 @@ class End:
 
     def take(self) -> "list[bytes]":
         """The frames gathered so far by an end that was given no `transmit`."""
-        frames, self._collected = self._collected, []
-        return frames
+        frames, self._collected = self._collected, ()
+        return list(frames)
 
     def payload(self) -> bytes:
         """A copy of the payload just delivered."""
@@ -172,14 +176,14 @@ class End:
             return MALFORMED
         counter = frame[6] << 16 | frame[7] << 8 | frame[8]
         session = self.session
-        if session is not None and session.open(frame, size, self._plain):
+        if session is not None and session.opener.open(frame, size, self._plain):
             if not session.admit(counter):
                 return REPLAYED
             if self._previous is not None and counter >= REPLAY_WINDOW:
                 self._forget_previous()
             return self._unpack(size, True)
         session = self._previous
-        if session is not None and session.open(frame, size, self._plain):
+        if session is not None and session.opener.open(frame, size, self._plain):
             return self._unpack(size, False) if session.admit(counter) else REPLAYED
         return self._open_otherwise(frame, size, counter) or self._unpack(size, True)
 
@@ -211,7 +215,7 @@ class End:
         return frames[0] if frames else None
 
     def _collect(self, frame: "Buffer", size: int) -> None:
-        self._collected.append(bytes(frame[:size]))
+        self._collected += (bytes(frame[:size]),)
 
     def _forget_previous(self) -> None:
         self._previous = None

@@ -25,7 +25,7 @@ def cipher(key: bytes, nonce_size: int) -> "Cipher":
 
         from .ccm import Ccm
 
-        return Ccm(cryptolib.aes(key, _ECB).encrypt, nonce_size)
+        return Ccm(cryptolib.aes(key, _ECB), nonce_size)
     from .cpython_ccm import LibraryCcm
 
     return LibraryCcm(key, nonce_size)

@@ -59,13 +59,14 @@ class Listener(End):
 
     def _open_otherwise(self, frame: "Buffer", size: int, counter: int) -> int:
         for session in self._pending:
-            if session.open(frame, size, self._plain):
+            if session.opener.open(frame, size, self._plain):
                 if not session.admit(counter):
                     return REPLAYED
                 self._pending = ()
                 self._adopt(session)
                 self.fresh = True
                 if session.challenge:
+                    session.challenge = b""
                     self.reply = self._dummy()  # tells the caller that its keys work
                 return DELIVERED
         if self.session is not None:

@@ -10,8 +10,8 @@ class Session:
     def __init__(self, salt: bytes, send_key: bytes, receive_key: bytes, floor: int = -1) -> None:
         """Counters up to `floor` count as seen."""
         self.salt = salt
-        self.seal = cipher(send_key, HEADER_SIZE).seal
-        self.open = cipher(receive_key, HEADER_SIZE).open
+        self.sealer = cipher(send_key, HEADER_SIZE)
+        self.opener = cipher(receive_key, HEADER_SIZE)
         self.sent = 0
         self.highest = floor
         self.challenge = b""
