@@ -66,7 +66,11 @@ def test_event_nodes_that_vote_raise_alarms_and_learn(tmp_path, settings):
 @pytest.mark.parametrize(
     "module",
     [
-        "sensors/live",
+        "sensors/guarded",
+        "sensors/batched",
+        "sensors/polled",
+        "sensors/paced",
+        "sensors/scale",
         "sensors/mpu6050",
         "sensors/adc",
         "sensors/digital",
@@ -76,7 +80,16 @@ def test_event_nodes_that_vote_raise_alarms_and_learn(tmp_path, settings):
     ],
 )
 def test_what_those_nodes_do_not_run(module):
-    at_the_start = ("__init__", "_guard", "_start", "_open", "_find", "comp>", "expr>")
+    at_the_start = (
+        "__init__",
+        "_guard",
+        "_start",
+        "connect",
+        "scale_terms",
+        "_find",
+        "comp>",
+        "expr>",
+    )
     sizes = frame_sizes(FIRMWARE / f"{module}.py")
     large = {name for name, words in sizes.items() if name and words > MOST_WORDS}
     assert {name for name in large if not name.endswith(at_the_start)} == set()

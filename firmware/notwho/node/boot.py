@@ -51,6 +51,7 @@ def build(readiness: system.Readiness) -> Node:
 
         source = open_source(config)
         source.poll(system.now_ms())  # loads the drivers while there is most room to compile
+        config["channels"] = ()  # frees their RAM, unless the source keeps them
     links = open_links(config, readiness)
     node = Node(config, links, source, Storage(), entropy.draw, system.now_ms(), replay)
     node.services.insert(0, Gauges(node.context))  # first, so that a report has its readings

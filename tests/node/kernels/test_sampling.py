@@ -50,7 +50,7 @@ def test_readings_become_the_same_counts(chips, core):
         readings = array(
             "i", (centres + rng.uniform(-2e4, 2e4, (9, 4)) / gains).astype(int).ravel()
         )
-        agree(chips[core], sampling, "scale", terms, readings, array("h", [0] * 36), 4, 9)
+        agree(chips[core], sampling, "to_counts", terms, readings, array("h", [0] * 36), 4, 9)
 
 
 def test_a_batch_longer_than_the_window_is_pushed_whole(chips, core):

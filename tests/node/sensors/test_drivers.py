@@ -60,5 +60,5 @@ def test_counts_match_the_trainers_within_small_integers(resolution, gain, centr
     reading = round(centre + count / gain)
     exact = max(-16383, min(16383, (reading * resolution - offset) / step))
     counts = [0]
-    sampling.scale(scale_terms(resolution, step, offset), [Small(reading)], counts, 1, 1)
+    sampling.to_counts(scale_terms(resolution, step, offset), [Small(reading)], counts, 1, 1)
     assert abs(counts[0] - round(exact)) <= 1

@@ -23,6 +23,8 @@ from .resident import Resident, resident
 
 _PACKAGE = "notwho.node"
 _LINKED = f"{_PACKAGE}.linked"
+_LINKED_FILE = "notwho/node/linked.py"
+_VIPER_FILE = "notwho/node/kernels/viper/{}.py"
 _LOADER = f"{_PACKAGE}.core.loading"
 LINES_FILE = "linked.json"
 _ONLY_AT_BOOT = {"main", f"{_PACKAGE}.selftest", f"{_PACKAGE}.replay"}
@@ -42,7 +44,9 @@ def link(files: Mapping[str, bytes]) -> dict[str, bytes]:
         return dict(files)
     drivers = b" ".join(files[path] for path in files if re.fullmatch(r"sensor_\w+\.py", path))
     used = frozenset(re.findall(r"\w+", drivers.decode(errors="replace")))
-    return {**files, **_linked(tuple(sorted(sources.items())), resident(files), used)}
+    return _with_kernels_joined(
+        {**files, **_linked(tuple(sorted(sources.items())), resident(files), used)}
+    )
 
 
 def unlink(traceback: str, lines_file: bytes) -> str:
@@ -93,8 +97,21 @@ def _linked(
     # A built-in is otherwise sought through all the globals first, each time.
     lines += [f"{name} = {name}" for name in _COMMON_BUILTINS]
     lines.append(release_function(tree, later))
-    files[_LINKED.replace(".", "/") + ".py"] = "\n".join(lines).encode()
+    files[_LINKED_FILE] = "\n".join(lines).encode()
     return files | {LINES_FILE: json.dumps(starts).encode()}
+
+
+def _with_kernels_joined(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Machine code gets a module of its own, which a board that cannot load it does without."""
+    source = files[_LINKED_FILE].decode()
+    names, kernels = [], b""
+    for name in sorted(set(re.findall(r"load_kernels\('(\w+)'\)", source))):
+        defined = re.findall(rb"(?m)^def \w+\(", files[_VIPER_FILE.format(name)])
+        if not any(definition in kernels for definition in defined):
+            names.append(name)
+            kernels += files.pop(_VIPER_FILE.format(name))
+    source = source.replace("JOINED = {}", f"JOINED = {dict.fromkeys(names, 'linked')}")
+    return files | {_LINKED_FILE: source.encode(), _VIPER_FILE.format("linked"): kernels}
 
 
 def _commonest_first(tree: ast.Module) -> str:

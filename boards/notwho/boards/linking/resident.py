@@ -9,7 +9,7 @@ from notwho.node.precoder.front_ends.table import FRONT_ENDS
 from notwho.node.replay import REPLAY_FILE
 from notwho.node.roles.codes import PROGRAM_FILE
 from notwho.node.roles.table import role_path
-from notwho.node.sensors.table import DRIVERS
+from notwho.node.sensors.table import DRIVERS, has_only_a_fifo
 
 
 class Resident(NamedTuple):
@@ -26,11 +26,14 @@ def resident(files: Mapping[str, bytes]) -> Resident:
         classes.append(FRONT_ENDS[front_end["kind"]])
     live = bool(config["channels"]) and REPLAY_FILE not in files
     drivers = {channel.get("driver") for channel in config["channels"] if live}
-    classes += [path for name, path in DRIVERS.items() if name in drivers]
+    polled = live and not has_only_a_fifo(config["channels"])
+    classes += [path for name, path in DRIVERS.items() if polled and name in drivers]
     needs = {
         "boot": True,
         "precoder.wearing": program.get("wearing"),
         "sensors": live,
+        "sensors.polled" if polled else "sensors.batched": live,
+        "sensors.bus": "mpu6050" in drivers,
         "services.members": config["members"],
         "links.udp": True,  # a folder holds only the links that its node uses
         "links.radio": True,

@@ -4,11 +4,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+JOINED: "dict[str, str]" = {}  # `flash` enters the modules of machine code that it has made one
+
 
 def load_kernels(name: str) -> "Any":
     """One module of kernels. A front end loads its own, so that no other's take RAM."""
+    joined = JOINED.get(name, name)
     try:
-        return __import__("notwho.node.kernels.viper." + name, None, None, (name,))
+        return __import__("notwho.node.kernels.viper." + joined, None, None, (name,))
     except (ImportError, SyntaxError, ValueError):  # CPython; no emitter; built for another chip
         return __import__("notwho.node.kernels.plain." + name, None, None, (name,))
 

@@ -3,9 +3,19 @@
 A driver is a module with a class `Sensor`; docs/sensors.md describes it.
 """
 
-from .live import LiveSource
+from .table import has_only_a_fifo
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .guarded import Guarded
 
 
-def open_source(config: dict) -> LiveSource:
-    hop = config.get("hop", config["rate_hz"])  # `notwho record` has no windows
-    return LiveSource(config["channels"], config["rate_hz"], config["board"], hop)
+def open_source(config: dict) -> "Guarded":
+    channels, rate_hz, board = config["channels"], config["rate_hz"], config["board"]
+    if has_only_a_fifo(channels):
+        from .batched import Batched
+
+        return Batched(channels, rate_hz, board, config.get("hop", rate_hz))  # `record` has none
+    from .polled import Polled
+
+    return Polled(channels, rate_hz, board)

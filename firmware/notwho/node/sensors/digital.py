@@ -2,12 +2,13 @@
 
 from array import array
 
-from machine import Pin
+import machine
 
 
-def _pin(output: str) -> Pin:
+def _pin(output: str) -> "machine.Pin":
     number, _, pull = output.partition(".")
-    return Pin(int(number), Pin.IN, {"": None, "up": Pin.PULL_UP, "down": Pin.PULL_DOWN}[pull])
+    pulls = {"": None, "up": machine.Pin.PULL_UP, "down": machine.Pin.PULL_DOWN}
+    return machine.Pin(int(number), machine.Pin.IN, pulls[pull])
 
 
 class Sensor:

@@ -6,9 +6,16 @@ The chip samples on its own clock into its FIFO, so a busy or sleeping node lose
 from array import array
 
 from ..kernels.arithmetic import load_kernels
-from ..kernels.plain.sampling import AXES, CHANNELS, ONE, PHASE, PRIMED
+from ..kernels.plain.sampling import (
+    ALIVE,
+    AXES,
+    ONE,
+    PHASE,
+    PRIMED,
+    SAME_ACCELERATION,
+    SAME_ROTATION,
+)
 from ..platform.ticks import since
-from .bus import open_i2c
 
 OUTPUTS = ("ax", "ay", "az", "gx", "gy", "gz")
 ADDRESSES = (0x68, 0x69)
@@ -38,6 +45,7 @@ _FIFO_R_W = 0x74
 _BANDWIDTHS_HZ = (184, 94, 44, 21, 10, 5)  # filter settings 1 to 6, all on the 1 kHz clock
 _SETTLE_MS = 100
 _SILENT_MS = 1000
+_FILLED = 600  # of 1,024 bytes. The rest is for a node that is held up, and a chip that runs fast
 
 _kernels = load_kernels("sampling")
 
@@ -51,61 +59,68 @@ def _range(channels: list, prefix: str, smallest: int) -> int:
     return setting
 
 
-class Sensor:
-    """Call `reserve` once. Then `drain` puts rows of readings in `readings`."""
+class Fifo:
+    """Once connected, `drain` it every `wait_ms`, and find rows of readings in `readings`.
 
-    def __init__(self, channels: list, rate_hz: float, board: dict) -> None:
+    It makes room for the samples of `longest_ms`; with 0, for one.
+    """
+
+    def __init__(self, channels: list, rate_hz: float, board: dict, longest_ms: int) -> None:
         axes = [OUTPUTS.index(channel["output"]) for channel in channels]
-        self._i2c = open_i2c(board)
-        identity = self._find()
         rotation = max(axes) >= 3
+        self._board = board
         self._packet = 12 if rotation else 6
-        self._full = (1024 if identity == 0x68 else 512) - self._packet
 
         # The chip divides 1 kHz by a whole number. For other rates it runs faster, and we
         # interpolate.
         period_ms = 1000 / rate_hz
-        self._chip_ms = round(period_ms)
-        if self._chip_ms > 250 or abs(self._chip_ms - period_ms) > period_ms / 10000:
-            self._chip_ms = max(1, min(100, int(period_ms / 2)))
-        low_pass = min(6, 1 + len([hz for hz in _BANDWIDTHS_HZ if hz > rate_hz / 2]))
+        chip_ms = round(period_ms)
+        if chip_ms > 250 or abs(chip_ms - period_ms) > period_ms / 10000:
+            chip_ms = max(1, min(100, int(period_ms / 2)))
+        self._chip_ms = chip_ms
+        self._low_pass = min(6, 1 + len([hz for hz in _BANDWIDTHS_HZ if hz > rate_hz / 2]))
         accel, gyro = _range(channels, "a", 2), _range(channels, "g", 250)
         self.resolution = [((2 << accel) if axis < 3 else (250 << gyro)) / 32768 for axis in axes]
+        registers = (
+            # Awake, on the gyroscope's clock. Without that it draws an eighth, on a rougher clock.
+            (_PWR_MGMT_1, 1 if rotation else 0),
+            (_PWR_MGMT_2, 0 if rotation else 7),
+            (_CONFIG, self._low_pass),
+            (_SMPLRT_DIV, chip_ms - 1),
+            (_GYRO_CONFIG, gyro << 3),
+            (_ACCEL_CONFIG, accel << 3),
+            (_FIFO_EN, 0x78 if rotation else 0x08),
+        )
+        self._registers = b"".join(map(bytes, registers))
 
-        # Awake, on the gyroscope's clock. Without that it draws an eighth, on a rougher clock.
-        self._write(_PWR_MGMT_1, 1 if rotation else 0)
-        self._write(_PWR_MGMT_2, 0 if rotation else 7)
-        self._write(_CONFIG, low_pass)
-        self._write(_SMPLRT_DIV, self._chip_ms - 1)
-        self._write(_GYRO_CONFIG, gyro << 3)
-        self._write(_ACCEL_CONFIG, accel << 3)
-        if identity != 0x68:  # the later chips filter acceleration separately
-            self._write(_ACCEL_CONFIG_2, low_pass)
-        self._write(_FIFO_EN, 0x78 if rotation else 0x08)
-
-        stride, jolt = round(period_ms / self._chip_ms * ONE), 4096 >> accel  # a quarter of a g
+        stride, jolt = round(period_ms / chip_ms * ONE), 4096 >> accel  # a quarter of a g
         settings = [self._packet // 2, len(axes), stride, jolt]
         self._state = array("i", settings + [0] * (AXES - len(settings)) + axes)
         self._count = bytearray(2)
-        self._running = self._emptied = False
-        self._heard = -1
-        self._wait_ms = 0
-        self._views = []
-
-    def reserve(self, wait_ms: int) -> array:
-        """Make room for what gathers in that time, or with 0 for one sample. Gives the readings."""
-        # The rest of the FIFO is for a node that is held up, and for a chip that runs fast.
-        batch = min(self._full // self._packet * 3 // 5, -(-wait_ms // self._chip_ms))
-        self._wait_ms = max(batch * self._chip_ms, self._chip_ms >> 2, 1)
-        most = batch + batch // 16 + 1
-        self.readings = array("i", bytes(4 * most * self._state[CHANNELS]))
+        self._batch = min(_FILLED // self._packet, -(-longest_ms // chip_ms))
+        most = self._batch + self._batch // 16 + 1
+        self.readings = array("i", bytes(4 * most * len(axes)))
         fifo = memoryview(bytearray(most * self._packet))
         # The bus fills a whole buffer, and a slice that is made when needed would allocate.
         self._views = [fifo[: (packets + 1) * self._packet] for packets in range(most)]
-        return self.readings
 
-    def wait_ms(self, now: int) -> int:
-        return self._wait_ms if self._running else _SETTLE_MS
+    def connect(self) -> None:
+        """At the start, and after any error."""
+        from .bus import open_i2c
+
+        self._i2c = open_i2c(self._board)
+        first_kind = self._find() == 0x68
+        self._full = (1024 if first_kind else 512) - self._packet
+        for at in range(0, len(self._registers), 2):
+            self._write(self._registers[at], self._registers[at + 1])
+        if not first_kind:  # the later chips filter acceleration separately
+            self._write(_ACCEL_CONFIG_2, self._low_pass)
+            self._batch = min(self._batch, _FILLED // 2 // self._packet)
+        for at in (ALIVE, SAME_ACCELERATION, SAME_ROTATION):
+            self._state[at] = 0
+        self._running = self._emptied = False
+        self._heard = -1
+        self.wait_ms = _SETTLE_MS
 
     def drain(self, now: int) -> int:
         """The number of new rows; 0 when there are no more for now, and -1 after an overflow."""
@@ -161,5 +176,6 @@ class Sensor:
         self._i2c.writeto_mem(self._address, _USER_CTRL, b"\x04")
         self._i2c.writeto_mem(self._address, _USER_CTRL, b"\x40")
         self._running = True
+        self.wait_ms = self._batch * self._chip_ms
         self._heard = now
         self._state[PRIMED], self._state[PHASE] = 0, ONE

@@ -4,11 +4,15 @@ Floats allocate, so they are used only here at the start. The result is within o
 trainer's `round((reading - offset) / step)`.
 """
 
+from array import array
 from math import ceil, floor
 
+from ..kernels.arithmetic import load_kernels
 from ..kernels.plain.sampling import FULL, SHIFT
 
 _LARGEST = (1 << 30) - 1
+
+_kernels = load_kernels("sampling")
 
 
 def _small(value: float) -> int:
@@ -16,7 +20,7 @@ def _small(value: float) -> int:
 
 
 def scale_terms(resolution: float, step: float, offset: float) -> "list[int]":
-    """One channel's terms for the `scale` kernel. A negative `step` turns an axis round."""
+    """One channel's terms for the kernel. A negative `step` turns an axis round."""
     gain = resolution / abs(step)
     centre = offset / resolution
     low, high = _small(ceil(centre - FULL / gain)), _small(floor(centre + FULL / gain))
@@ -29,3 +33,14 @@ def scale_terms(resolution: float, step: float, offset: float) -> "list[int]":
         coarsen += 1
     zero -= (1 << coarsen) >> 1
     return [low, high, zero, coarsen, _small(gain * (1 << SHIFT)), rest, -1 if step < 0 else 1]
+
+
+class Scales:
+    def __init__(self, channels: list, resolution: list) -> None:
+        terms = []
+        for place, channel in enumerate(channels):
+            terms += scale_terms(resolution[place], channel["step"], channel["offset"])
+        self._terms, self._channels = array("i", terms), len(channels)
+
+    def apply(self, readings: array, counts: array, rows: int) -> None:
+        _kernels.to_counts(self._terms, readings, counts, self._channels, rows)

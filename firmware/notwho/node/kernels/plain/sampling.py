@@ -20,7 +20,7 @@ AXES = 21  # of each channel
 ONE = 4096
 STUCK = 16  # packets; a working accelerometer's noise is a few steps even at rest
 
-TERMS = 7  # of each channel, for `scale`
+TERMS = 7  # of each channel, for `to_counts`
 FULL = 16383
 SHIFT = 15
 
@@ -67,7 +67,7 @@ def _watch(state: "array", moved: int, turned: int) -> bool:
     return state[SAME_ACCELERATION] < STUCK and state[SAME_ROTATION] < STUCK
 
 
-def scale(terms: "array", readings: "array", counts: "array", channels: int, rows: int) -> None:
+def to_counts(terms: "array", readings: "array", counts: "array", channels: int, rows: int) -> None:
     """Rows of readings into rows of counts, by the terms from `sensors.scale`."""
     for index in range(rows * channels):
         at, reading = index % channels * TERMS, readings[index]

@@ -62,7 +62,7 @@ def unpack(state: ptr32, fifo: ptr8, readings: ptr32, packets: int) -> int:
 
 
 @micropython.viper
-def scale(terms: ptr32, readings: ptr32, counts: ptr16, channels: int, rows: int):
+def to_counts(terms: ptr32, readings: ptr32, counts: ptr16, channels: int, rows: int):
     sign = 1
     sign <<= 31
     for channel in range(channels):

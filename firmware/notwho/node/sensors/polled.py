@@ -1,0 +1,88 @@
+"""One sample at a time from all of a node's sensors, since some of them have no FIFO."""
+
+from array import array
+
+from ..core.loading import load
+from ..platform.ticks import after, since
+from ..source import GAP, NOTHING, SAMPLE
+from .guarded import Guarded
+from .scale import Scales
+from .table import DRIVERS
+
+# A polled sensor that is read this many periods late has missed samples.
+_LATE_PERIODS = 3
+_LONGEST_POLL_MS = 10
+
+
+def _driver(name: str) -> type:
+    return load(DRIVERS[name]) if name in DRIVERS else __import__("sensor_" + name).Sensor
+
+
+class Polled(Guarded):
+    """A sensor with its own clock (it has `poll`) sets the pace; otherwise the board does."""
+
+    punctual = True
+
+    def __init__(self, channels: list, rate_hz: float, board: dict) -> None:
+        super().__init__()
+        self.sample = array("h", [0] * len(channels))
+        self.readings = array("i", [0] * len(channels))
+        self.resolution = [0.0] * len(channels)
+        self._channels = channels
+        self._rate_hz = rate_hz
+        self._board = board
+        self._period_ms = int(1000 / rate_hz)
+        self._period_us = round((1000 / rate_hz - self._period_ms) * 1000)
+        self._late_us = 0
+        self._sensors = []  # each with its channels' places and a buffer for its readings
+        self._pacer = None
+
+    def wait_ms(self, now_ms: int) -> int:
+        if self._started and self._pacer:
+            return max(1, min(_LONGEST_POLL_MS, self._period_ms >> 2))
+        return since(self._due, now_ms)
+
+    def _start(self) -> None:
+        places = {}
+        for place, channel in enumerate(self._channels):
+            if not channel.get("driver"):
+                raise ValueError("no sensor for " + channel["name"])
+            places.setdefault(channel["driver"], []).append(place)
+        self._sensors, self._pacer = [], None
+        for name, own in places.items():
+            channels = [self._channels[place] for place in own]
+            sensor = _driver(name)(channels, self._rate_hz, self._board)
+            for index, place in enumerate(own):
+                self.resolution[place] = sensor.resolution[index]
+            if hasattr(sensor, "poll"):
+                if self._pacer:
+                    raise ValueError("only one sensor may set the pace")
+                self._pacer = sensor
+            self._sensors.append((sensor, own, array("i", [0] * len(own))))
+        self._scales = Scales(self._channels, self.resolution)
+
+    def _sample(self, now: int) -> int:
+        state = self._pacer.poll(now) if self._pacer else self._tick(now)
+        if state == SAMPLE:
+            for index in range(len(self._sensors)):
+                self._read(self._sensors[index])
+            self._scales.apply(self.readings, self.sample, 1)
+        return state
+
+    def _read(self, entry: tuple) -> None:
+        places, values = entry[1], entry[2]
+        entry[0].read(values)
+        for index in range(len(places)):
+            self.readings[places[index]] = values[index]
+
+    def _tick(self, now: int) -> int:
+        late = since(now, self._due)
+        if late < 0:
+            return NOTHING
+        if late // _LATE_PERIODS > self._period_ms + 10:
+            self._due = now
+            return GAP
+        self._late_us += self._period_us
+        self._due = after(self._due, self._period_ms + self._late_us // 1000)
+        self._late_us %= 1000
+        return SAMPLE
