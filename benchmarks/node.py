@@ -13,7 +13,7 @@ from collections import Counter
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 from chips import product
@@ -58,7 +58,7 @@ def count_window(chip: Chip, model: Model, counts: NDArray[np.int16]) -> Counter
     names = "ccm_start", "ccm_block", "ccm_check", "ccm_tag"
     with patch.multiple(ccm, **{name: partial(chip.call, "buffers", name) for name in names}):
         end = HEADER_SIZE + STAMP_SIZE + len(precoder.code) + 1
-        ccm.Ccm(lambda *_: None, HEADER_SIZE).seal(bytearray(MAX_FRAME), end)  # AES is the chip's
+        ccm.Ccm(Mock(), HEADER_SIZE).seal(bytearray(MAX_FRAME), end)  # AES is the chip's
     expected = twin.finish(node, twin.own_outputs(node, counts[None]))
     if precoder.code != node.code.pack(expected.code[0]) or precoder.margin != expected.margin[0]:
         raise RuntimeError("the chip code differs from the twin")

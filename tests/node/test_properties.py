@@ -1,5 +1,7 @@
 """The chip's cipher beside `cryptography`, and the parsers on arbitrary bytes."""
 
+from types import SimpleNamespace
+
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 from hypothesis import given
@@ -25,7 +27,7 @@ def test_ccm_on_ecb_agrees_with_cryptography(key, nonce, text, associated):
     def encrypt(source, target):
         target[:] = ecb.update(source)
 
-    ccm, frame = Ccm(encrypt, len(nonce)), bytearray(nonce + text + bytes(8))
+    ccm, frame = Ccm(SimpleNamespace(encrypt=encrypt), len(nonce)), bytearray(nonce + text + bytes(8))
     ccm.seal(frame, len(frame) - 8, associated)
     assert frame == nonce + AESCCM(key, 8).encrypt(nonce, text, associated)
     plain = bytearray(len(text))
