@@ -34,7 +34,9 @@ class Broker:
 
     def start(self) -> None:
         program = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-        self._process = subprocess.Popen([program or "mosquitto", "-c", self._config])
+        self._process = subprocess.Popen(
+            [program or "mosquitto", "-c", self._config], stderr=subprocess.DEVNULL
+        )
         while self._process.poll() is None:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:

@@ -153,7 +153,7 @@ class Sender:
     def quiet(self, window):
         return self.stamped(wire.MESSAGE, window, b"\0")
 
-    def health(self, flags=0, members=(), unheard=()):
+    def health(self, flags=0, members=(), unheard=(), gauges=b""):
         """`unheard` are members that have not reported since this node booted."""
         records = [
             bytes.fromhex(node.link_id)
@@ -162,6 +162,7 @@ class Sender:
             + b"\0\0\3"
             + (5400).to_bytes(4)
             + bytes(9)
+            + gauges
             for node, its_flags in [(self.node, flags), *members]
         ]
         records += [bytes.fromhex(n.link_id) + bytes([layout.SILENT]) + bytes(20) for n in unheard]

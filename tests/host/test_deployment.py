@@ -9,6 +9,7 @@ from notwho.host.deployment import deploy
 from notwho.model.site import load_site, update_path
 from tests.host.kit import Served, change_fleet, change_site, make_fleet, make_site, revoked
 from tests.host.models import event_model
+from tests.host.test_backup import FIRST_FORMAT
 from tests.support.boards import notwho
 from tests.support.waiting import wait_until
 
@@ -53,6 +54,18 @@ def test_a_revocation_while_the_host_is_stopped_outlives_the_folder(tmp_path):
     shutil.copy(laptop / "site.json", home)
     with Served(home) as host:
         assert "revocation of bath" in host.problems()
+
+
+def test_what_was_deployed_to_an_old_folder_moves_out_with_its_history(tmp_path):
+    laptop, home = tmp_path / "laptop", tmp_path / "home"
+    hall, bath = make_site(laptop, MODEL).nodes
+    shutil.copy(FIRST_FORMAT, shutil.copytree(laptop, home) / "history.sqlite")
+    older = (laptop / "site.json").read_bytes()
+    change_site(laptop, nodes=(hall, revoked(bath)))
+    deploy(laptop, home)
+    (home / "site.json").write_bytes(older)
+    with Served(home) as host:
+        assert "revocation of bath" in host.problems() and len(host.describe()["alarms"]) == 2
 
 
 def test_a_nested_copy_is_taken_up_and_removed(tmp_path):

@@ -55,8 +55,6 @@ def _check_target(target: Path, history: Path, folder: Path) -> None:
     is_own = folder.is_dir() and target.resolve().parent in (folder, history.parent)
     if is_own or target.resolve() == history:
         raise NotwhoError(f"{target}: would be lost with the site. Name a file somewhere else.")
-    if files.log_of(target).exists() and is_served(target.parent):
-        raise NotwhoError(f"{target}: is a running host's history. Name another file.")
     if target.exists() and target.stat().st_size:
         try:
             with files.reading(target):
@@ -94,6 +92,7 @@ def restore(folder: Path, source: Path, wearer: str | None = None) -> Restored:
     if origin.resolve() == path.resolve():
         raise NotwhoError(f"{source}: is this site's own history. Name a backup.")
     with ExitStack() as stack:
+        stack.callback(_give_all_to_owner, history)
         stack.callback(Lock(history).release)
         saved = stack.enter_context(files.reading(origin))
         owner = schema.fact(saved, "owner")  # format 1 names none, and has one site
@@ -111,10 +110,12 @@ def restore(folder: Path, source: Path, wearer: str | None = None) -> Restored:
             copy.close()
         revocations.save(history, known)
         place.give_to_owner(draft, history)
-        earlier = files.install(draft, path)
+        return Restored(path, files.install(draft, path))
+
+
+def _give_all_to_owner(history: Path) -> None:
     for file in history.iterdir():
         place.give_to_owner(file, history)
-    return Restored(path, earlier)
 
 
 def _revocations_in(saved: sqlite3.Connection, origin: Path) -> Revocations:

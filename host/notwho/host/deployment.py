@@ -50,7 +50,7 @@ def _known_at(target: Path, listing: Listing) -> Revocations:
     if target.exists() and not target.is_dir():
         raise NotwhoError(f"{target}: is a file. Name the folder that the host serves.")
     if not index_of(target).exists():
-        own = ("enrolled-", ".", "serve.lock", place.FILE_NAME, *_PARTS)
+        own = ("enrolled-", ".", "serve.lock", place.FILE_NAME, place.REVOCATIONS_FILE, *_PARTS)
         if others := [file for file in target.glob("*") if not file.name.startswith(own)]:
             raise NotwhoError(
                 f"{target}: is no site's folder, and holds {others[0].name}. "

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from notwho.model.site import LinkId, Record, Site, SiteNode, read_record, write_record
 
-from .storage.place import give_to_owner
+from .storage.place import REVOCATIONS_FILE, give_to_owner
 
-FILE_NAME = "revocations.json"
 _FORMAT = "notwho-revocations"
 _REMEDY = "Check that the site's folder is the newest, and then delete this file."
 
@@ -57,7 +56,7 @@ class Revocations(Record):
 
 
 def load(history: Path) -> Revocations:
-    path = history / FILE_NAME
+    path = history / REVOCATIONS_FILE
     return read_record(path, Revocations, _FORMAT, _REMEDY) if path.exists() else Revocations()
 
 
@@ -66,6 +65,6 @@ def save(history: Path, known: Revocations) -> Revocations:
     stored = load(history)
     joined = stored.joined(known)
     if joined != stored:
-        write_record(history / FILE_NAME, joined, _FORMAT)
-        give_to_owner(history / FILE_NAME, history)
+        write_record(history / REVOCATIONS_FILE, joined, _FORMAT)
+        give_to_owner(history / REVOCATIONS_FILE, history)
     return joined

@@ -94,6 +94,27 @@ def test_serve_prints_json_lines_ends_cleanly_and_export_reads_them(tmp_path):
     assert ',3,"say ""größe"""' in table
 
 
+LIGHT = """
+import sys
+for name in "pandas sklearn scipy matplotlib mpremote esptool notwho.trainer".split():
+    sys.modules[name] = None
+import notwho.host.service.embedded, notwho.host.mqtt.publisher, notwho.host.web.app
+from notwho.cli.app import app
+for line in sys.stdin:
+    assert not app(line.split(), standalone_mode=False)
+"""
+
+
+def test_a_hosts_commands_need_none_of_the_large_libraries(tmp_path):
+    site = make_site(tmp_path / "laptop", voting_model())
+    with open_history(tmp_path / "home", site.id):
+        pass
+    lines = "deploy laptop home,revoke home wrist,backup home -o copy,restore home copy,export copy"
+    program = [sys.executable, "-c", LIGHT]
+    done = subprocess.run(program, input=lines.replace(",", "\n"), cwd=tmp_path, **PIPES)
+    assert (done.returncode, done.stderr) == (0, "") and done.stdout.endswith("model,code\n")
+
+
 def test_a_pipeline_ends_when_its_reader_has_gone(tmp_path):
     model = voting_model()
     site = make_site(tmp_path, model)

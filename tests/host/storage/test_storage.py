@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from notwho.common.errors import NotwhoError
-from notwho.host.events import Detection, StateChange
-from notwho.host.storage import alarms, database, rows
-from notwho.host.storage.export import Request, export_to_file
-from notwho.host.storage.place import FILE_NAME
+from notwho.host import revocations
+from notwho.host.events import Detection, Span, StateChange
+from notwho.host.storage import alarms, database, periods, rows
+from notwho.host.storage.export import TABLES, Request, export_to_file
+from notwho.host.storage.place import FILE_NAME, REVOCATIONS_FILE
 from tests.host.kit import Served, exported, history_path, make_site, open_history
 from tests.host.models import event_model, voting_model
 from tests.support.waiting import wait_until
@@ -51,6 +52,31 @@ def test_the_first_format_opens_whole(tmp_path, migrate):
     ]
     assert exported(tmp_path, "health")[0]["details"] == '{"boots": 3}'
     assert [row["verdict"] for row in exported(tmp_path, "alarms")] == ["false", ""]
+
+
+def test_the_second_format_opens_whole(tmp_path):
+    for name, copy in ("history-v2.sqlite", FILE_NAME), ("revocations-v1.json", REVOCATIONS_FILE):
+        shutil.copy(FIXTURES / name, tmp_path / copy)
+    with closing(database.Database(tmp_path / FILE_NAME)) as history:
+        assert history.served > 86400 and rows.retained_topics(history) == {"b" * 16: ["a/topic"]}
+        assert rows.replay_states(history) == {"link": b"\1"}
+        assert [alarm.site[0] for _, alarm in alarms.unpublished_alarms(history, 0, 9)] == ["b"]
+        assert periods.add_reports(history, [Span("a" * 16, 1.8e9, 60, "sit", "belt-2")]) == [False]
+    found = {
+        table: [",".join(row.values()) for row in exported(tmp_path, table)] for table in TABLES
+    }
+    at = "2027-01-15T08:00:00.000+00:00"
+    assert found.pop("days")[0] == "Zoë,2027-01-15,sit,2.0"
+    assert found == {
+        "detections": [f"w002,{at},7,run,walk,left,0a0b0c0d,[2.0]"],
+        "states": [f"w002,{at},walk"],
+        "alarms": [f"Zoë,{at},belt,belt-1,{{}},false,{at}", f"w002,{at},belt,belt-1,{{}},,"],
+        "health": [f'Zoë,{at},belt,online,{{"boots": 3}}'],
+        "summaries": [f"Zoë,{at},900.0,belt,belt-3,0a0b0c0d,0.5,false,120"],
+        "totals": [f"{at},900.0,8,2.5,0a0b0c0d,0.5,false,-4"],
+    }
+    known = revocations.load(tmp_path)
+    assert (known.revision, known.in_force, known.revoked) == (5, {"0102030405"}, {"0a0b0c0d0e"})
 
 
 def _run(statement):

@@ -177,7 +177,7 @@ class ServedFolder:
 
     async def look(self) -> None:
         """Follow any change to the folder. One that cannot be read leaves everything as it was."""
-        remembered = self.database.path.with_name(revocations.FILE_NAME)
+        remembered = self.database.path.with_name(place.REVOCATIONS_FILE)
         now, seen = time.monotonic(), signature(self._folder, self.listing.models, remembered)
         if seen == self._seen and now < self._look_again:
             return

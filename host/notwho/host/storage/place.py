@@ -17,6 +17,7 @@ from . import files
 from .lock import is_served, refuse_second_host
 
 FILE_NAME = "history.sqlite"
+REVOCATIONS_FILE = "revocations.json"
 
 
 def _beside(folder: Path) -> Path:
@@ -70,6 +71,8 @@ def _move(path: Path, beside: Path, folder: Path) -> bool:
         if files.log_of(path).exists():  # closing did not fold it in: another program reads
             return False
         make_like_owner(beside, folder)
+        if (revocations := path.with_name(REVOCATIONS_FILE)).exists():
+            revocations.rename(beside / REVOCATIONS_FILE)
         path.rename(beside / FILE_NAME)
     except (OSError, sqlite3.Error):  # opening it where it is will name the cause
         return False

@@ -1,0 +1,56 @@
+"""What a node says of itself, and what a quiet one is told when it calls."""
+
+from notwho.host.events import NodeReport
+from notwho.model.site import Order
+from notwho.node.wire import format as wire
+from notwho.node.wire import layout
+from tests.host.kit import Bench, change_site, of_type
+from tests.host.models import voting_model
+from tests.support.scripted import scripted_model
+
+
+def report(bench, flags=0, gauges=b""):
+    bench.give(bench.reporters[0].health(flags, gauges=gauges))
+    bench.wait(0.1)
+    return bench.site.describe()["nodes"][0]
+
+
+def test_gauges_are_carried_through_only_where_a_node_has_them(tmp_path):
+    bench = Bench(tmp_path, voting_model())
+    counts = {"uptime_s": 5400, "boots": 3, "drops": 0, "rejected": 0, "faults": 0}
+    assert report(bench)["health"] == report(bench, gauges=bytes(6))["health"] == counts
+    node = report(bench, layout.WORN_WRONGLY, bytes([layout.WATCHDOG, 0, 80, 67, 15, 160]))
+    assert node["health"] == counts | {
+        "reset_cause": "watchdog",
+        "least_free_kb": 80,
+        "signal_dbm": -67,
+        "battery_mv": 4000,
+        "low_battery": False,
+        "worn_wrongly": True,
+    }
+    assert node["worn_wrongly"] and "right way up" in node["note"] and node["status"] == "online"
+
+
+def test_a_low_battery_is_told_at_once_and_does_not_flicker(tmp_path):
+    bench = Bench(tmp_path, voting_model())
+    levels = 3700, 3640, 3700, 3640, 3790, 4100
+    nodes = [report(bench, gauges=bytes(4) + mv.to_bytes(2)) for mv in levels]
+    assert [node["low_battery"] for node in nodes] == [False, True, True, True, True, False]
+    assert "charge it" in nodes[1]["note"]
+    told = [event.health.get("battery_mv") for event in of_type(bench.output.events, NodeReport)]
+    assert told[-3:] == [3700, 3640, 4100]
+
+
+def test_a_quiet_node_gets_all_that_is_due_in_each_call_and_nothing_between(tmp_path):
+    bench = Bench(tmp_path, scripted_model("alarms"))
+    [node] = bench.reporters
+    bench.wait(3)
+    change_site(tmp_path, orders=(Order(via="belt", sealed="5ea1ed"),))
+    bench.reload()
+    for _ in range(2):
+        node.heard.clear()
+        bench.wait(20)
+        assert not node.heard and bench.statuses == {"belt": "online"}
+        node.reboot()
+        bench.give(*node.hellos())
+        assert node.payloads(wire.ORDER) and node.payloads(wire.BEACON)
