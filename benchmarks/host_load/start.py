@@ -3,13 +3,15 @@
 import shutil
 import socket
 import sqlite3
-import subprocess
 import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from notwho.host.storage.place import FILE_NAME
+import psutil
+
+from notwho.cli.output import progress
+from notwho.host.storage.place import FILE_NAME, find_history
 from notwho.model.site import Site, save_site
 from notwho.node.wire.caller import Caller
 
@@ -50,7 +52,7 @@ def _first_answer(folder: Path, site: Site) -> float:
     options = "--udp", str(address[1]), "--http", "0", "--keep-days", "0", "--quiet"
     began = time.perf_counter()
     with (
-        subprocess.Popen([sys.executable, "-m", "notwho", "serve", folder, *options]) as host,
+        psutil.Popen([sys.executable, "-m", "notwho", "serve", folder, *options]) as host,
         socket.socket(type=socket.SOCK_DGRAM) as port,
     ):
         port.settimeout(0.02)
@@ -59,6 +61,8 @@ def _first_answer(folder: Path, site: Site) -> float:
             with suppress(TimeoutError):
                 port.recv(256)
                 seconds = time.perf_counter() - began
+                size = find_history(folder).stat().st_size / 1e6
+                progress(f"{size:,.0f} MB of history: {sum(host.cpu_times()[:2]):.2f} CPU seconds")
                 host.terminate()
                 return seconds
     sys.exit("The host did not start.")

@@ -121,8 +121,14 @@ class SerialPort:
             self._lose()
 
     def _open(self) -> None:
-        limits = {"timeout": _READ_SECONDS, "write_timeout": 1, "exclusive": True}
-        line = serial.serial_for_url(self.name, self._settings.baud, do_not_open=True, **limits)
+        line = serial.serial_for_url(
+            self.name,
+            self._settings.baud,
+            timeout=_READ_SECONDS,
+            write_timeout=1,
+            exclusive=True,
+            do_not_open=True,
+        )
         open_line(line, dtr=self._settings.dtr, rts=self._settings.rts)
         self._line = line
 
