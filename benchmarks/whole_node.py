@@ -22,6 +22,7 @@ from whole import crowd, day, rate, steady
 from whole.models import Shelf
 from whole.scenarios import SCENARIOS, Scenario
 
+from notwho.boards.profiles.profile import load_profile
 from notwho.boards.provisioning.wiring import MAX_RATE_HZ
 from notwho.cli.output import print_table, progress
 
@@ -46,7 +47,13 @@ def steady_targets(name: str, scenario: Scenario, found: steady.Steady) -> list[
             for key, limit in limits.items()
             if limit is not None
         ),
-        at_most(f"{name}: live heap, KB", found.heap_kb, scenario.heap_kb),
+        at_most(f"{name}: live heap, KB", found.heap_kb, scenario.heap_kb or found.estimated_kb),
+        at_least(f"{name}: flash's estimate, KB", found.estimated_kb, round(found.heap_kb, 1)),
+        (at_most if scenario.heap_kb else at_least)(
+            f"{name}: flash {'accepts' if scenario.heap_kb else 'refuses'} it, KB",
+            found.estimated_kb,
+            load_profile("esp32").heap_kb,
+        ),
         at_most(f"{name}: lost samples, resets and nodes not online", found.faults, 0),
     ]
 

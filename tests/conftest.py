@@ -28,6 +28,10 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name == "rv32" and not config.getoption("--rv32")) or None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """In CI a skip is a failure, unless the test needs a physical board."""

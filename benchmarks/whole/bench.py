@@ -15,7 +15,8 @@ from rv32.sensors import Signals
 from rv32.world import World
 
 from notwho.boards.flashing.claim import Claim
-from notwho.boards.flashing.flash import bundle
+from notwho.boards.flashing.flash import bundle, model_kb
+from notwho.boards.flashing.heap import heap_need
 from notwho.boards.flashing.mpy import compile_files
 from notwho.boards.profiles.profile import Profile, load_profile
 from notwho.boards.provisioning.links import Links, Wifi
@@ -29,6 +30,7 @@ from .host import ADDRESS, Host
 from .models import Trained
 
 LINKS = Links(host="{}:{}".format(*ADDRESS), wifi=Wifi(ssid="home", password="password"))
+_PROFILE = load_profile("esp32-c3").model_copy(update={"heap_kb": 160})  # to measure any node
 QUIET_AFTER_S = 65  # a node stays awake for its first minute
 _FAULTS = ("fifo_faults", "watchdog_bites", "resets", "sleeps_with_radio_on")
 _MPY = 6 | 3 << 8 | 11 << 10  # format 6.3, for RV32
@@ -49,6 +51,7 @@ class Bench:
     world: World
     host: Host
     name: str
+    home: Path  # that node's folder
 
     @property
     def board(self) -> Board:
@@ -62,6 +65,11 @@ class Bench:
         if b"Traceback" in self.board.printed:
             raise RuntimeError(f"{self.name} crashed:\n{self.board.printed.decode()}")
         return self.board.spent + Counter(radio_us=radio.time_on_us(world.time_us)) - before
+
+    def estimated_heap_kb(self) -> float:
+        """What `flash` holds against the profile's limit."""
+        files = bundle(self.home, _PROFILE, live=False).files
+        return heap_need(files, model_kb(self.model, self.name), _PROFILE.arch).kb
 
     def faults(self) -> int:
         """A node that does not work is cheap, so the host must also find every one in order."""
@@ -84,7 +92,7 @@ def running(
     played: Model | None = None,
 ) -> Iterator[Bench]:
     """`played` runs in place of the model for which the recordings are read."""
-    model, profile = played or trained.model, load_profile("esp32-c3")
+    model, profile = played or trained.model, _PROFILE
     with TemporaryDirectory() as scratch, closing(World()) as world, warnings.catch_warnings():
         warnings.simplefilter("ignore", NotwhoWarning)
         folder = Path(scratch, "site")
@@ -93,7 +101,8 @@ def running(
             home = site / "nodes" / node.name
             signals = _signals(trained, node.name, json.loads((home / "config.json").read_bytes()))
             world.add(node.name, f"10.0.0.{number}", elf, _as_flashed(home, profile), signals)
-        yield Bench(model, folder, world, Host(world, folder / "host"), model.reporters[0].name)
+        name = model.reporters[0].name
+        yield Bench(model, folder, world, Host(world, folder / "host"), name, site / "nodes" / name)
 
 
 def _as_flashed(folder: Path, profile: Profile) -> dict[str, bytes]:

@@ -25,6 +25,7 @@ class Steady:
     rates: dict[str, float]  # a second, each in the layout that is worst for it
     heap_kb: float
     machine_code_kb: float
+    estimated_kb: float
     faults: int
 
 
@@ -52,7 +53,7 @@ def measure(bench: Bench, seconds: float) -> Steady:
     bench.world.before_turn = lambda other: Order.WEIGH if other is board else None
     bench.run(QUIET_AFTER_S if _is_quiet(bench) else 10)
     sizes = board.heap_bytes_live / 1024, board.machine_code_bytes / 1024
-    return Steady(worst, *sizes, bench.faults())
+    return Steady(worst, *sizes, bench.estimated_heap_kb(), bench.faults())
 
 
 def _rates(bench: Bench, seconds: float) -> Counter[str]:
