@@ -6,7 +6,7 @@ from notwho.boards.profiles.profile import load_profile
 from notwho.boards.provisioning.wiring import Output, board_problems, find_output, plan_wiring
 from notwho.common.errors import NotwhoError
 from notwho.model.schema import Channel
-from notwho.node.kernels.plain.sampling import scale
+from notwho.node.kernels.plain.sampling import to_counts
 from notwho.node.sensors.scale import scale_terms
 from tests.support.models import random_model
 
@@ -64,7 +64,7 @@ def test_the_node_gets_the_count_that_the_trainer_would(sensor, unit, native, re
     node = node_with(channel)
     (entry,) = plan_wiring(node).channels
     counts = [0]
-    scale(scale_terms(native / 5000, entry["step"], entry["offset"]), [5000], counts, 1, 1)
+    to_counts(scale_terms(native / 5000, entry["step"], entry["offset"]), [5000], counts, 1, 1)
     assert abs(counts[0] - node.counts(np.array([reading]))[0]) <= 1
 
 
