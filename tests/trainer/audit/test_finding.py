@@ -30,6 +30,11 @@ def test_an_attacker_who_only_reaches_a_high_floor_is_not_called_harmless():
     assert judge([SINGLE, watched(0.8, 0.8, 4, (0.5, 0.2))]).outcome == "cannot tell"
 
 
+def test_a_result_that_is_rare_in_only_one_of_several_tries_is_neither_proof_nor_absence():
+    assert judge([SINGLE, watched(0.37, 0.28, 12, (0.01, 0.03))]).outcome == "cannot tell"
+    assert judge([SINGLE, watched(0.37, 0.28, 12, (0.01, 0.004))]).outcome == "leaks"
+
+
 def test_finding_nothing_in_two_people_is_not_called_absent():
     outcome, reason = judge([SINGLE, watched(0.25, 0.25, 2, (1, 1))])
     assert outcome == "cannot tell" and "2 tests" in reason

@@ -64,7 +64,10 @@ def audited(site, mode, *flags, **settings):
 def test_habits_name_people_in_changes_and_summaries(site, mode):
     report, page = audited(site, mode, period_s=20)
     assert (report["mode"], report["outcome"]) == (mode, "leaks") and report["public"] > 0.95
-    assert "names 6 of 6 people. Guessing names 1. The activity itself gives away all" in page
+    assert (
+        "names 6 of 6 people. Guessing names 1. The public fact (activity) itself gives away all"
+        in page
+    )
     assert "by its key" in page and 'class="finding leaks"' in page
     assert (report["private"]["person"]["attack"] is None) == (mode == "summary")
     summary = quick_audit(in_mode(site[0], mode, period_s=20), site[2], raw=False)

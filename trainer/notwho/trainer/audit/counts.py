@@ -71,8 +71,9 @@ def count_sentences(name: str, public: str, found: Count) -> str:
     text = f"After {in_words(found.seconds)}, a host {host}. Guessing {guessing}."
     if not public or whole(found.named) <= whole(found.guessing):
         return text
+    given = str(whole(found.from_public))
     if whole(found.from_public) >= whole(found.named):
-        return f"{text} The {public} itself gives away all of that."
-    if whole(found.from_public) <= whole(found.guessing):
-        return f"{text} The {public} itself gives away no more than guessing."
-    return f"{text} The {public} itself gives away {whole(found.from_public)}."
+        given = "all of that"
+    elif whole(found.from_public) <= whole(found.guessing):
+        given = "no more than guessing"
+    return f"{text} The public fact ({public}) itself gives away {given}."

@@ -12,7 +12,8 @@ _SMALLEST_GIFT = 0.10  # above chance: less than this from the public label is n
 _WIDEST_DOUBT = 0.15  # the most, above chance or the floor, that "no leak found" may leave open
 _LARGEST_LUCK = 0.05  # and the largest measured leak of a window that it may put down to luck
 _RARE_IN_SHUFFLES = 0.025
-_RARE_BY_LOT = 0.05  # four people can be paired in only 24 ways
+_RARE_BY_LOT = 0.01  # several lengths and protocols each have a try
+_UNUSUAL_BY_LOT = 0.05
 _FEWEST_PEOPLE = 4
 _FEWEST_TRIALS = 30
 _FEWEST_TRIALS_A_VALUE = 4
@@ -27,7 +28,10 @@ class Finding(NamedTuple):
 
 
 def beats_guessing(found: Attack) -> bool:
-    return found.luck.by_lot <= _RARE_BY_LOT if found.luck else found.low > found.chance
+    if not found.luck:
+        return found.low > found.chance
+    # Four people can be paired in only 24 ways.
+    return found.luck.by_lot <= (_RARE_BY_LOT if found.trials > _FEWEST_PEOPLE else _UNUSUAL_BY_LOT)
 
 
 def is_leak(found: Attack) -> bool:
@@ -93,10 +97,14 @@ def _window_doubt(singles: Sequence[Attack]) -> str | None:
     return None
 
 
+def _is_suspect(found: Attack) -> bool:
+    unusual = found.luck and found.luck.by_lot <= _UNUSUAL_BY_LOT
+    return found.attack - found.chance > (_SMALLEST_GIFT if unusual else _WIDEST_DOUBT)
+
+
 def _too_few(attacks: Sequence[Attack]) -> str | None:
     """People are few, so even a large gain may fall short of proof."""
-    best = max(attacks, key=lambda found: found.attack - found.chance)
-    if best.attack - best.chance > _WIDEST_DOUBT:
+    if best := worse(list(filter(_is_suspect, attacks))):
         return (
             f"the best attacker is right {best.attack:.0%} of the time, but in {best.trials:.0f} "
             "tests that may be luck (hold out more people)"

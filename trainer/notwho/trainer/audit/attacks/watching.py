@@ -60,26 +60,22 @@ class _Watcher:
         ]
         draws, random = self.draws, np.random.default_rng(0)
 
-        def guesses(order: Index) -> dict[str, Shares]:
-            """By attacker: directions by lengths by subjects by values."""
+        def guesses(order: Index) -> tuple[list[str], Shares]:
+            """The attackers; and directions by lengths by attackers by subjects by values."""
             drawn = [_guesses(ways, found, order, random) for _ in range(draws)]
-            return {name: np.mean([one[name] for one in drawn], axis=0) for name in drawn[0]}
+            return list(drawn[0]), np.mean([np.stack([*one.values()], 2) for one in drawn], axis=0)
 
-        real = guesses(np.arange(len(self.public)))
-        work = draws * sum(one.rows.size for one in found)
+        names, real = guesses(np.arange(len(self.public)))
+        work = draws * (sum(one.rows.size for one in found) + real.size)
         shuffles = int(np.clip(_MOST_WORK / work, _FEWEST_SHUFFLES, _SHUFFLES // draws))
-        floors = [self._accuracy(guesses(self._shuffle(random))) for _ in range(shuffles)]
-        lots = [self._accuracy(real, truths) for truths in self._lots(random)]
-        by_length = (
-            self._accuracy(real).T,
-            np.moveaxis(np.array(floors), -1, 0),
-            np.moveaxis(np.array(lots), -1, 0),
+        floors = np.array(
+            [self._accuracy(guesses(self._shuffle(random))[1]) for _ in range(shuffles)]
         )
+        lots = np.array([self._accuracy(real, truths) for truths in self._lots(random)])
+        scores = [dict(zip(names, row, strict=True)) for row in self._accuracy(real).tolist()]
         return [
-            self._attack(length, dict(zip(real, scores.tolist(), strict=True)), floor, lot)
-            for length, scores, floor, lot in zip(
-                [*lengths, self.all_known], *by_length, strict=True
-            )
+            self._attack(length, scores[at], floors[:, at], lots[:, at])
+            for at, length in enumerate([*lengths, self.all_known])
         ]
 
     def _shuffle(self, random: np.random.Generator) -> Index:
@@ -97,9 +93,9 @@ class _Watcher:
             pairing[among] = order
             yield [self.truth[pairing], self.truth[np.argsort(pairing)]]
 
-    def _accuracy(self, guesses: dict[str, Shares], truths: Sequence[Index] = ()) -> Shares:
-        """Attackers by lengths. Every value weighs the same, and every subject who has it."""
-        ways, scores = np.stack(list(guesses.values()), axis=1), []
+    def _accuracy(self, ways: Shares, truths: Sequence[Index] = ()) -> Shares:
+        """Lengths by attackers. Every value weighs the same, and every subject who has it."""
+        scores = []
         for way, truth, tested in zip(ways, truths or [self.truth] * 2, self.tested, strict=True):
             sizes = np.bincount(truth, tested)
             weights = tested / np.maximum(sizes, 1)[truth] / np.count_nonzero(sizes)
@@ -115,9 +111,8 @@ class _Watcher:
         _, low, high = wilson(scores[best], people, 1)
 
         def as_good(draws: Shares) -> float:
-            return float(1 + np.sum(draws.max(axis=1) >= scores[best] - _ROUNDING)) / (
-                1 + len(draws)
-            )
+            times = int(np.sum(draws.max(axis=1) >= scores[best] - _ROUNDING))
+            return (1 + times) / (1 + len(draws))
 
         return Attack(
             protocol=self.split.protocol,
