@@ -3,6 +3,7 @@ import pytest
 from notwho.host.events import Alarm
 from notwho.model.fields import Link
 from notwho.model.senders.table import sender_of
+from notwho.node.reports import layout
 from tests.node import frames
 from tests.node.reports.home import NODE, Home
 from tests.support.scripted import FALL, SIT, WALK, scripted_model
@@ -80,6 +81,16 @@ def test_a_host_that_cannot_store_hears_of_every_fall_and_stores_each_later(tmp_
     assert not home.alarms
     home.disk_is_full = False
     assert len(home.run(90).alarms) == len(told(home)) == 3
+
+
+def test_beyond_the_bound_the_oldest_alarms_and_the_latest_arrive(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "ALARM_BYTES", 3 * layout.ALARM_BYTES // 256)
+    home = Home(tmp_path, scripted_model("alarms")).run(60, SIT)
+    home.host_is_away = True
+    times = [fall(home) for _ in range(5)]
+    home.host_is_away = False
+    assert sorted(alarm.time for alarm in told(home.run(90))) == [*times[:3], times[4]]
+    assert home.site.describe()["nodes"][0]["health"]["drops"] >= 2
 
 
 def test_an_alarm_overtakes_a_backlog_of_summaries(tmp_path):
