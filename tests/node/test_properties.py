@@ -27,7 +27,10 @@ def test_ccm_on_ecb_agrees_with_cryptography(key, nonce, text, associated):
     def encrypt(source, target):
         target[:] = ecb.update(source)
 
-    ccm, frame = Ccm(SimpleNamespace(encrypt=encrypt), len(nonce)), bytearray(nonce + text + bytes(8))
+    ccm, frame = (
+        Ccm(SimpleNamespace(encrypt=encrypt), len(nonce)),
+        bytearray(nonce + text + bytes(8)),
+    )
     ccm.seal(frame, len(frame) - 8, associated)
     assert frame == nonce + AESCCM(key, 8).encrypt(nonce, text, associated)
     plain = bytearray(len(text))

@@ -27,7 +27,8 @@ _LINKED_FILE = "notwho/node/linked.py"
 _VIPER_FILE = "notwho/node/kernels/viper/{}.py"
 _LOADER = f"{_PACKAGE}.core.loading"
 LINES_FILE = "linked.json"
-_ONLY_AT_BOOT = {"main", f"{_PACKAGE}.selftest", f"{_PACKAGE}.replay"}
+# One of these that is not resident will not be loaded once the node runs.
+_ONLY_AT_BOOT = re.compile(r"main|notwho.node.(selftest|replay|(roles|sensors|precoder)\..*)")
 _COMMON_BUILTINS = ("abs", "isinstance", "len", "max", "min")
 _ONE_BYTE_NAMES = 127
 _LEFT_ALONE = re.compile(r"/kernels/(viper|plain)/|/cpython_")
@@ -85,7 +86,7 @@ def _linked(
     later = set(used_by_drivers)
     for module in modules.values():
         files[module.path] = "\n".join(text_of(_Rewriter(space, module).rewrite())).encode()
-        later.update(() if module.name in _ONLY_AT_BOOT else names_in(module.tree, foreign=True))
+        later.update(() if _ONLY_AT_BOOT.fullmatch(module.name) else names_in(module.tree, foreign=True))
     table = {}
     for path in wanted.classes:
         owner, _, name = f"{_PACKAGE}.{path}".rpartition(".")
