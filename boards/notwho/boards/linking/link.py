@@ -86,7 +86,9 @@ def _linked(
     later = set(used_by_drivers)
     for module in modules.values():
         files[module.path] = "\n".join(text_of(_Rewriter(space, module).rewrite())).encode()
-        later.update(() if _ONLY_AT_BOOT.fullmatch(module.name) else names_in(module.tree, foreign=True))
+        later.update(
+            () if _ONLY_AT_BOOT.fullmatch(module.name) else names_in(module.tree, foreign=True)
+        )
     table = {}
     for path in wanted.classes:
         owner, _, name = f"{_PACKAGE}.{path}".rpartition(".")

@@ -31,6 +31,7 @@ def resident(files: Mapping[str, bytes]) -> Resident:
     needs = {
         "boot": True,
         "precoder.wearing": program.get("wearing"),
+        "precoder.trigger": (config["role"] or {}).get("trigger"),
         "sensors": live,
         "sensors.polled" if polled else "sensors.batched": live,
         "sensors.bus": "mpu6050" in drivers,

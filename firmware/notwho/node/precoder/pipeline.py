@@ -47,10 +47,10 @@ class Precoder:
             from .wearing import Wearing
 
             self.wearing = Wearing(spec["wearing"], self._front_end.ring, self._front_end.layout)
-        tables = {}
-        self._layers = read_layers(spec["layers"], stream, tables)
-        self._fusion = read_layers(spec["fusion"], stream, tables)
-        self._decider = read_layers(spec["decider"], stream, tables)
+        chain = read_layers(spec["layers"] + spec["fusion"] + spec["decider"], stream)
+        own, fused = len(spec["layers"]), len(spec["layers"]) + len(spec["fusion"])
+        self._layers, self._fusion, self._decider = chain[:own], chain[own:fused], chain[fused:]
+        self.needs_stream = any(layer.stream for layer in chain)
         self._own_width, self._members = spec["own_width"], spec["members"]
         self.member_bytes = [member[2] for member in self._members]
         self._own = self._inputs = padded(spec["fusion_width"])

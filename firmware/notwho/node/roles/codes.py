@@ -22,8 +22,10 @@ _NONE = -1
 class Precoding(Role):
     def __init__(self, node: "Context") -> None:
         super().__init__(node)
-        with open(node.folder + PROGRAM_FILE, "rb") as stream:
-            self.precoder = precoder = Precoder(stream)
+        stream = open(node.folder + PROGRAM_FILE, "rb")  # noqa: SIM115 - it may be read for ever
+        self.precoder = precoder = Precoder(stream)
+        if not precoder.needs_stream:
+            stream.close()
         self._codes = [bytearray(size) for size in precoder.member_bytes]
         # For each member: the turn that it last answered for, and 0 or why it had no code.
         self._turns = [_NONE] * len(self._codes)

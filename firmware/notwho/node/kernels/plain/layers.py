@@ -6,15 +6,18 @@ if TYPE_CHECKING:
 
 
 def multiply(
-    weights: bytearray, _a: int, _b: int, sums: "array", inputs: "array", rows: int, blocks: int
+    weights: bytearray, first: int, _b: int, sums: "array", inputs: "array", rows: int, blocks: int
 ) -> None:
-    """sums = weights · inputs. Weights are stored plus 128, by block of 32 inputs, then by row."""
+    """sums = weights · inputs. Weights are stored plus 128, by block of 32 inputs, then by row.
+
+    They start at block `first` of the inputs. Unless that is 0, the products are added to `sums`.
+    """
     for row in range(rows):
-        total = 0
+        total = sums[row] if first else 0
         for block in range(blocks):
             skip = 32 * (block * rows + row - block)
             for column in range(32 * block, 32 * block + 32):
-                total += (weights[skip + column] - 128) * inputs[column]
+                total += (weights[skip + column] - 128) * inputs[32 * first + column]
         sums[row] = total
 
 

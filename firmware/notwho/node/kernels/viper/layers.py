@@ -11,6 +11,8 @@ import micropython
 def multiply(w: ptr8, total: int, to: ptr32, sums: ptr32, inputs: ptr32, rows: int, blocks: int):
     # 32 inputs wait in locals while all rows pass. Sums may wrap on the way and still end right.
     end = rows * 4 + int(sums)
+    first = total
+    inputs = ptr32(total * 128 + int(inputs))
     to = inputs
     total = 0
     for _ in range(blocks * 4):
@@ -19,7 +21,7 @@ def multiply(w: ptr8, total: int, to: ptr32, sums: ptr32, inputs: ptr32, rows: i
     total *= -128  # undoes the offset of the weights
     to = sums
     while int(to) != end:
-        to[0] = total
+        to[0] = to[0] + total if first else total
         to = ptr32(uint(to) + 4)
     for _ in range(blocks):
         to = inputs
