@@ -79,7 +79,8 @@ class Api:
         described = live.describe()
         minutes = dict.fromkeys([*described["classes"], UNKNOWN], 0.0) | self._today.get(site, {})
         fleet = None if live.shared.id == site else live.shared.id
-        return described | {"fleet": fleet, "minutes_today": minutes}
+        mode = described["send"]["mode"] if "send" in described else "windows"
+        return described | {"fleet": fleet, "mode": mode, "minutes_today": minutes}
 
     def overview(self) -> list[Json]:
         """A short row for each site, those that most need a person first."""
@@ -88,21 +89,25 @@ class Api:
         found.sort(key=lambda row: [not row[key] for key in ("open_alarms", *needs)])
         return found
 
-    def _in_short(self, site: str) -> Json:
-        live = self.sites[site]
-        nodes = [node for node in live.roster.describe() if node["status"] != "revoked"]
+    def _in_short(self, site_id: str) -> Json:
+        site = self.describe(site_id)
+        nodes = [node for node in site["nodes"] if node["status"] != "revoked"]
         flags = "low_battery", "worn_wrongly", "old_model"
+        updates = (node["update"] for node in nodes if node["update"])
+        details = {alarm["id"]: alarm["details"] for alarm in site["alarms"]}
         return {
-            "id": site,
-            "name": live.name,
-            "fleet": None if live.shared.id == site else live.shared.id,
-            "state": live.state.value,
-            "since": live.state.since,
-            "open_alarms": live.alarms.open_count,
+            **{key: site[key] for key in ("id", "name", "fleet", "mode", "state", "since")},
+            "raises_alarms": site["raises_alarms"],
+            "open_alarms": site["open_alarms"],
+            "open_by_node": [
+                group | {"details": details.get(group["last"], {})}
+                for group in site["open_by_node"]
+            ],
             "revoked": not nodes,
             "offline": any(node["status"] == "offline" for node in nodes),
             "fault": any(node["status"] in ("fault", "wrong model") for node in nodes),
             **{flag: any(node[flag] for node in nodes) for flag in flags},
+            "updates": [update for update in updates if update["state"] != "done"],
             "last_seen": max(filter(None, (node["last_seen"] for node in nodes)), default=None),
         }
 
@@ -119,6 +124,10 @@ class Api:
             self._writer.database_of[site],
             lambda db: alarms.latest_alarms(db, site, limit, only_open=only_open, before=before),
         )
+
+    async def alarm_times(self, site: str, start: float, end: float, step: float) -> list[float]:
+        """Of the first alarm in each `step` seconds."""
+        return await self._read(site, lambda db: alarms.alarm_times(db, site, start, end, step))
 
     async def judge(self, site: str, alarm_id: str, verdict: bool) -> tuple[Alarm, bool] | None:
         """Store a verdict and send it to the node. The first stands, since the node has learned

@@ -1,0 +1,162 @@
+"""The JSON routes and the metrics."""
+
+import time
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from ..api import Api
+from ..events import Json
+from . import parameters
+from .guard import refusal
+from .metrics import registry
+from .stretches import read_stretches
+
+_MOST_CHANGES = 5000
+_MOST_PERIODS = 5000
+_MOST_ALARMS = 1000
+_MOST_DAYS = 366
+_HOUR, _DAY = 3600, 86_400
+
+
+async def _periods(
+    read: Callable[[float, float], Awaitable[list[Json]]], send: Json, start: float, end: float
+) -> tuple[Json, list[Json]]:
+    """Summaries or totals, with their span. Past the limit it is shorter, and says so."""
+    first = max(start, end - _MOST_PERIODS * send.get("period_s", _HOUR))
+    periods = await read(first, end)
+    for period in periods:
+        totals = period["totals"]
+        period["minutes"] = totals and {
+            name: round(windows * period["hop_seconds"] / 60, 3) for name, windows in totals.items()
+        }
+    return {"start": first, "end": end, "truncated": first > start}, periods
+
+
+class _Routes:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._registry = registry(api)
+
+    def _site(self, request: web.Request) -> str:
+        if request.match_info["site"] not in self._api.sites:
+            raise web.HTTPNotFound(reason="No such site")
+        return request.match_info["site"]
+
+    def _fleet(self, request: web.Request) -> Json:
+        """With what its wearers share, from one that has the fleet's model if any has."""
+        api = self._api
+        for fleet in api.fleets():
+            if fleet["id"] == request.match_info["fleet"]:
+                sites = [api.sites[site] for site in fleet["sites"] if site in api.sites]
+                sites.sort(key=lambda site: site.contents.site.models[0] != fleet["model"])
+                wearer = api.describe(sites[0].id) if sites else {}
+                shared = "public", "classes", "mode", "send", "audit", "audit_note"
+                return fleet | {key: wearer.get(key) for key in shared}
+        raise web.HTTPNotFound(reason="No such fleet")
+
+    def _everything(self, **parts: object) -> web.Response:
+        return web.json_response({"time": time.time(), "problems": self._api.problems(), **parts})
+
+    async def health(self, _: web.Request) -> web.Response:
+        return web.json_response({"status": "degraded" if self._api.problems() else "ok"})
+
+    async def metrics(self, _: web.Request) -> web.Response:
+        body = generate_latest(self._registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    async def overview(self, _: web.Request) -> web.Response:
+        fleets = [{"id": fleet["id"], "name": fleet["name"]} for fleet in self._api.fleets()]
+        response = self._everything(fleets=fleets, sites=self._api.overview())
+        response.enable_compression()  # a phone asks for it every second
+        return response
+
+    async def sites(self, _: web.Request) -> web.Response:
+        return self._everything(sites=[self._api.describe(site) for site in self._api.sites])
+
+    async def site(self, request: web.Request) -> web.Response:
+        return web.json_response(self._api.describe(self._site(request)))
+
+    async def fleet(self, request: web.Request) -> web.Response:
+        return web.json_response(self._fleet(request))
+
+    async def timeline(self, request: web.Request) -> web.Response:
+        site, span = self._site(request), parameters.span(request, _HOUR)
+        return web.json_response(await self._api.timeline(site, *span, _MOST_CHANGES))
+
+    async def stretches(self, request: web.Request) -> web.Response:
+        site, span = self._site(request), parameters.span(request, _HOUR)
+        return web.json_response(await read_stretches(self._api, site, *span))
+
+    async def days(self, request: web.Request) -> web.Response:
+        site, count = self._site(request), parameters.count(request, "days", 7, _MOST_DAYS)
+        return web.json_response({"days": await self._api.days(site, count)})
+
+    async def summaries(self, request: web.Request) -> web.Response:
+        site = self._site(request)
+        span, periods = await _periods(
+            lambda start, end: self._api.summaries(site, start, end),
+            self._api.describe(site).get("send", {}),
+            *parameters.span(request, _DAY),
+        )
+        return web.json_response(span | {"summaries": periods})
+
+    async def totals(self, request: web.Request) -> web.Response:
+        fleet = self._fleet(request)
+        span, periods = await _periods(
+            lambda start, end: self._api.totals(fleet["id"], start, end),
+            fleet["send"] or {},
+            *parameters.span(request, 30 * _DAY),
+        )
+        for period in periods:
+            noise = period["noise"]
+            period["noise_minutes"] = noise and round(noise * period["hop_seconds"] / 60, 3)
+        return web.json_response(span | {"totals": periods})
+
+    async def alarms(self, request: web.Request) -> web.Response:
+        alarms = await self._api.alarms(
+            self._site(request),
+            parameters.count(request, "limit", 100, _MOST_ALARMS),
+            only_open=parameters.flag(request, "open"),
+            before=request.query.get("before"),
+        )
+        return web.json_response({"alarms": [alarm.describe() for alarm in alarms]})
+
+    async def feedback(self, request: web.Request) -> web.Response:
+        verdict, _ = await parameters.verdict(request)
+        found = await self._api.judge(self._site(request), request.match_info["alarm"], verdict)
+        if found is None:
+            return refusal(404, "No such alarm")
+        alarm, _ = found
+        if alarm.verdict != verdict:
+            return refusal(409, "This alarm has the other verdict already.")
+        return web.json_response(alarm.describe())
+
+    async def feedback_through(self, request: web.Request) -> web.Response:
+        verdict, first = await parameters.verdict(request)
+        site, last = self._site(request), request.match_info["alarm"]
+        counts = await self._api.judge_through(site, last, verdict, first)
+        if counts is None:
+            return refusal(404, "No such alarm")
+        return web.json_response(counts if first else {"judged": counts["judged"]})
+
+
+def routes(api: Api) -> list[web.RouteDef]:
+    answer, site = _Routes(api), "/api/sites/{site}"
+    return [
+        web.get("/healthz", answer.health),
+        web.get("/metrics", answer.metrics),
+        web.get("/api/overview", answer.overview),
+        web.get("/api/fleets/{fleet}", answer.fleet),
+        web.get("/api/fleets/{fleet}/totals", answer.totals),
+        web.get("/api/sites", answer.sites),
+        web.get(site, answer.site),
+        web.get(site + "/timeline", answer.timeline),
+        web.get(site + "/stretches", answer.stretches),
+        web.get(site + "/days", answer.days),
+        web.get(site + "/summaries", answer.summaries),
+        web.get(site + "/alarms", answer.alarms),
+        web.post(site + "/alarms/{alarm}/feedback", answer.feedback),
+        web.post(site + "/alarms/{alarm}/feedback-through", answer.feedback_through),
+    ]
