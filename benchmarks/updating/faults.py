@@ -44,8 +44,8 @@ def wrong_password(folder: Path) -> None:
     right_password(folder, "the wrong one")
 
 
-def wrong_weights(folder: Path) -> None:
-    program = bytearray((folder / "program.bin").read_bytes())
-    middle = len(program) // 2
-    program[middle : middle + 64] = b"\x7f" * 64
-    (folder / "program.bin").write_bytes(program)
+def wrong_answer(folder: Path) -> None:
+    """As if a kernel had been miscompiled."""
+    spec, _, weights = (folder / "program.bin").read_bytes().partition(b"\n")
+    changed = json.loads(spec) | {"known_answer": 0}
+    (folder / "program.bin").write_bytes(json.dumps(changed).encode() + b"\n" + weights)

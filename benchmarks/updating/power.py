@@ -1,5 +1,6 @@
 """Cuts a board's power in the middle of a flash write, once in each of many updates."""
 
+import itertools
 import random
 import subprocess
 from collections import Counter
@@ -74,7 +75,7 @@ def cut_power(rig: Rig, models: Sequence[Model], cuts: int, seed: int = 0) -> Cu
     board.writes_before_cut = 0
     found.repeated_nonces = rig.network.repeated_nonces
     for boots in rig.network.boots.values():
-        found.counters_gone_back += sum(a >= b for a, b in zip(boots, boots[1:], strict=False))
+        found.counters_gone_back += sum(a >= b for a, b in itertools.pairwise(boots))
     return found
 
 

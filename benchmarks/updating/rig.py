@@ -32,7 +32,7 @@ from .network import Frame, Network
 Result = TypeVar("Result")
 PROFILE = load_profile("virtual")
 ENDINGS = ("done", "refused", "rolled back")
-_PATIENCE_S = 300
+_PATIENCE_S = 150
 
 
 def free_address() -> tuple[str, int]:

@@ -20,13 +20,13 @@ SEEDS = itertools.count(1)
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
     with running(tmp_path_factory.mktemp("hostile"), random_model(PAIR), stepped=True) as rig:
-        rig.network.drops = lambda frame: frame.kind == p.OFFER
+        rig.network.drops = lambda frame: frame.kind & 127 == p.OFFER
         yield rig
 
 
 def sealed(rig):
     """The laptop seals a new model. The host keeps a copy, and offers nothing yet."""
-    rig.network.drops = lambda frame: frame.kind == p.OFFER
+    rig.network.drops = lambda frame: frame.kind & 127 == p.OFFER
     rig.provision(random_model(PAIR, seed=next(SEEDS)))
     rig.update(8)
     shutil.copytree(rig.site / "host/updates", rig.site.parent / "kept", dirs_exist_ok=True)
@@ -42,7 +42,7 @@ def offer(rig, update, drops=lambda _: False):
         site.model_copy(update={"updates": (update,), "revision": next_revision(site.revision)}),
     )
     text = bytes.fromhex(update.link_ids[0] + update.sealed)
-    rig.network.drops = lambda f: drops(f) or (f.kind == p.OFFER and f.payload != text)
+    rig.network.drops = lambda f: drops(f) or (f.kind & 127 == p.OFFER and f.payload != text)
 
     def answer():
         frames = [f for f in rig.update_frames(since) if f.link_id == update.link_ids[0]]

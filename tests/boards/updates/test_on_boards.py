@@ -1,4 +1,4 @@
-"""Updates on virtual boards with real littlefs and a real host. `benchmarks/updates.py` has more."""
+"""Updates on virtual boards with real littlefs and a real host. The benchmark has more."""
 
 import json
 
@@ -71,7 +71,7 @@ def test_it_detects_while_it_receives_and_resumes_after_a_reboot(lone):
     [
         (faults.crash_at_boot, "crashed"),
         (faults.hang_at_boot, "hung"),
-        (faults.wrong_weights, "self-test"),
+        (faults.wrong_answer, "self-test"),
         (faults.wrong_password, "did not reach its parent"),
     ],
 )

@@ -14,6 +14,7 @@ from notwho.node.roles.codes import PROGRAM_FILE
 from notwho.node.updates.protocol import DIGEST_SIZE, WINDOW_BITS
 from notwho.node.updates.replays import SCALES_FILE
 
+from ..linking.link import LINES_FILE
 from ..provisioning.node_folder import digest_of
 
 LISTING_FILE = "listing"
@@ -55,7 +56,8 @@ def entries(files: Mapping[str, bytes]) -> bytes:
 def manifest_files(compiled: Mapping[str, bytes], added: Collection[str]) -> dict[str, bytes]:
     """The listing, and the few files that change with a model. The listing names all others."""
     own = {name: compiled[name] for name in sorted(compiled) if not is_added(name, added)}
-    data = [name for name in own if "/" not in name and not name.endswith((".py", ".mpy"))]
+    code = (".py", ".mpy", LINES_FILE)
+    data = [name for name in own if "/" not in name and not name.endswith(code)]
     first = {name: own.pop(name) for name in data[:_MOST_IN_MANIFEST]}
     return {LISTING_FILE: entries(own), **first}
 

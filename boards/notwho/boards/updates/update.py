@@ -105,7 +105,7 @@ class _SiteUpdate:
         if self._keyring.links.of(top.name).one_way:
             return "nothing reaches it over a one-way link"
         if record is None:
-            return "it is new, renewed or from the first release: flash it once"
+            return "it is new, renewed, copied by hand or from the first release"
         if not record.routes:
             return "it was flashed with a one-way link"
         if not self._routes(record):

@@ -131,10 +131,11 @@ class Staging:
         for entry, path in self._entries(True):
             target = self._spare + "/" + path
             self._make_folders(target)
-            if not (
-                (yield from self._pour(entry, target))
-                or (yield from self._pour(entry, path, target))
-            ):
+            if (yield from self._pour(entry, target)):
+                continue
+            if (yield from self._pour(entry, path)):
+                yield from self._pour(entry, path, target)
+            else:
                 yield from slots.remove(target)
                 self._to_fetch += get(entry, p.ENTRY_PACKED, 3)
                 if path == "listing" and not (yield from self._fetch(entry, target)):
