@@ -24,6 +24,7 @@ from ..provisioning.workspace import Workspace
 from . import install
 from .claim import Claim, read_owner
 from .console import BoardError, Console, open_console
+from .heap import check_heap
 from .listing import Bundle
 from .mpy import check_interpreter, compile_files, identify
 
@@ -89,6 +90,7 @@ def checked_bundle(
             f"{folder}: the model needs {needed_kb} KB of RAM, and {profile.name} has "
             f"{profile.model_kb} KB for it. Train smaller layers or a shorter window."
         )
+    check_heap(folder, files, needed_kb, profile)
     if live and REPLAY_FILE not in files:
         _check_sensors(folder, model, name, profile, files)
     return Bundle(name, files, folder, tuple(added), needed_kb)
