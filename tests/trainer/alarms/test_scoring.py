@@ -64,6 +64,7 @@ def test_the_threshold_gives_up_events_only_to_stay_within_the_limit():
     strict, lenient = (choice([1.1, 1.6, 2.1], limit).tally for limit in (1.5, 10))
     assert (strict.caught, len(strict.false)) == (5, 1)
     assert (lenient.caught, len(lenient.false)) == (10, 3)
+    assert choice([1.1, 1.6, 2.1], 1.5).unlimited.caught == 10
 
 
 def test_persistence_is_raised_against_lone_sure_windows():

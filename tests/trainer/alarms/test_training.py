@@ -139,3 +139,13 @@ def test_a_project_that_cannot_raise_alarms_is_refused(tmp_path, changes, messag
 def test_a_method_by_which_the_host_decides_is_refused(falls, method):
     with pytest.raises(NotwhoError, match="--method mnpt"):
         trained(falls[0], method=method)
+
+
+def test_a_limit_that_costs_many_events_gets_a_warning_that_names_a_higher_one(tmp_path):
+    path = write_falls(tmp_path, rounds=2)
+    events = path.with_name("events.csv")
+    header, _, *rest = events.read_text().splitlines(keepends=True)
+    events.write_text("".join([header, *rest]))  # a fall that nobody labelled
+    with pytest.warns(NotwhoWarning, match=r"With false_per_hour = 8\.1 it would catch 7"):
+        model, _ = trained(path)
+    assert model.alarms.validation.false == 0

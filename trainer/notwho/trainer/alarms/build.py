@@ -21,7 +21,7 @@ from ..project.schema import Project, hint
 from ..windows import Windows
 from .checks import shortfalls
 from .folds import Groups, choose_folds, choose_groups
-from .scoring import LOG_ODDS, Timeline, class_scores, leads
+from .scoring import LOG_ODDS, Tally, Timeline, class_scores, leads
 from .threshold import choose, with_threshold
 
 _SHORTEST_QUARTERED = 16  # samples in a window
@@ -30,6 +30,7 @@ _ANY_ANGLE = 0.25  # of the rows, so that a node worn wrongly still catches most
 _STEPS_A_CLASS = 1000
 _ROUGH_ROWS, _ROUGH_STEPS = 16_000, 300
 _HARD_SHARE = 0.05  # of ordinary windows: those most like an event, which get a third of the rows
+_HIGH_PRICE = 0.05  # the share of events that the limit may cost unremarked
 _PERSISTENCE_SHARE = 0.6  # of the windows that show a usual event, at most
 
 
@@ -61,9 +62,8 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
 
     shown = np.isin(windows.public, settings.classes).sum() / len(timeline.events)
     longest = max(round(_PERSISTENCE_SHARE * shown), 1)
-    alarms, threshold, tally = choose(alarms, timeline, scores, longest)
-    if not tally.caught:
-        _warn(project, "no event was caught within false_per_hour. Raise it, or record more")
+    alarms, threshold, tally, unlimited = choose(alarms, timeline, scores, longest)
+    _check_price(project, tally, unlimited, timeline.hours.sum())
     validation = Validation(
         groups=groups.number,
         unit=groups.unit,
@@ -156,6 +156,21 @@ def _check_evidence(
             f"Record events of several people, and name them in a column person of "
             f"{project.listing.name}",
         )
+
+
+def _check_price(project: Project, tally: Tally, unlimited: Tally, hours: float) -> None:
+    """In few hours, a single false alarm can cost many events."""
+    events = len(tally.delays)
+    if unlimited.caught - tally.caught > _HIGH_PRICE * events:
+        enough = math.ceil(10 * len(unlimited.false) / hours) / 10
+        _warn(
+            project,
+            f"within false_per_hour, validation caught {tally.caught} of {events} events. With "
+            f"false_per_hour = {enough:g} it would catch {unlimited.caught}. Raise it, or "
+            "record more",
+        )
+    elif not tally.caught:
+        _warn(project, "validation caught no event. Check their labels, and raise within_s")
 
 
 def _warn(project: Project, text: str) -> None:

@@ -18,12 +18,14 @@ _LOWEST = -2 * LOG_ODDS
 _SHIFT = 0.5 * LOG_ODDS
 _BUDGET_WORTH = 0.01  # the share of events whose catching is worth all the false alarms allowed
 _PERSISTENCES = 5
+_NEARLY = 0.95
 
 
 class Choice(NamedTuple):
     alarms: Alarms
     threshold: int
     tally: Tally
+    unlimited: Tally  # with no limit: the fewest false alarms at which nearly the most are caught
 
 
 def choose(alarms: Alarms, timeline: Timeline, scores: Integers, longest: int) -> Choice:
@@ -34,7 +36,7 @@ def choose(alarms: Alarms, timeline: Timeline, scores: Integers, longest: int) -
     highest = max(int(leads(scores, alarms.classes).max()), 0) + 2 * _STEP
     thresholds = range(_LOWEST, highest, _STEP)
     allowed = alarms.false_per_hour * timeline.hours.sum()
-    found = []
+    found, every = [], []
     for persistence in np.unique(np.geomspace(1, longest, _PERSISTENCES).round()):
         tried = alarms.replace(persistence=int(persistence))
         tallies = [timeline.tally(tried, decide(scores, tried.classes, t)) for t in thresholds]
@@ -43,8 +45,13 @@ def choose(alarms: Alarms, timeline: Timeline, scores: Integers, longest: int) -
         cost = missed + _BUDGET_WORTH * false / max(allowed, 1)
         cost = gaussian_filter1d(cost, _SHIFT / _STEP, mode="nearest")
         best = int(np.where(false <= allowed, cost, np.inf).argmin())
-        found.append((cost[best], Choice(tried, thresholds[best], tallies[best])))
-    return min(found, key=lambda pair: pair[0])[1]
+        found.append((cost[best], tried, thresholds[best], tallies[best]))
+        every += tallies
+    enough = _NEARLY * max(tally.caught for tally in every)
+    unlimited = min(
+        (t for t in every if t.caught >= enough), key=lambda t: (len(t.false), -t.caught)
+    )
+    return Choice(*min(found, key=lambda one: one[0])[1:], unlimited)
 
 
 def with_threshold(model: Model, classes: tuple[int, ...], threshold: int) -> Model:
