@@ -1,7 +1,9 @@
 """What a node's work will cost, estimated from the model. These are no timings of a board."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from notwho.node.precoder.stages import blocks_held
 from notwho.node.wire.format import MAX_FRAME, OVERHEAD
 from notwho.node.wire.layout import STAMP_SIZE
 
@@ -33,10 +35,22 @@ def estimate(model: Model, name: str) -> Cost:
     program = len(compile_program(model, name))
     return Cost(
         instructions=round(instructions + sum(map(_layer_instructions, layers))),
-        ram_bytes=program + buffers + sum(4 * BLOCK * blocks(layer.outputs) for layer in layers),
+        ram_bytes=program
+        - _left_on_flash(layers)
+        + buffers
+        + sum(4 * BLOCK * blocks(layer.outputs) for layer in layers),
         program_bytes=program,
         bytes_per_second=_bytes_per_second(model, node),
     )
+
+
+def _left_on_flash(layers: Sequence[Layer]) -> int:
+    held = left = 0
+    for layer in layers:
+        count = blocks_held(layer.outputs, blocks(layer.inputs), held)
+        held += BLOCK * layer.outputs * count
+        left += BLOCK * layer.outputs * (blocks(layer.inputs) - count)
+    return left
 
 
 def padded_frame_bytes(link: Link) -> int:

@@ -34,6 +34,7 @@ def with_decider(model):
 
 MODELS = {
     "relu": lambda: random_model(window=64, hop=64, hidden=(64, 32), code=levels(8, 10)),
+    "left on flash": lambda: random_model(hidden=(128, 100, 9), code=levels(8, 10)),
     "logistic": lambda: random_model(window=37, activation="logistic", code=levels(5, 10)),
     "tanh": lambda: random_model(window=13, hop=13, activation="tanh", code=levels(7, 9)),
     "sine": lambda: random_model(window=16, activation="sine", channels=4, code=levels(6, 10)),
@@ -150,6 +151,12 @@ def test_a_changed_weight_fails_the_self_test():
 def test_a_program_cut_short_is_refused():
     with pytest.raises(ValueError, match="cut short"):
         Precoder(io.BytesIO(compile_program(random_model(), "wrist")[:-1]))
+
+
+def test_only_a_large_model_reads_its_file_for_each_window():
+    for name, expected in (("relu", False), ("left on flash", True)):
+        precoder = Precoder(io.BytesIO(compile_program(MODELS[name](), "wrist")))
+        assert precoder.needs_stream == expected
 
 
 def test_clearing_forgets_the_samples():
