@@ -140,7 +140,7 @@ class Publisher:
             held, wanted = self._published.setdefault(site, {}), {}
             if site in self._api.sites:
                 described = self._api.describe(site)
-                wanted = retained_messages(self._broker.prefix, self._status_topic, described)
+                wanted = retained_messages(self._broker.prefix, self._status_topic, described, held)
             differs = held.keys() != wanted.keys() or site in self._unrecorded
             for topic in held.keys() - wanted.keys():
                 await client.publish(topic, "", qos=1, retain=True)
@@ -191,6 +191,8 @@ class Publisher:
         del self._backlog[database]
 
     async def _send_alarm(self, client: aiomqtt.Client, alarm: Alarm) -> None:
-        await client.publish(*alarm_message(self._broker.prefix, alarm), qos=1)
+        site = self._api.sites.get(alarm.site)
+        message = alarm_message(self._broker.prefix, alarm, site.name if site else alarm.site)
+        await client.publish(*message, qos=1)
         self._waiting.pop((alarm.site, alarm.id), alarm).published = True
         self._writer.add(rows.Published(alarm.site, alarm.id), soon=True)

@@ -61,6 +61,17 @@ def latest_alarms(
     return _select(database, site, f"{which} AND rowid < ? ORDER BY rowid DESC LIMIT ?", end, limit)
 
 
+def alarm_times(
+    database: Database, site: str, start: float, end: float, step: float
+) -> list[float]:
+    rows = database.connection.execute(
+        "SELECT min(time) FROM alarms WHERE site = ?1 AND time BETWEEN ?2 AND ?3"
+        " GROUP BY CAST((time - ?2) / ?4 AS INT) ORDER BY 1",
+        (database.numbers[site], start, end, step),
+    )
+    return [time for (time,) in rows]
+
+
 def open_alarms(database: Database, site: str) -> OpenAlarms:
     rows = database.connection.execute(
         "SELECT a.node, count, a.time, a.id, z.time, z.id FROM"
