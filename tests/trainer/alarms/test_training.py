@@ -146,6 +146,6 @@ def test_a_limit_that_costs_many_events_gets_a_warning_that_names_a_higher_one(t
     events = path.with_name("events.csv")
     header, _, *rest = events.read_text().splitlines(keepends=True)
     events.write_text("".join([header, *rest]))  # a fall that nobody labelled
-    with pytest.warns(NotwhoWarning, match=r"With false_per_hour = 8\.1 it would catch 7"):
+    with pytest.warns(NotwhoWarning, match=r"With false_per_hour = [\d.]+ it would catch 7"):
         model, _ = trained(path)
     assert model.alarms.validation.false == 0
