@@ -38,10 +38,10 @@ class Health:
             payload[at + HEALTH_FLAGS] = layout.SILENT if index else 0
         copy(payload, _OWN + layout.HEALTH_MODEL, unhexlify(config["model"]), 0, layout.MODEL_SIZE)
         self.note(layout.HEALTH_BOOTS, 3, boot)
+        self.concealed = self.changed = False
         for index, member in enumerate(config["members"]):
             if member["key"] is None:
                 self.mark(index, layout.REVOKED)
-        self.concealed = self.changed = False
 
     def note(self, at: int, size: int, number: int) -> None:
         """Put a number in the node's own record."""
