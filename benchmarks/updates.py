@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--cuts", type=int, default=300)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--models", type=Path, help="keeps the trained models, as NAME.notwho")
-    parser.add_argument("--scenarios", nargs="+", default=["motionsense", "head-of-4"])
+    parser.add_argument("--scenarios", nargs="+", default=["motionsense", "alarms", "head-of-4"])
     options, targets = parser.parse_args(), []
     if "heap" in options.only and not options.data:
         parser.error("the part `heap` needs --data")

@@ -22,7 +22,7 @@ class Figures(NamedTuple):
     updating_kb: float
     after_kb: float
     seconds: float
-    lost_samples: int
+    lost_samples: int  # times that the FIFO overflowed before the reboot
     windows_heard: float  # as a share of those due while it received
 
 
@@ -36,20 +36,20 @@ def measure(scenario: str, shelf: Shelf, elf: Path) -> Figures:
         update(bench.folder)
         bench.host.reload()
         began, heard = world.time_us, len(bench.host.events)
-        share, turns = None, iter(range(1 << 60))
+        share, lost, turns = None, 0, iter(range(1 << 60))
         world.before_turn = lambda b: Order.WEIGH if b is board and next(turns) % 23 == 0 else None
         while (states := _states(bench)) != {"done"}:
             seconds = (world.time_us - began) / 1e6
             if states & {"refused", "rolled back"} or seconds > _PATIENCE_S:
                 raise RuntimeError(f"{scenario}: {bench.host.site.describe()['nodes']}")
-            if share is None and not states <= {"waiting", "receiving", "ready"}:
+            if share is None and not states <= {"waiting", "receiving", "ready", "done"}:
                 windows = sum(isinstance(e, Detection) for _, e in bench.host.events[heard:])
                 share = windows / max(1, int(seconds * bench.model.rate_hz / bench.model.hop))
+                lost = board.spent["fifo_faults"]
             bench.run(0.1)
         seconds, updating_kb = (world.time_us - began) / 1e6, board.heap_bytes_live / 1024
         world.before_turn = lambda _: None
         bench.run(30)
-        lost = board.spent["fifo_faults"]
         return Figures(steady_kb, updating_kb, _weighed(bench), seconds, lost, share or 0)
 
 

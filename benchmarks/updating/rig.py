@@ -145,7 +145,7 @@ class Rig:
             if time.monotonic() > deadline:
                 outputs = {name: board.output[-800:] for name, board in self.boards.items()}
                 raise TimeoutError(f"{self.nodes()}\n{outputs}")
-            time.sleep(0.05)
+            time.sleep(0.2)
         return result
 
 
