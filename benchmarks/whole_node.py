@@ -23,7 +23,7 @@ from whole.models import Shelf
 from whole.scenarios import SCENARIOS, Scenario
 
 from notwho.boards.profiles.profile import load_profile
-from notwho.boards.provisioning.wiring import MAX_RATE_HZ
+from notwho.boards.provisioning.wiring import MAX_POLLED_RATE_HZ, MAX_RATE_HZ
 from notwho.cli.output import print_table, progress
 
 _COLUMNS = {
@@ -120,7 +120,8 @@ def measure_rates(shelf: Shelf) -> list[Target]:
             if not load.sustained:
                 break
             highest = rate_hz
-        targets.append(at_least(f"{sensor}: highest rate sustained, Hz", highest, MAX_RATE_HZ))
+        allowed = MAX_RATE_HZ if trained is pocket else MAX_POLLED_RATE_HZ
+        targets.append(at_least(f"{sensor}: highest rate sustained, Hz", highest, allowed))
     print_table(("Six channels", "Hz", "Instructions/s", "Busy", "Sustained"), rows)
     return targets
 

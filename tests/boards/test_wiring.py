@@ -3,7 +3,13 @@ import pytest
 
 from notwho.boards.flashing.doctor import compare
 from notwho.boards.profiles.profile import load_profile
-from notwho.boards.provisioning.wiring import Output, board_problems, find_output, plan_wiring
+from notwho.boards.provisioning.wiring import (
+    Output,
+    board_problems,
+    find_output,
+    pace_problems,
+    plan_wiring,
+)
 from notwho.common.errors import NotwhoError
 from notwho.model.schema import Channel
 from notwho.node.kernels.plain.sampling import to_counts
@@ -125,6 +131,20 @@ def test_a_bus_keeps_its_pins_only_while_it_is_used(pin, beside, links, cause):
     assert board_problems([door], 10, profile) == []
     (problem,) = board_problems([door, beside.widest("other")], 10, profile, links)
     assert cause in problem
+
+
+@pytest.mark.parametrize(("beside", "most_hz"), [((), 500), ((Output("adc", "34"),), 250)])
+def test_a_rate_that_a_node_cannot_sustain_is_refused(beside, most_hz):
+    entries = [output.widest("x") for output in (Output("mpu6050", "ax"), *beside)]
+    assert board_problems(entries, most_hz, load_profile("esp32")) == []
+    assert f"up to {most_hz} Hz" in board_problems(entries, most_hz + 1, load_profile("esp32"))[0]
+
+
+def test_windows_that_come_faster_than_a_chip_computes_them_are_refused():
+    model = random_model(window=128, hop=1, rate_hz=400, hidden=(64, 32))
+    (problem,) = pace_problems(model, "wrist")
+    least = int(problem.split("a hop of ")[1].split()[0])
+    assert pace_problems(model.replace(hop=least + 1), "wrist") == [] and 3 <= least <= 8
 
 
 def test_a_profile_keeps_its_own_pins_and_may_not_put_a_bus_on_them(tmp_path):

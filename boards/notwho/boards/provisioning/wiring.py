@@ -8,9 +8,11 @@ from typing import Any
 
 from notwho.common.errors import NotwhoError
 from notwho.common.units import GRAVITY, conversion
+from notwho.model import cost
 from notwho.model.front_ends.base import COUNT_LIMIT
 from notwho.model.motion import suggested_output
-from notwho.model.schema import Channel, Node
+from notwho.model.schema import Channel, Model, Node
+from notwho.model.senders.table import sender_of
 
 from ..profiles.profile import Profile
 
@@ -19,7 +21,11 @@ BUILT_IN = {
     "adc": r"\d{1,2}(\.raw)?",
     "digital": r"\d{1,2}(\.up|\.down)?",
 }
+# A node may be busy for half its time, by the counts of benchmarks/whole_node.py.
 MAX_RATE_HZ = 500
+MAX_POLLED_RATE_HZ = 250  # any sensor but the MPU-6050 is read one sample at a time
+_MOST_INSTRUCTIONS = 40e6  # a second
+_WINDOW_OVERHEAD = 150_000  # instructions beside the kernels'
 _SENSOR = re.compile(r"(-?)([a-z][a-z0-9_]*)\.([\w.]+)")
 _ONE_G = {"g": 1.0, "m/s2": GRAVITY, "mg": 1000.0}
 _FULL_SCALE_RAD_S = 35
@@ -165,11 +171,13 @@ def board_problems(
 ) -> list[str]:
     """Why wired channels cannot be read on this kind of board, beside the node's `links`."""
     problems = []
-    if channels and rate_hz > MAX_RATE_HZ:
-        problems.append(f"a node samples at up to {MAX_RATE_HZ} Hz. Lower rate_hz")
+    drivers = {channel.get("driver") for channel in channels} - {None}
+    most_hz = MAX_POLLED_RATE_HZ if drivers - {"mpu6050"} else MAX_RATE_HZ
+    if channels and rate_hz > most_hz:
+        problems.append(f"a node samples these sensors at up to {most_hz} Hz. Lower rate_hz")
     buses = {}
     # What a user's driver opens cannot be known, so it counts as using I2C.
-    if {channel.get("driver") for channel in channels} - {None, "adc", "digital"}:
+    if drivers - {"adc", "digital"}:
         buses |= dict.fromkeys((profile.i2c.scl, profile.i2c.sda), "I2C")
     if "uart" in links:
         buses |= dict.fromkeys((profile.uart.tx, profile.uart.rx), "the data UART")
@@ -192,3 +200,15 @@ def board_problems(
             elif cause := profile.why_unusable(pin):
                 problems.append(f"channel {channel['name']}: {cause}. Use another")
     return problems
+
+
+def pace_problems(model: Model, name: str) -> list[str]:
+    """Why a chip could not keep up with that node's windows."""
+    kernels = cost.estimate(model, name).instructions if sender_of(model).precodes else 0
+    least_hop = math.ceil(model.rate_hz * (kernels + _WINDOW_OVERHEAD) / _MOST_INSTRUCTIONS)
+    if model.hop >= least_hop:
+        return []
+    return [
+        f"a chip cannot compute {model.rate_hz / model.hop:.0f} of these windows a second. Train "
+        f"with a hop of {least_hop} or more, or with smaller layers"
+    ]
