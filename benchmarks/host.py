@@ -154,7 +154,10 @@ def kills(folder: Path, count: int) -> list[Target]:
     outcome = kill_often(folder, count)
     troubles = ", ".join(f"{number} {name}" for name, number in outcome.troubles.items())
     progress(f"{outcome.alarms:,} alarms and {outcome.summaries:,} summaries; {troubles}")
-    progress(f"{outcome.published_again} alarms reached the broker again")
+    progress(
+        f"Hosts that were killed published {outcome.published_early:,} of those alarms, "
+        f"and there were {outcome.published_again:,} repeats"
+    )
     return [
         at_most(f"Acknowledged alarms and summaries lost in {count:,} kills", outcome.lost, 0),
         at_most("Stored twice", outcome.stored_twice, 0),

@@ -52,12 +52,12 @@ class Broker:
 
     def alarms(self) -> list[tuple[str, str]]:
         """The site and id of each alarm message since the first call."""
-        ended = []
+        ended, mark = [], os.urandom(8)  # the mark of an earlier call may come again
 
         def take(_client: paho.Client, _data: object, message: paho.MQTTMessage) -> None:
-            if message.topic == _END:
+            if message.payload == mark:
                 ended.append(True)
-            else:
+            elif message.topic != _END:
                 alarm = json.loads(message.payload)
                 self._received.append((alarm["site"], alarm["id"]))
 
@@ -65,7 +65,7 @@ class Broker:
         client.on_message = take
         client.connect("127.0.0.1", self.port)
         client.subscribe("notwho/+/alarm", qos=1)
-        client.publish(_END, qos=1)
+        client.publish(_END, mark, qos=1)
         while not ended:
             if client.loop(1):
                 raise RuntimeError("the broker has gone")

@@ -48,6 +48,7 @@ class Outcome(NamedTuple):
     stored_twice: int
     minutes_off: float
     unpublished: int
+    published_early: int  # before the last host
     published_again: int
     troubles: Counter[str]
 
@@ -170,6 +171,8 @@ class Run:
         if not is_full and rng.random() < 0.7:  # so that it gets far on a slow machine too
             self._wearers[0].add(layout.ALARM)
             self._catch_up()
+        if rng.random() < 0.25:  # so that kills fall in its publishing too
+            time.sleep(rng.uniform(0, 0.3))
         for _ in range(rng.randrange(1, 10)):
             wearer = rng.choice(self._wearers)
             wearer.add(rng.choice([layout.ALARM, layout.SUMMARY]))
@@ -195,6 +198,7 @@ class Run:
         """A last host has time, space and a broker."""
         if not self._broker.is_there:
             self._broker.start()
+        early = len(set(self._broker.alarms()))
         self._start()
         self._catch_up()
         alarms, summaries = (
@@ -220,6 +224,7 @@ class Run:
             stored.total() - len(stored),
             abs(minutes - len(summaries)),
             len(alarms - set(published)),
+            early,
             len(published) - len(set(published)),
             self._troubles,
         )
