@@ -19,6 +19,7 @@ from notwho.model.site import (
     load_fleet,
     load_models,
     load_site,
+    update_path,
 )
 
 from .core.contents import Contents
@@ -65,6 +66,19 @@ class _Audit(BaseModel):
 
 
 @dataclass(frozen=True)
+class _UpdateFiles:
+    folder: Path
+
+    def read(self, name: bytes, start: int, size: int) -> bytes | None:
+        try:
+            with update_path(self.folder, name).open("rb") as file:
+                file.seek(start)
+                return file.read(size)
+        except OSError:
+            return None
+
+
+@dataclass(frozen=True)
 class Listing:
     """All that a folder holds: one site, or a fleet."""
 
@@ -105,13 +119,17 @@ def read_listing(folder: Path) -> Listing:
     # Once for each model, however many wearers have it.
     audit, enrolled = cache(partial(_read_audit, folder)), cache(partial(_enrolled, folder))
 
+    updates = _UpdateFiles(folder)
+
     def contents(site: Site) -> Contents:
         fusers = [_fuser(folder, site, name) for name in site.models]
         wearer = fleet.wearers.get(site.id, 0) if fleet else 0
         try:
-            return Contents(folder, site, [*map(enrolled, fusers)], *audit(site.models[0]), wearer)
+            return Contents(
+                folder, updates, site, [*map(enrolled, fusers)], *audit(site.models[0]), wearer
+            )
         except NotwhoError as error:  # which must not hold up a revocation
-            return Contents(folder, site, fusers, *audit(site.models[0]), wearer, error)
+            return Contents(folder, updates, site, fusers, *audit(site.models[0]), wearer, error)
 
     return Listing(
         folder,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from notwho.common.errors import NotwhoError
 from notwho.model.site import Site
@@ -10,9 +11,17 @@ from ..events import Json
 from .fusion import Fuser
 
 
+class UpdateFiles(Protocol):
+    """A fleet's sealed updates may not fit in memory, so the core asks for a part at a time."""
+
+    def read(self, name: bytes, start: int, size: int) -> bytes | None:
+        """None if the file is missing."""
+
+
 @dataclass(frozen=True, slots=True)
 class Contents:
     folder: Path
+    updates: UpdateFiles
     site: Site
     fusers: list[Fuser]  # the current model first
     audit: Json | None
