@@ -7,6 +7,7 @@ import pytest
 
 from notwho.boards.provisioning.links import Links, NodeLink
 from notwho.boards.provisioning.provision import provision
+from notwho.boards.provisioning.revocation import revoke
 from notwho.node.platform import system
 from notwho.node.platform.storage import Storage
 from notwho.node.services import gauges
@@ -110,6 +111,13 @@ def test_concealed_health_is_the_same_whatever_happens_to_the_sensors(world, tmp
         return sent
 
     assert (reports(True) == reports(False)) == concealed
+
+
+def test_a_head_whose_folder_names_a_revoked_member_says_so(world, tmp_path):
+    revoke(tmp_path / "site", "side")
+    boot(world, "top", tmp_path)
+    world.run(3000, 100)
+    assert world.host.health["side"].flags == layout.REVOKED | layout.SILENT
 
 
 def test_a_record_of_the_first_release_is_read_and_relayed(world, tmp_path):
