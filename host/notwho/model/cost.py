@@ -45,12 +45,9 @@ def estimate(model: Model, name: str) -> Cost:
 
 
 def _left_on_flash(layers: Sequence[Layer]) -> int:
-    held = left = 0
-    for layer in layers:
-        count = blocks_held(layer.outputs, blocks(layer.inputs), held)
-        held += BLOCK * layer.outputs * count
-        left += BLOCK * layer.outputs * (blocks(layer.inputs) - count)
-    return left
+    shapes = [(BLOCK * layer.outputs, blocks(layer.inputs)) for layer in layers]
+    total = sum(size * count for size, count in shapes)
+    return sum(size * (count - blocks_held(count, total)) for size, count in shapes)
 
 
 def padded_frame_bytes(link: Link) -> int:

@@ -1,6 +1,6 @@
 """The layers, read from a program. Their buffers are made once.
 
-The heap is shared with Wi-Fi. So once it holds a certain amount of weights, a layer's stay in the
+The heap is shared with Wi-Fi. So in a large model the weights of each wide layer stay in the
 program's file, and are read for each window, a block of 32 inputs at a time.
 """
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     Buffer = TypeVar("Buffer")
 
 _VALUE_LIMIT = 32767
-_MOST_HELD = 12 * 1024  # bytes of weights
+_LARGE_MODEL = 9 * 1024  # bytes of weights
+_WIDE_LAYER = 3  # blocks
 
 
 def words(count: int) -> array:
@@ -33,20 +34,20 @@ def read_into(stream: "Any", buffer: "Buffer", size: int) -> "Buffer":
     return buffer
 
 
-def blocks_held(rows: int, blocks: int, held: int) -> int:
-    """How many of a layer's blocks are in RAM at once, after `held` bytes of earlier layers."""
-    return blocks if held + 32 * blocks * rows <= _MOST_HELD else 1
+def blocks_held(blocks: int, total: int) -> int:
+    """How many of a layer's blocks are in RAM at once, if the node has `total` bytes of weights."""
+    return 1 if total > _LARGE_MODEL and blocks >= _WIDE_LAYER else blocks
 
 
 class Layer:
-    def __init__(self, spec: list, stream: "Any", tables: dict, held: int) -> None:
+    def __init__(self, spec: list, stream: "Any", tables: dict, total: int) -> None:
         rows, self._blocks, activation, threshold = spec
         self._rows = rows
-        self.size = 32 * rows * blocks_held(rows, self._blocks, held)
+        self._size = 32 * rows * blocks_held(self._blocks, total)
         self.stream: Any = None
         start = stream.tell()
-        self._weights = read_into(stream, bytearray(self.size), self.size)
-        if self.size < 32 * rows * self._blocks:
+        self._weights = read_into(stream, bytearray(self._size), self._size)
+        if self._size < 32 * rows * self._blocks:
             self.stream, self._start, self._block = stream, start, 0
             stream.seek(start + 32 * rows * self._blocks)
         self._scaling = read_into(stream, words(2 * rows), 8 * rows)
@@ -77,16 +78,14 @@ class Layer:
         self.stream.seek(self._start)
         self._block = 0
         while self._block < self._blocks:
-            read_into(self.stream, self._weights, self.size)
+            read_into(self.stream, self._weights, self._size)
             layers.multiply(self._weights, self._block, 0, self._outputs, values, self._rows, 1)
             self._block += 1
 
 
 def read_layers(specs: list, stream: "Any") -> "list[Layer]":
-    chain, tables = [], {}
-    for spec in specs:
-        chain.append(Layer(spec, stream, tables, sum(layer.size for layer in chain)))
-    return chain
+    tables, total = {}, sum(32 * spec[0] * spec[1] for spec in specs)
+    return [Layer(spec, stream, tables, total) for spec in specs]
 
 
 def apply_layers(chain: "list[Layer]", values: array) -> array:

@@ -34,12 +34,16 @@ class Polled(Guarded):
         self._period_ms = int(1000 / rate_hz)
         self._period_us = round((1000 / rate_hz - self._period_ms) * 1000)
         self._late_us = 0
+        self._poll_ms = max(1, min(_LONGEST_POLL_MS, self._period_ms >> 2))
+        # A user's driver may need its polls between samples, to start the next one.
+        built_in = all(channel.get("driver") in DRIVERS for channel in channels)
+        self._rest_ms = self._period_ms - self._poll_ms if built_in else 0
         self._sensors = []  # each with its channels' places and a buffer for its readings
         self._pacer = None
 
     def wait_ms(self, now_ms: int) -> int:
         if self._started and self._pacer:
-            return max(1, min(_LONGEST_POLL_MS, self._period_ms >> 2))
+            return max(self._poll_ms, since(self._due, now_ms))
         return since(self._due, now_ms)
 
     def _start(self) -> None:
@@ -64,6 +68,8 @@ class Polled(Guarded):
     def _sample(self, now: int) -> int:
         state = self._pacer.poll(now) if self._pacer else self._tick(now)
         if state == SAMPLE:
+            if self._pacer:
+                self._due = after(now, self._rest_ms)
             for index in range(len(self._sensors)):
                 self._read(self._sensors[index])
             self._scales.apply(self.readings, self.sample, 1)

@@ -154,7 +154,7 @@ def a_bus_that_the_sensor_holds_low_is_cleared():
 def pins_keep_their_times_when_the_node_waits_as_told():
     Bench.levels = {34: noisy(1550)}
     pins = [channel("adc", "34", 1)]
-    for channels, late_ms in (([], 0), (MOTION, 5)):
+    for channels, late_ms in (([], 0), (MOTION, 6)):
         rig, times = Rig(channels + pins, 40), []
         while len(times) < 100:
             while rig.poll() == SAMPLE:
