@@ -1,131 +1,105 @@
-// Asks the host for its state every second. Each answer is complete, so a restart of the host
-// or a phone's sleep needs no special recovery.
+// Asks the host for its overview every second, and shows the page that the address names. Each
+// answer is complete, so a restart of the host or a phone's sleep needs no special recovery.
 
-import { alarmsView, auditView, element, nodesView, stateView, timelineView } from "./views.js";
+import { newest, showAttention, showLocked } from "./attention.js";
+import { alarmBoard } from "./board.js";
+import { byId, element, fill } from "./dom.js";
+import { fleetPage } from "./fleet.js";
+import { historyPage } from "./history.js";
+import { ask, hasToken, signIn, signOut } from "./host.js";
+import { sitePage } from "./site.js";
 
-const POLL_MS = 1000;
-const TIMEOUT_MS = 5000;
-const byId = (id) => document.getElementById(id);
-const cards = new Map();
-let latest = { sites: [], problems: [] };
-let complaint = null;
+let latest = { sites: [], fleets: [], problems: [], groups: [], asked: 0, isLive: false };
+let answered = Date.now();
+let page = null;
+let isAsking = false;
 
-class Unauthorised extends Error {}
-
-async function ask(path, body) {
-  const token = localStorage.getItem("notwho-token");
-  const response = await fetch(path, {
-    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-    ...(body && { method: "POST", body: JSON.stringify(body) }),
-  });
-  if (response.status === 401) throw new Unauthorised();
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+// Nothing that can change its height lies above a page's alarms.
+function withBoard(body, site) {
+  const [board, problems] = [alarmBoard(), element("div")];
+  return {
+    root: element("div", "", board.root, problems, body.root),
+    reveal: board.reveal,
+    show(now) {
+      board.show(now.groups.filter((group) => !site || group.site === site), now.asked);
+      const texts = now.isLive ? now.problems : [];
+      fill(problems, texts, () => texts.map((text) => element("p", "problem", text)));
+      body.show(now);
+    },
+  };
 }
 
-async function judge(site, alarmId, route, verdict) {
-  try {
-    await ask(`api/sites/${site.id}/alarms/${encodeURIComponent(alarmId)}/${route}`, { verdict });
-    complaint = null;
-  } catch (error) {
-    complaint = `Your answer was not saved: ${error.message}`;
+function route() {
+  const [, , named, part] = location.hash.split("/");
+  const { sites, fleets } = latest;
+  const isAlone = sites.length === 1 && !fleets.length;
+  const id = isAlone ? sites[0].id : sites.find((site) => site.id === named)?.id;
+  if (!id) return ["home", () => withBoard(fleetPage())];
+  if (part === "alarms") return [`${id} alarms`, () => historyPage(id)];
+  return [`${id} ${isAlone}`, () => withBoard(sitePage(id, isAlone), id)];
+}
+
+function show() {
+  showAttention({ ...latest, lostMs: latest.isLive ? 0 : Date.now() - answered });
+  if (!latest.time) return;
+  const [key, make] = route();
+  if (page?.key !== key) {
+    page = { key, ...make() };
+    byId("page").replaceChildren(page.root);
+    scrollTo(0, 0);
   }
-  await refresh();
+  byId("page").className = latest.isLive ? "" : "stale";
+  page.show(latest);
 }
 
-// Replacing only what changed keeps focus, and keeps a button under the finger.
-function fill(part, facts, build) {
-  const text = JSON.stringify(facts);
-  if (part.shown === text) return;
-  part.shown = text;
-  part.replaceChildren(...build());
-}
-
-function cardFor(site) {
-  if (!cards.has(site.id)) {
-    const [state, alarms, timeline, nodes, audit] = ["head", "alarms", "timeline", "nodes", "audit"]
-      .map((name) => element("div", name));
-    const root = element("section", "site", state, alarms, timeline,
-      element("div", "columns", nodes, audit));
-    cards.set(site.id, { root, state, alarms, timeline, nodes, audit });
-    byId("sites").append(root);
-  }
-  return cards.get(site.id);
-}
-
-function show(connected) {
-  const { sites } = latest;
-  byId("connection").textContent = connected ? "Live" : "Reconnecting";
-  byId("connection").className = connected ? "pill good" : "pill bad";
-  byId("sites").className = connected ? "" : "stale";
-  const problems = [...(connected ? latest.problems : []), complaint].filter(Boolean);
-  fill(byId("problems"), problems, () => problems.map((text) => element("p", "problem", text)));
-  const open = sites.reduce((sum, site) => sum + site.open_alarms, 0);
-  document.title = open ? `(${open}) notwho` : "notwho";
-  byId("open-alarms").hidden = !open || sites.length < 2;
-  byId("open-alarms").textContent = `${open} open ${open === 1 ? "alarm" : "alarms"}`;
-  for (const [id, card] of cards) {
-    if (!sites.some((site) => site.id === id)) {
-      card.root.remove();
-      cards.delete(id);
-    }
-  }
-  for (const site of sites) {
-    const card = cardFor(site);
-    card.root.classList.toggle("alarmed", site.open_alarms > 0);
-    card.alarms.hidden = !site.raises_alarms && !site.alarms.length;
-    fill(card.state, [site.name, site.state, site.since, connected], () => stateView(site, connected));
-    fill(card.alarms, [site.alarms, site.open_by_node], () => alarmsView(site, judge.bind(null, site)));
-    fill(card.nodes, site.nodes, () => nodesView(site));
-    fill(card.audit, [site.audit, site.audit_note], () => auditView(site));
-  }
-}
-
-async function showTimeline(site) {
-  const card = cardFor(site);
-  const box = card.root.getBoundingClientRect();
-  if (box.bottom < 0 || box.top > 2 * innerHeight) return;
-  const seconds = Number(byId("span").value);
-  // A long timeline moves by less than a pixel between polls.
-  if (card.seconds === seconds && Math.abs(latest.time - card.drawn) < seconds / 4000) return;
-  const { start, end, changes } = await ask(`api/sites/${site.id}/timeline?seconds=${seconds}`);
-  Object.assign(card, { seconds, drawn: end });
-  card.timeline.replaceChildren(...timelineView(site, changes, start, end));
+function lock(isLocked) {
+  byId("login").hidden = !isLocked;
+  byId("sound").hidden = isLocked;
+  byId("sign-out").hidden = isLocked || !hasToken();
+  if (!isLocked) return;
+  latest = { ...latest, time: null, groups: [] };
+  page = null;
+  byId("page").replaceChildren();
+  byId("login-note").textContent = hasToken() ? "That token was refused." : "";
+  showLocked();
 }
 
 async function refresh() {
+  if (isAsking) return;
+  isAsking = true;
+  const asked = performance.now();
   try {
-    latest = await ask("api/sites");
+    const overview = await ask("api/overview");
+    const groups = overview.sites
+      .flatMap(({ id, name, open_by_node: open }) => open.map((group) => ({ ...group, site: id, name })))
+      .sort((a, b) => a.since - b.since);
+    latest = { ...overview, groups, asked, isLive: true };
+    answered = Date.now();
+    lock(false);
   } catch (error) {
-    if (error instanceof Unauthorised) {
-      latest = { sites: [], problems: [] };
-      byId("login").hidden = false;
-      byId("login-note").textContent = localStorage.getItem("notwho-token") ? "That token was refused." : "";
-    }
-    show(false);
-    if (error instanceof Unauthorised) byId("connection").textContent = "Locked";
-    return;
+    latest.isLive = false;
+    if (error.status === 401) return lock(true);
+  } finally {
+    isAsking = false;
   }
-  byId("login").hidden = true;
-  show(true);
-  await Promise.allSettled(latest.sites.map(showTimeline));
+  show();
 }
 
 byId("login").onsubmit = (event) => {
   event.preventDefault();
-  localStorage.setItem("notwho-token", byId("token").value.trim());
+  signIn(byId("token").value.trim());
   byId("token").value = "";
   refresh();
 };
-byId("open-alarms").onclick = () => document.querySelector(".alarmed")?.scrollIntoView();
-byId("span").value = localStorage.getItem("notwho-span") ?? "300";
-byId("span").onchange = () => {
-  localStorage.setItem("notwho-span", byId("span").value);
-  refresh();
+byId("sign-out").onclick = signOut;
+byId("news").onclick = (event) => {
+  event.preventDefault();
+  if (!page) return;
+  location.hash = "/";
+  show();
+  if (latest.groups.length) page.reveal(newest(latest.groups));
 };
-
-(function poll() {
-  refresh().finally(() => setTimeout(poll, POLL_MS));
-})();
+addEventListener("hashchange", () => page && show());
+document.addEventListener("visibilitychange", refresh);
+new Worker("ticker.js").onmessage = refresh;
+refresh();

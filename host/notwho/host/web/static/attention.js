@@ -1,0 +1,60 @@
+// What must not be missed, on every page: the tab's title, the banner and the sound.
+
+import { byId } from "./dom.js";
+import { canRing, ring } from "./sound.js";
+import { alarmTime, alarmTitle, clock, counted } from "./words.js";
+
+const LOST_MS = 30000; // a host that restarts is back sooner
+let causes = []; // for ringing
+let silenced = new Set();
+
+function say(tone, title, headline, detail) {
+  byId("banner").className = tone;
+  document.title = title ? `${title} · notwho` : "notwho";
+  // A screen reader speaks each write.
+  for (const [id, text] of [["headline", headline], ["detail", detail]]) {
+    if (byId(id).textContent !== text) byId(id).textContent = text;
+  }
+}
+
+function ringFor(now) {
+  causes = now;
+  silenced = new Set(causes.filter((cause) => silenced.has(cause)));
+  const isDue = causes.length > silenced.size;
+  byId("silence").hidden = !(isDue && canRing());
+  if (isDue) ring();
+}
+
+export const newest = (groups) => groups.reduce((a, b) => (b.until >= a.until ? b : a), groups[0]);
+
+export function showAttention({ groups, problems, sites, time, isLive, lostMs }) {
+  const open = groups.reduce((sum, group) => sum + group.count, 0);
+  const last = newest(groups);
+  if (!isLive) {
+    const since = time ? ` since ${clock(time)}` : "";
+    say("lost", `${open ? `(${open}) ` : ""}No host`, "The host is not answering",
+      `No alarm can reach this page${since}`);
+  } else if (open) {
+    say("alarm", `(${open}) ${alarmTitle({ ...last, count: 1 })}`, counted(open, "open alarm"),
+      `${alarmTitle({ ...last, count: 1 })} · ${alarmTime(last)}`);
+  } else {
+    const unheard = sites.filter((site) => site.offline || site.fault).length;
+    const worries = [
+      unheard && `${unheard} of ${sites.length} offline or at fault`,
+      problems.length && `the host has ${counted(problems.length, "problem")}`,
+    ].filter(Boolean);
+    say(worries.length ? "worried" : "calm", "", "No open alarms",
+      worries.length ? `But ${worries.join(", and ")}` : "The host is answering");
+  }
+  ringFor([...groups.map((group) => `${group.site} ${group.last}`), ...(lostMs > LOST_MS ? ["lost"] : [])]);
+}
+
+export function showLocked() {
+  say("waiting", "Signed out", "Signed out", "No alarms are shown here");
+  ringFor([]);
+}
+
+byId("silence").onclick = () => {
+  silenced = new Set(causes);
+  ringFor(causes);
+};

@@ -1,0 +1,42 @@
+// Minutes a day, as a week of bars.
+
+import { box, inOrder, legend, painted } from "./chart.js";
+import { card, element, fold, table } from "./dom.js";
+import { ask, loader, sitePath } from "./host.js";
+
+const RELOAD_SECONDS = 60;
+const MINUTES = 24 * 60;
+
+// The day is the host's, wherever the browser is.
+const weekday = (day) => new Date(`${day}T12:00`).toLocaleDateString([], { weekday: "short" });
+
+export function daysPanel() {
+  const [chart, figures] = [element("div"), element("div")];
+  const root = card("days", "Minutes a day", chart, fold("The minutes", figures));
+
+  const load = loader(root, async (site) => {
+    const { days } = await ask(`${sitePath(site.id)}/days`);
+    const names = [...inOrder(site, days.flatMap((day) => Object.keys(day.minutes))), "unknown"];
+    const amounts = days.map((day) => new Map([...Object.entries(day.minutes), ["unknown", day.unknown]]));
+    const minutes = (at, name) => amounts[at].get(name) ?? 0;
+    const labels = days.map(({ day }, at) => (at === days.length - 1 ? "Today" : weekday(day)));
+    const columns = labels.map((label, at) => element("div", "day",
+      element("div", "stack", ...names.filter((name) => minutes(at, name)).map((name) => {
+        const title = `${label}, ${name}: ${Math.round(minutes(at, name))} min`;
+        return painted(box("", { height: minutes(at, name) / MINUTES }, title), site, name);
+      })),
+      element("span", "quiet", label)));
+    const scale = element("div", "scale quiet", ...["24 h", "12 h", "0"].map((text) => element("span", "", text)));
+    chart.replaceChildren(element("div", "week", scale, ...columns), legend(site, names));
+    figures.replaceChildren(table(["", ...labels],
+      names.map((name) => [name, ...labels.map((_, at) => Math.round(minutes(at, name)))])));
+  });
+
+  return {
+    root,
+    show(site, now) {
+      root.hidden = site.mode === "alarms" || site.mode === "crowd";
+      if (now.isLive && !root.hidden) load([site.minutes_today, Math.floor(now.time / RELOAD_SECONDS)], site);
+    },
+  };
+}

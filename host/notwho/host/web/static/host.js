@@ -1,0 +1,57 @@
+// Requests to the host, and the token that they carry.
+
+const TIMEOUT_MS = 5000;
+const TOKEN = "notwho-token";
+
+// The host itself said no. After any other failure, a post may or may not have been saved.
+export class Refused extends Error {
+  constructor(status, reason) {
+    super(reason);
+    this.status = status;
+  }
+}
+
+export const hasToken = () => localStorage.getItem(TOKEN) !== null;
+export const signIn = (token) => localStorage.setItem(TOKEN, token);
+
+// Loading the page anew is what leaves nothing of it on the screen, in every tab.
+export function signOut() {
+  localStorage.removeItem(TOKEN);
+  location.reload();
+}
+addEventListener("storage", ({ key, newValue }) => key === TOKEN && !newValue && location.reload());
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
+export const sitePath = (site) => `api/sites/${encodeURIComponent(site)}`;
+
+export async function ask(path, body) {
+  const token = localStorage.getItem(TOKEN);
+  const response = await fetch(path, {
+    headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+    ...(body && { method: "POST", body: JSON.stringify(body) }),
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Refused(response.status, answer.error);
+  return answer;
+}
+
+// Gives a function that runs `load` when its facts differ from those of the last good run, and
+// never twice at once. A failure is said in `part`, and tried again.
+export function loader(part, load) {
+  let loaded, isBusy;
+  return async (facts, ...more) => {
+    const text = JSON.stringify(facts);
+    if (isBusy || text === loaded) return;
+    isBusy = true;
+    try {
+      await load(...more);
+      loaded = text;
+      part.classList.remove("unloaded");
+    } catch (error) {
+      part.classList.add("unloaded");
+      console.warn(error);
+    }
+    isBusy = false;
+  };
+}

@@ -1,0 +1,65 @@
+// Sends a verdict on a group of alarms, and says truthfully what became of it.
+
+import { button, byId, element, note } from "./dom.js";
+import { Refused, ask, sitePath } from "./host.js";
+import { clock } from "./words.js";
+
+const RETRY_MS = 2000;
+
+// The group is the one on the screen now: alarms that come while the question is open stay open.
+export function confirmed({ name, node, count, since, until }, verdict) {
+  const dialog = byId("confirm");
+  const question = element("h2", "", `Mark ${count} alarms as ${verdict}?`);
+  question.id = "question";
+  dialog.returnValue = "";
+  dialog.replaceChildren(
+    question,
+    element("p", "", `${name}, ${node}, from ${clock(since)} to ${clock(until)}.`),
+    note("This cannot be changed afterwards."),
+    element("div", "choices",
+      button("Cancel", () => dialog.close()),
+      // The second click of a double click could land here.
+      button(`Mark as ${verdict}`, (click) => click.detail < 2 && dialog.close("yes"))));
+  dialog.showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => resolve(dialog.returnValue === "yes");
+  });
+}
+
+function outcome(group, verdict, { judged, disagreed }) {
+  if (!disagreed) return { text: `Saved: ${group.count > 1 ? "all " : ""}${verdict}` };
+  const text = group.first === group.last
+    ? `Someone had already marked it ${!verdict}. That stands.`
+    : `${disagreed} had already been marked ${!verdict}, which stands. You marked ${judged} ${verdict}.`;
+  return { text, isConflict: true };
+}
+
+// Gives {text, isConflict} once the host has it, or {text, isRefused}. Without an answer it may have
+// been saved, so it is sent again, which changes nothing that is stored.
+export async function judge(group, verdict, onDoubt) {
+  const path = `${sitePath(group.site)}/alarms/${encodeURIComponent(group.last)}/feedback-through`;
+  for (let isInDoubt = false; ; isInDoubt = true) {
+    try {
+      return outcome(group, verdict, await ask(path, { verdict, first: group.first }));
+    } catch (error) {
+      if (error instanceof Refused && (!isInDoubt || error.status === 404)) {
+        return { text: `Not saved: ${error.message}`, isRefused: true };
+      }
+    }
+    onDoubt(`Waiting for the host to confirm “${verdict}”`);
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+// For a group that was closed from another screen.
+export async function verdictsOf({ site, node, first, last }) {
+  const { alarms } = await ask(`${sitePath(site)}/alarms?limit=1000`);
+  const own = alarms.filter((alarm) => alarm.node === node);
+  const [from, to] = [last, first].map((id) => own.findIndex((alarm) => alarm.id === id));
+  const given = from < 0 || to < 0 ? [] : own.slice(from, to + 1).map((alarm) => alarm.verdict);
+  const counts = [true, false]
+    .map((verdict) => [given.filter((each) => each === verdict).length, verdict])
+    .filter(([count]) => count)
+    .map(([count, verdict]) => (given.length > 1 ? `${count} ${verdict}` : verdict));
+  return counts.length ? `Someone marked ${given.length > 1 ? "" : "it "}${counts.join(" and ")}` : null;
+}
