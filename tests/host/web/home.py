@@ -13,6 +13,7 @@ from tests.host.kit import UdpSender
 from tests.support.scripted import FALL
 from tests.support.waiting import wait_until
 
+MARKUP = "<img src=x onerror=alert(1)>"
 FIRMWARE, NEW_FIRMWARE = "0a1b2c3d", "4e5f6a7b"
 
 
@@ -81,3 +82,11 @@ def remember(host, *events):
 
     host.inside(put_out)
     wait_until(lambda: len(stored) == len(summaries))
+
+
+def visit(page, host, place=""):
+    page.goto("http://{}:{}/".format(*host.http_address) + place)
+
+
+def press(part, name):
+    part.get_by_role("button", name=name, exact=True).click()

@@ -4,6 +4,9 @@ import { button, element, link } from "./dom.js";
 import { confirmed, judge } from "./verdicts.js";
 import { alarmNote, alarmTitle } from "./words.js";
 
+// A row can appear under a finger that was on its way to something else.
+const ARMING_MS = 700;
+
 export class AlarmRow {
   state = "open"; // then "sending", and "closed"
   closedAt = 0;
@@ -18,7 +21,14 @@ export class AlarmRow {
     this.#outcome.role = "status";
     this.root = element("li", "", element("div", "what", this.#title, this.#note),
       element("div", "answer", ...this.#buttons, this.#outcome));
+    this.#arm();
     this.show(group);
+  }
+
+  #arm() {
+    const disable = (disabled) => this.#buttons.forEach((each) => Object.assign(each, { disabled }));
+    disable(true);
+    setTimeout(disable, ARMING_MS, false);
   }
 
   show(group = this.group) {
@@ -38,6 +48,7 @@ export class AlarmRow {
     Object.assign(this, { state, isConflict, closedAt: performance.now() });
     this.#outcome.textContent = text;
     this.#refusal = "";
+    if (state === "open") this.#arm();
     this.show();
   }
 

@@ -2,9 +2,10 @@
 
 import { byId } from "./dom.js";
 import { canRing, ring } from "./sound.js";
-import { alarmTime, alarmTitle, clock, counted } from "./words.js";
+import { alarmTime, alarmTitle, capital, clock, counted } from "./words.js";
 
 const LOST_MS = 30000; // a host that restarts is back sooner
+let arrivals = [];
 let causes = []; // for ringing
 let silenced = new Set();
 
@@ -25,7 +26,14 @@ function ringFor(now) {
   if (isDue) ring();
 }
 
-export const newest = (groups) => groups.reduce((a, b) => (b.until >= a.until ? b : a), groups[0]);
+const causeOf = (group) => `${group.site} ${group.last}`;
+
+// The last to reach this page, since an alarm that waited for its link bears an earlier time.
+export function newest(groups) {
+  const open = new Map([...groups].sort((a, b) => a.until - b.until).map((group) => [causeOf(group), group]));
+  arrivals = [...new Set([...arrivals.filter((cause) => open.has(cause)), ...open.keys()])];
+  return open.get(arrivals.at(-1));
+}
 
 export function showAttention({ groups, problems, sites, time, isLive, lostMs }) {
   const open = groups.reduce((sum, group) => sum + group.count, 0);
@@ -35,18 +43,18 @@ export function showAttention({ groups, problems, sites, time, isLive, lostMs })
     say("lost", `${open ? `(${open}) ` : ""}No host`, "The host is not answering",
       `No alarm can reach this page${since}`);
   } else if (open) {
-    say("alarm", `(${open}) ${alarmTitle({ ...last, count: 1 })}`, counted(open, "open alarm"),
-      `${alarmTitle({ ...last, count: 1 })} · ${alarmTime(last)}`);
+    const title = alarmTitle({ ...last, count: 1 });
+    say("alarm", `(${open}) ${title}`, title, `${counted(open, "open alarm")} · ${alarmTime(last)}`);
   } else {
     const unheard = sites.filter((site) => site.offline || site.fault).length;
     const worries = [
       unheard && `${unheard} of ${sites.length} offline or at fault`,
       problems.length && `the host has ${counted(problems.length, "problem")}`,
     ].filter(Boolean);
-    say(worries.length ? "worried" : "calm", "", "No open alarms",
-      worries.length ? `But ${worries.join(", and ")}` : "The host is answering");
+    const headline = sites.some((site) => site.raises_alarms) ? "No open alarms" : "No alarms are set up";
+    say(worries.length ? "worried" : "calm", "", headline, capital(worries.join(", and ") || "the host is answering"));
   }
-  ringFor([...groups.map((group) => `${group.site} ${group.last}`), ...(lostMs > LOST_MS ? ["lost"] : [])]);
+  ringFor([...arrivals, ...(lostMs > LOST_MS ? ["lost"] : [])]);
 }
 
 export function showLocked() {

@@ -15,7 +15,7 @@ export function alarmBoard() {
   const clear = button("Clear answered", () => remove([...rows].filter(isDone)));
   const root = element("section", "card board",
     element("div", "heading",
-      element("p", "quiet", "Go and look. Then say if the alarm was true: that cannot be changed."),
+      element("p", "quiet", "Was the alarm true? An answer is final."),
       clear),
     list);
   let open = new Set();

@@ -8,6 +8,7 @@ import { totalsPanel } from "./totals.js";
 import { clock } from "./words.js";
 
 const SHARED_SECONDS = 10;
+const FEW = 6; // wearers with one need, who then share a line with the next
 
 function presence(site, isLive) {
   if (!isLive) return ["", "unknown"];
@@ -53,6 +54,7 @@ function needPanel({ key, title, tone, advice, applies }) {
     show(now) {
       const sites = now.isLive ? now.sites.filter(applies) : [];
       root.hidden = !sites.length;
+      root.classList.toggle("many", sites.length > FEW);
       heading.textContent = `${title}: ${sites.length}`;
       list.show(sites, now);
     },
@@ -80,7 +82,7 @@ function sharedPanels({ id }) {
 
 export function fleetPage() {
   const needs = NEEDS.map(needPanel);
-  const needsCard = card("needs", "Needs attention", ...needs.map((need) => need.root));
+  const needsCard = card("needs", "Needs attention", element("div", "kinds", ...needs.map((need) => need.root)));
   const shared = element("div");
   const showShared = keyedList(shared, (fleet) => fleet.id, sharedPanels);
   const [everyone, heading] = [tiles(presence), element("h3")];

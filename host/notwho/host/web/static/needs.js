@@ -8,7 +8,7 @@ export const updateWords = ({ state, percent }) => (state === "receiving" ? `rec
 export const NEEDS = [
   {
     key: "offline", title: "Offline", tone: "bad",
-    advice: "No alarm can come from it. Check that it is charged, switched on and in range.",
+    advice: "A sensor is silent, and can raise no alarm. Check that it is charged, switched on and in range.",
   },
   {
     key: "fault", title: "Not working", tone: "bad",
@@ -26,7 +26,7 @@ export const NEEDS = [
   },
   {
     key: "old_model", title: "On an old model", tone: "",
-    advice: "It has yet to take the newest model. Whoever looks after the sensors sends that as an update.",
+    advice: "It works, and has yet to take the newest model.",
   },
   {
     key: "updating", title: "Updating", tone: "",

@@ -1,0 +1,212 @@
+"""Seeing and answering alarms, in Chromium."""
+
+import socket
+import time
+
+import pytest
+from playwright.sync_api import expect
+
+from notwho.host.events import Alarm
+from notwho.host.storage import alarms as stored_alarms
+from notwho.host.storage.database import Database
+from notwho.model.senders import alarms
+from notwho.node.wire import format as wire
+from tests.host.kit import Served, make_fleet, make_site, open_history
+from tests.host.models import event_model, voting_model
+from tests.host.mqtt.test_mqtt import refuse
+from tests.host.web.home import MARKUP, Belt, press, visit
+from tests.support.ports import reserved_address
+from tests.support.scripted import scripted_model
+from tests.support.waiting import wait_until
+
+TOKEN = "sixteen-letters-or-more"
+COUNT_TONES = """
+    const start = OscillatorNode.prototype.start;
+    window.tones = 0;
+    OscillatorNode.prototype.start = function (at) { window.tones += 1; start.call(this, at); };
+"""
+
+
+@pytest.fixture
+def home(tmp_path, page):
+    """The host, and three wearers' belts."""
+    model = scripted_model("alarms")
+    fleet = make_fleet(tmp_path, model, 3)
+    with Served(tmp_path) as host:
+        belts = [Belt(host, site, model).check_in() for site in fleet.sites]
+        page.add_init_script(COUNT_TONES)
+        visit(page, host)
+        expect(page.locator("#banner")).to_contain_text("No open alarms")
+        yield host, *belts
+
+
+def row(page, wearer):
+    return page.locator(".alarm-row", has_text=wearer)
+
+
+def verdicts(host, at=0):
+    site = host.get("/api/sites")["sites"][at]["id"]
+    found = host.get(f"/api/sites/{site}/alarms?limit=1000")["alarms"]
+    return [alarm["verdict"] for alarm in reversed(found)]
+
+
+def test_a_new_alarm_takes_the_title_the_banner_and_the_sound(page, home):
+    _, first, second, _ = home
+    first.fall(1)
+    expect(page).to_have_title("(1) Fall: w001 · notwho")
+    assert page.evaluate("tones") == 0
+    press(page, "Sound is off")
+    page.wait_for_function("() => tones > 1")  # the switch itself gives one
+    press(page, "Silence")
+    page.get_by_role("link", name="w003").click()
+    silenced = page.evaluate("tones")
+    expect(page.locator(".head")).to_contain_text("Sends alarms only")
+    expect(page.get_by_role("button", name="Silence")).to_be_hidden()
+
+    second.fall(1, at=time.time() - 3600)  # it waited for its link, and is the news all the same
+    expect(page).to_have_title("(2) Fall: w002 · notwho")
+    page.wait_for_function(f"() => tones > {silenced}")
+    page.mouse.wheel(0, 2000)
+    expect(page.locator("#banner")).to_be_in_viewport(ratio=1)
+    page.locator("#news").click()
+    expect(row(page, "w002")).to_be_in_viewport()
+    second.fall(2, at=0)
+    expect(row(page, "w002")).to_contain_text("at or before")
+
+
+def test_no_button_moves_as_alarms_come_and_go(page, home):
+    host, first, second, third = home
+    first.fall(1)
+    second.fall(1)
+    aimed_at = row(page, "w002").get_by_role("button", name="False")
+    aimed_at.hover()
+    place = aimed_at.bounding_box()
+
+    third.fall(1, at=time.time() - 3600)
+    first.fall(2, at=0)
+    expect(row(page, "w001")).to_contain_text("2 alarms")
+    for alarm in host.seen(Alarm)[0], host.seen(Alarm)[3]:
+        host.give_feedback(alarm, True)
+    expect(row(page, "w001").first).to_contain_text("Someone marked")
+    expect(page.locator("#banner")).to_contain_text("2 open alarms")
+    assert aimed_at.bounding_box() == place
+    page.mouse.dblclick(place["x"] + 9, place["y"] + 9)
+    expect(row(page, "w002")).to_contain_text("Saved: false")
+    assert [verdicts(host, at) for at in (1, 2)] == [[False], [None]]
+    expect(page.locator("#banner")).to_contain_text("1 open alarm ")
+    press(page, "Clear answered")
+    expect(page.locator(".alarm-row")).to_have_count(1)
+
+
+def test_a_verdict_that_came_second_says_so(page, home):
+    host, first, second, _ = home
+    for number in 1, 2, 3:
+        first.fall(number)
+    second.fall(1)
+    expect(row(page, "w001")).to_contain_text("3 alarms")
+    press(row(page, "w001"), "All true")
+    for alarm in host.seen(Alarm)[:2]:
+        host.give_feedback(alarm, False)
+    first.fall(4)  # which the question did not count
+    press(page, "Mark as true")
+    said = "2 had already been marked false, which stands. You marked 1 true."
+    expect(row(page, "w001").first).to_contain_text(said)
+    assert verdicts(host) == [False, False, True, None]
+
+    def overtake(route):
+        host.give_feedback(host.seen(Alarm)[3], False)
+        route.continue_()
+
+    page.route("**/feedback-through", overtake)
+    press(row(page, "w002"), "True")
+    expect(row(page, "w002")).to_contain_text("Someone had already marked it false")
+
+
+def test_not_saved_is_said_only_of_a_verdict_that_was_not(page, home, monkeypatch):
+    host, belt, _, _ = home
+    belt.fall(1)
+    with monkeypatch.context() as full:
+        full.setattr(Database, "transaction", refuse)
+        press(page, "True")
+        expect(row(page, "w001")).to_contain_text("Not saved")
+    assert verdicts(host) == [None]
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    page.route("**/feedback-through", lose_the_answer)
+    press(page, "False")
+    expect(row(page, "w001")).to_contain_text("Waiting for the host to confirm")
+    assert verdicts(host) == [False] and "Not saved" not in page.inner_text("main")
+    page.unroute_all(behavior="wait")
+    expect(row(page, "w001")).to_contain_text("Saved: false")
+
+
+def test_every_open_alarm_is_counted_and_can_be_reached(tmp_path, page):
+    model = event_model()
+    site = make_site(tmp_path, model)
+    with open_history(tmp_path, site.id) as history:
+        history.connection.execute("PRAGMA synchronous = OFF")
+        for number in range(1, 231):
+            alarm = Alarm(site.id, number, "hall", f"hall-{number:012x}", {"number": number})
+            stored_alarms.add_alarm(history, alarm, publish=False)
+    with Served(tmp_path) as host:
+        visit(page, host)
+        expect(page.locator("#banner")).to_contain_text("230 open alarms")
+        page.get_by_role("link", name="230 alarms").click()
+        for shown in 100, 200:
+            expect(page.locator(".alarm-row")).to_have_count(shown)
+            press(page, "Show older")
+        expect(page.locator(".alarm-row")).to_have_count(230)
+        hall = host.sender(site.nodes[0], model)
+        hall.send(hall.stamped(wire.ALARM, 1, b"\x84\x64\0" + alarms.acknowledgement(500)))
+        expect(page.get_by_role("button", name="Show 1 new")).to_be_enabled()
+        expect(page.locator(".alarm-row").first).to_contain_text("number: 230")
+        press(page.locator(".alarm-row").last, "False")
+        wait_until(lambda: alarms.feedback(1, False) in hall.poll().bodies(wire.FEEDBACK))
+
+        press(page, "Show 1 new")
+        expect(page.locator(".alarm-row").first).to_contain_text("heat: 30")
+        page.locator("#news").click()
+        press(page, "All true")
+        press(page, "Mark as true")
+        expect(page).to_have_title("notwho")
+        assert verdicts(host) == [False] + [True] * 230
+
+
+def test_a_shared_screen_through_a_restart_of_the_host_to_signing_out(tmp_path, page):
+    model = voting_model(classes=("sit", MARKUP))
+    folders = tmp_path / "flat", tmp_path / "cellar"
+    flat, _ = make_site(folders[0], model, MARKUP), make_site(folders[1], event_model(), "cellar")
+    state, main = page.locator(".state strong"), page.locator("main")
+    with reserved_address(socket.SOCK_STREAM) as address:
+        with Served(*folders, token=TOKEN, http=address) as host:
+            visit(page, host)
+            for token, words in ("wrong", "refused"), (TOKEN, "cellar"):
+                page.get_by_label("access token").fill(token)
+                press(page, "Open")
+                expect(main).to_contain_text(words)
+            wrist = host.sender(flat.nodes[0], model)
+            wrist.send(wrist.code(1, 1), wrist.health())
+            page.locator(".everyone").get_by_role("link", name=MARKUP).first.click()
+            expect(state).to_have_text(MARKUP)
+            expect(page.locator(".nodes .pill")).to_have_text("online")
+
+        expect(page).to_have_title("No host · notwho")
+        expect(page.locator(".nodes .pill")).to_have_text("unknown")
+        expect(state).to_have_text("unknown")
+        page.get_by_role("link", name="Everyone").click()
+        expect(page.locator(".tile .pill")).to_have_text(["unknown"] * 2)
+
+        with Served(*folders, token=TOKEN, http=address) as host:
+            wrist = host.sender(flat.nodes[0], model)
+            wrist.send(wrist.code(2, 0))
+            expect(page.locator(".everyone .pill")).to_have_text(["sit", "offline"])
+            other_tab = page.context.new_page()
+            visit(other_tab, host)
+            press(other_tab, "Sign out")
+            for tab in page, other_tab:
+                expect(tab.get_by_label("access token")).to_be_visible()
+                assert "cellar" not in tab.content()
+                assert TOKEN not in tab.evaluate("JSON.stringify(localStorage)")
