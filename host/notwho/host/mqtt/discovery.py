@@ -31,7 +31,7 @@ def _option(name: str) -> str:
     return name if is_plain else f'"{name}"'
 
 
-def alarm_message(prefix: str, alarm: Alarm, site_name: str = "") -> tuple[str, str]:
+def alarm_message(prefix: str, alarm: Alarm, site_name: str) -> tuple[str, str]:
     payload = {"event_type": "alarm", "name": site_name, **alarm.describe()}
     return f"{prefix}/{alarm.site}/alarm", json.dumps(payload)
 
