@@ -19,7 +19,7 @@ from notwho.node.updates.replays import SCALES_FILE
 from ..profiles.profile import Profile
 from ..provisioning.provision import node_of, site_of
 from ..provisioning.replay import replay_scales
-from ..provisioning.wiring import BUILT_IN, board_problems, plan_wiring
+from ..provisioning.wiring import BUILT_IN, board_problems, pace_problems, plan_wiring
 from ..provisioning.workspace import Workspace
 from . import install
 from .claim import Claim, read_owner
@@ -169,6 +169,7 @@ def _check_sensors(
     problems = [f"{problem}; then train and provision again" for problem in wiring.problems]
     links = json.loads(files[CONFIG_FILE])["links"]
     problems += board_problems(wiring.channels, model.rate_hz, profile, links)
+    problems += pace_problems(model, name)
     problems += missing_drivers((channel.get("driver") for channel in wiring.channels), files)
     if profile.chip == "virtual":
         if wiring.channels:
