@@ -24,7 +24,7 @@ class Relay:
     def configure(self, contents: Contents) -> None:
         self._orders = contents.site.orders
         self._orders_due.clear()
-        self._updates.configure(contents.site, contents.folder)
+        self._updates.configure(contents.site, contents.updates)
 
     def greet(self, link: Link) -> None:
         """The node has new keys, or has just switched its radio on."""

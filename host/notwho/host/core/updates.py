@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
-from notwho.model.site import Site, Update, update_path
+from notwho.model.site import Site, Update
 from notwho.node.updates import protocol as p
 from notwho.node.wire.format import LINK_ID_SIZE, TAG_SIZE
 
 from ..events import Json
+from .contents import UpdateFiles
 from .link import Link
 from .outcomes import ACCEPTED, MALFORMED, SKIPPED
 
@@ -68,12 +68,11 @@ class _Progress:
 
 class Updates:
     def __init__(self) -> None:
-        self._folder = Path()
         self._nodes: dict[str, _Progress] = {}
         self._offered: dict[tuple[str, str], float] = {}  # by link and node
 
-    def configure(self, site: Site, folder: Path) -> None:
-        before, self._nodes, self._folder = self._nodes, {}, folder
+    def configure(self, site: Site, files: UpdateFiles) -> None:
+        before, self._nodes, self._files = self._nodes, {}, files
         for update in site.updates:
             known = before.get(update.node)
             if known is None or known.update != update:
@@ -126,16 +125,15 @@ class Updates:
         if node.state != p.RECEIVING:  # it may be asking for the files of an earlier update
             return
         first = int.from_bytes(want[p.WANT_FIRST : p.WANT_BITS])
-        try:
-            with update_path(self._folder, want[LINK_ID_SIZE : p.WANT_FIRST]).open("rb") as file:
-                file.seek(first * _SEALED_CHUNK)
-                chunks = [file.read(_SEALED_CHUNK) for _ in range(p.CHUNKS_A_WANT)]
-        except OSError:
+        name, size = want[LINK_ID_SIZE : p.WANT_FIRST], _SEALED_CHUNK
+        sealed = self._files.read(name, first * size, p.CHUNKS_A_WANT * size)
+        if sealed is None:
             node.lacks_file = True
             return
         node.heard, node.lacks_file = now, False
         node.percent = max(node.percent, min(want[p.WANT_PERCENT], 100))
-        for place, chunk in enumerate(chunks):
+        for place in range(p.CHUNKS_A_WANT):
+            chunk = sealed[place * size : (place + 1) * size]
             if chunk and want[p.WANT_BITS] >> place & 1 and first + place <= 0xFFFF:
                 link.send(p.CHUNK, want[:LINK_ID_SIZE] + (first + place).to_bytes(2) + chunk)
 
