@@ -27,6 +27,21 @@ def elf(monkeypatch):
     return built() / "plain.elf"
 
 
+def wearable(folder, sends_to=None, mode="windows"):
+    from whole.models import Trained
+
+    model = random_model(sends_to, window=128, hop=32, hidden=(64, 32))
+    units = ["g"] * 3 + ["rad/s"] * 3
+    nodes = [
+        node.replace(
+            channels=[c.replace(unit=u) for c, u in zip(node.channels, units, strict=True)]
+        )
+        for node in model.nodes
+    ]
+    model = in_mode(model.replace(nodes=nodes), mode, period_s=60)
+    return Trained(model, [write_recording(folder / "a.csv", model, 20)])
+
+
 def test_the_meter_counts_instructions_and_call_frames(elf):
     from rv32.board import Board
 
@@ -47,13 +62,10 @@ def test_the_meter_counts_instructions_and_call_frames(elf):
 def test_a_wearable_allocates_nothing_and_takes_no_more_than_flash_expects(elf, tmp_path, mode):
     from whole import steady
     from whole.bench import QUIET_AFTER_S, running
-    from whole.models import Trained
 
-    model = random_model(window=128, hop=32, hidden=(64, 32))
-    [node], units = model.nodes, ["g"] * 3 + ["rad/s"] * 3
-    channels = [c.replace(unit=unit) for c, unit in zip(node.channels, units, strict=True)]
-    model = in_mode(model.replace(nodes=[node.replace(channels=channels)]), mode, period_s=60)
-    with running(Trained(model, [write_recording(tmp_path / "a.csv", model, 20)]), elf) as bench:
+    trained = wearable(tmp_path, mode=mode)
+    model = trained.model
+    with running(trained, elf) as bench:
         bench.run(QUIET_AFTER_S if model.send else steady.SETTLING_S)
         found = steady.measure(bench, seconds=11)
         asleep_s = bench.board.spent["asleep_us"] / 1e6
@@ -61,3 +73,20 @@ def test_a_wearable_allocates_nothing_and_takes_no_more_than_flash_expects(elf, 
     assert found.rates["wakes"] <= 4 and found.rates["instructions"] < 1_000_000
     assert found.heap_kb <= found.estimated_kb < found.heap_kb + 8
     assert asleep_s > 80 if model.send else asleep_s == 0
+
+
+def test_strangers_on_esp_now_do_not_fill_a_heads_heap(elf, tmp_path):
+    from rv32.board import Order
+    from whole.bench import running
+
+    with running(wearable(tmp_path, {"head": None, "arm": "head"}), elf) as bench:
+        bench.run(8)
+        bench.order(Order.WEIGH)
+        before = bench.board.heap_bytes_live
+        for stranger in range(400):  # the driver's table would keep some 30 KB for these
+            bench.world.radios["head"].esp_now.arrive(bytes(20), stranger.to_bytes(6))
+            bench.run(stranger % 16 == 0)
+        bench.order(Order.WEIGH)
+        assert bench.board.heap_bytes_live < before + 6000 and bench.faults() == 0
+        [health] = [n["health"] for n in bench.host.site.describe()["nodes"] if n["name"] == "head"]
+    assert health["rejected"] > 200

@@ -175,7 +175,7 @@ def board_problems(
     most_hz = MAX_POLLED_RATE_HZ if drivers - {"mpu6050"} else MAX_RATE_HZ
     if channels and rate_hz > most_hz:
         problems.append(f"a node samples these sensors at up to {most_hz} Hz. Lower rate_hz")
-    buses = {}
+    buses: dict[int, str] = {}
     # What a user's driver opens cannot be known, so it counts as using I2C.
     if drivers - {"adc", "digital"}:
         buses |= dict.fromkeys((profile.i2c.scl, profile.i2c.sda), "I2C")
