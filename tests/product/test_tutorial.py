@@ -18,7 +18,7 @@ def get(url):
         return json.load(answer)
 
 
-def test_from_recordings_to_the_dashboard(tmp_path, monkeypatch):
+def test_from_recordings_to_a_fleet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
@@ -36,7 +36,12 @@ def test_from_recordings_to_the_dashboard(tmp_path, monkeypatch):
             running.enter_context(process)
             running.callback(process.terminate)
             assert process.stdout.readline(), line
-            if line.startswith("notwho serve"):
+            if line.startswith("notwho serve") and Path("summary.notwho").exists():
+                summaries = (e for e in map(json.loads, process.stdout) if e["type"] == "summary")
+                assert any(summary["totals"]["pendulum"] for summary in summaries)
+                process.terminate()
+                assert process.wait(60) == 0
+            elif line.startswith("notwho serve"):
                 events = map(json.loads, process.stdout)
                 assert any(event.get("label") == "pendulum" for event in events)
                 (site,) = get(f"http://{address}/api/sites")["sites"]
