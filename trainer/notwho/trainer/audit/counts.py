@@ -36,14 +36,16 @@ def whole(people: float) -> int:
 def count_people(
     model: Model, windows: Windows, name: str, attacks: Sequence[Attack]
 ) -> Count | None:
-    """From the strongest attack. Of those that name as many people, the longest watch."""
+    """From the quickest attack that names the most people; the longest, if none beats guessing."""
     if not attacks:
         return None
     known = windows.labelled(name)
     people = people_of(known, name)
     watched = [round(found.trials) for found in attacks if found.luck]
     count = max(watched, default=len(np.unique(people.of)))
-    best = max(attacks, key=lambda one: (whole(one.attack * count), one.windows, one.attack))
+    best = max(attacks, key=lambda one: (whole(one.attack * count), -one.windows, one.attack))
+    if whole(best.attack * count) <= whole(best.chance * count):
+        best = max(attacks, key=lambda one: (one.windows, one.attack))
     elsewhere = [one.attack * count for one in attacks if one.protocol == RECORDINGS]
     is_own = people.known and len(np.unique(known.private[name])) == len(np.unique(people.of))
     return Count(

@@ -108,6 +108,7 @@ def document(found: Audit) -> Json:
     model = found.model
     private = {name: _label(found, name) for name in found.private}
     outcome, said = sentences.overall(found)
+    alarm_notes = found.alarms["notes"] if found.alarms else []
     content = {
         "version": VERSION,
         "model": model.identity.hex(),
@@ -117,7 +118,7 @@ def document(found: Audit) -> Json:
         "verdict": said,
         "summary": sentences.summary(found),
         "limits": sentences.limits(found),
-        "warnings": found.warnings,
+        "warnings": [*found.warnings, *(note.removesuffix(".") for note in alarm_notes)],
         "recordings": found.recordings,
         "windows": found.windows,
         "window_seconds": seconds(model, 1),

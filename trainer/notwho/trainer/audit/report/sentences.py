@@ -54,7 +54,9 @@ def _finding(audit: Audit, name: str) -> str:
         return f"Cannot tell whether the model leaks {name}: {reason}."
     if outcome == "no leak found":
         longest = seconds(model, max(found.windows for found in attacks))
-        return f"No leak of {name} found, in watching for up to {in_words(longest)}."
+        return (
+            f"No leak of {name} found in these recordings, watched for up to {in_words(longest)}."
+        )
     if not (leaks := list(filter(is_leak, attacks))):
         return f"What is sent gives {name} away, even if the model's mistakes add nothing to it."
 
