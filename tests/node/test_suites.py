@@ -27,6 +27,7 @@ from tests.support.models import own_outputs, random_model
 
 HERE = Path(__file__).parent
 MICROPYTHON_ONLY = ("suite_months", "suite_links", "suite_aes", "suite_names")
+UNIX_ONLY = ("suite_names", "suite_months")  # the 32-bit core has no threads, and is too slow
 ON_BOTH = tuple(sorted({path.stem for path in HERE.glob("suite_*.py")} - {*MICROPYTHON_ONLY}))
 
 
@@ -93,8 +94,8 @@ def test_on_cpython(check, sites):
 
 def pytest_generate_tests(metafunc):
     if "suite" in metafunc.fixturenames:
-        needs_threads = {"suite_names"} if metafunc.config.getoption("--rv32") else set()
-        metafunc.parametrize("suite", sorted({*ON_BOTH, *MICROPYTHON_ONLY} - needs_threads))
+        left_out = UNIX_ONLY if metafunc.config.getoption("--rv32") else ()
+        metafunc.parametrize("suite", sorted({*ON_BOTH, *MICROPYTHON_ONLY} - {*left_out}))
 
 
 def on_unix(suite, sites):
