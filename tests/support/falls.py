@@ -24,8 +24,14 @@ def _episode(act, random):
     return samples + random.normal(0, 0.05, samples.shape), at
 
 
-def write_falls(folder, *, people=6, rounds=3, alarms='classes = ["fall"]', nodes="", extra=""):
-    """One recording for each person, of whom the last two are held out. Gives the project."""
+def write_falls(
+    folder, *, people=6, rounds=3, alarms='classes = ["fall"]', nodes="", extra="", brief=True
+):
+    """One recording for each person, of whom the last two are held out. Gives the project.
+
+    A `brief` training is quick, and learns the node the right way up only.
+    """
+    steps = "steps = 150\nrotation_degrees = 0" if brief else "steps = 500"
     random = np.random.default_rng(0)
     listing, events = ["file,person,split"], ["file,start,end,activity"]
     for person in range(people):
@@ -48,6 +54,6 @@ def write_falls(folder, *, people=6, rounds=3, alarms='classes = ["fall"]', node
         f'hop = {HOP}\npublic = "activity"\n'
         f'[nodes.belt]\nchannels = ["ax", "ay", "az"]\n{nodes}\n'
         '[labels.activity]\nintervals = "events.csv"\ndefault = "other"\n'
-        f"[alarms]\n{alarms}\n[mnpt]\nsteps = 150\nlayers = [16]\n{extra}\n"
+        f"[alarms]\n{alarms}\n[mnpt]\n{steps}\nlayers = [16]\n{extra}\n"
     )
     return folder / "project.toml"

@@ -4,9 +4,14 @@ from array import array
 import numpy as np
 import pytest
 
+from notwho.boards.provisioning.links import Links
+from notwho.boards.provisioning.provision import provision
 from notwho.model.program import compile_program
 from notwho.model.wearing import wearing_spec
 from notwho.node.precoder.pipeline import Precoder
+from notwho.node.source import SAMPLE
+from notwho.node.wire.layout import WORN_WRONGLY
+from tests.node.sim import World
 from tests.support.models import random_model
 
 UP, DOWN, FLAT, PRONE = (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, -0.3, -0.95)
@@ -61,3 +66,21 @@ def test_the_flag_stays_through_lying_and_goes_once_the_node_is_upright():
 def test_a_node_that_cannot_tell_has_no_check(settings):
     model = worn_model(**settings)
     assert wearing_spec(model, model.nodes[0]) is None
+
+
+def test_the_host_hears_of_it_from_a_whole_node_and_hears_that_it_is_mended(tmp_path):
+    provision(worn_model(), tmp_path / "site", Links(host=World.host_address))
+    world = World(str(tmp_path / "site"))
+    sensor, flagged = world.boot("wrist").sensor, []
+    poll = sensor.poll
+
+    def held(now):
+        if (news := poll(now)) == SAMPLE:
+            sensor.sample[:] = array("h", [2048 * axis for axis in gravity])
+        return news
+
+    sensor.poll = held
+    for gravity in UP, DOWN, UP:  # noqa: B007
+        world.run(60_000, 250)
+        flagged.append(bool(world.host.health["wrist"].flags & WORN_WRONGLY))
+    assert flagged == [False, True, False]

@@ -35,7 +35,7 @@ def trained(path, **options):
 
 @pytest.fixture(scope="module")
 def falls(tmp_path_factory):
-    path = write_falls(tmp_path_factory.mktemp("falls"))
+    path = write_falls(tmp_path_factory.mktemp("falls"), brief=False)
     with warnings.catch_warnings(record=True, action="always") as caught:
         return path, *trained(path), [str(warning.message) for warning in caught]
 
@@ -68,6 +68,13 @@ def test_each_fall_of_a_new_person_raises_one_alarm_and_nothing_else_does(falls,
     assert alarm_figure(report).axes[0].get_xlabel() == "False alarms an hour"
 
 
+def test_upside_down_falls_are_still_caught_unless_rotation_was_switched_off(falls, tmp_path):
+    _, model, held, _ = falls
+    turned = replace(held, samples=held.samples * np.float32([-1, -1, 1]))
+    assert alarm_report(model, turned)["caught"] == 6
+    assert alarm_report(trained(write_falls(tmp_path))[0], turned)["caught"] < 3
+
+
 def test_it_validates_on_the_training_people_and_says_what_they_are_too_few_for(falls):
     _, model, _, warned = falls
     found = model.alarms.validation
@@ -78,7 +85,7 @@ def test_it_validates_on_the_training_people_and_says_what_they_are_too_few_for(
 
 
 def test_neither_the_mode_nor_the_held_out_recordings_change_what_is_learnt(falls, tmp_path):
-    project, windows = loaded(write_falls(tmp_path, extra='[send]\nmode = "alarms"'))
+    project, windows = loaded(write_falls(tmp_path, extra='[send]\nmode = "alarms"', brief=False))
     windows.samples[windows.first[windows.test][0] :] = 0
     assert train(project, windows).replace(send=None).identity == falls[1].identity
 
