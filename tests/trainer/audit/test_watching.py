@@ -65,6 +65,14 @@ def test_a_faint_shift_in_a_wide_code_is_found():
     assert not is_leak(longest(Sent(noise, KIND.astype(str)))[RECORDINGS])
 
 
+def test_a_wide_code_that_differs_only_in_its_spread_is_found():
+    random = np.random.default_rng(5)
+    noise = random.normal(size=(len(KIND), 2))
+    spread = noise * np.array([(x, y) for x in (1, 2, 4, 8) for y in (1, 3, 9)])[PERSON]
+    found = longest(Sent(spread, KIND.astype(str)))[RECORDINGS]
+    assert is_leak(found) and found.attack > 0.5 > found.attackers["values: nearest class means"]
+
+
 def test_alarms_alone_can_name_people():
     random = np.random.default_rng(4)
     raised = np.where(random.random(len(KIND)) < PERSON % 2 * 0.1, 0, -1)

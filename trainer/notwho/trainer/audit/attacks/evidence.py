@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.cluster import KMeans
 
 from ...windows import Windows
 from .attackers import distinct
@@ -15,6 +16,7 @@ from .views import Matrix, View, one_hot, view_of_codes
 _FEW_VALUES = 32
 _MOST_INDICATORS = 256
 _MOST_DIRECTIONS = 64
+_CLUSTERS, _CLUSTERED = 64, 5000
 
 
 class Totals(NamedTuple):
@@ -78,7 +80,8 @@ def evidence(windows: Windows, sent: Sent) -> list[Evidence]:
         found.append(Evidence("changes", np.hstack([decided, flickers]), (rates,)))
     if sent.values is not None and _says_more(sent.values, sent.decisions):
         found.append(Evidence("codes", _indicators(sent.values), (rates, habits)))
-        found.append(Evidence("values", _whitened(windows, sent.values), (means,)))
+        found.append(Evidence("values", white := _whitened(windows, sent.values), (means,)))
+        found.append(Evidence("clusters", _clusters(white), (rates,)))
     # An attacker who uses the true class has that from us, and not from an alarm or a share.
     if sent.alarms is not None:
         found.append(Evidence("alarms", one_hot(sent.alarms), (habits,)))
@@ -116,6 +119,14 @@ def _indicators(values: NDArray[np.float64]) -> Matrix:
             found.append(one_hot(column))
             room -= kinds
     return np.hstack(found)
+
+
+def _clusters(rows: Matrix) -> Matrix:
+    """For codes too many to count one by one, in which a person need not shift the mean."""
+    if not rows.shape[1] or len(first := distinct(rows)[0]) <= _CLUSTERS:
+        return rows[:, :0]
+    sample = np.random.default_rng(0).permutation(first)[:_CLUSTERED]
+    return one_hot(KMeans(_CLUSTERS, n_init=1, random_state=0).fit(rows[sample]).predict(rows))
 
 
 def _whitened(windows: Windows, values: NDArray[np.float64]) -> Matrix:
