@@ -16,9 +16,8 @@ import time
 from pathlib import Path
 
 from notwho.host.mqtt import publisher
-from notwho.host.mqtt.broker import Broker
 from notwho.host.service.embedded import RunningHost
-from notwho.host.settings import Settings
+from notwho.host.settings import Broker, Settings
 
 YEAR = 365 * 86400
 

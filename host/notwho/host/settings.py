@@ -2,15 +2,24 @@
 
 import ipaddress
 import re
+import ssl
 from dataclasses import dataclass, field
 from socket import socket
 
 from notwho.common.errors import NotwhoError
 from notwho.model.fields import mask_of
 
-from .mqtt.broker import Broker
-
 Address = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Broker:
+    host: str
+    port: int
+    prefix: str = "notwho"
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: ssl.SSLContext | None = None
 
 
 @dataclass(frozen=True)

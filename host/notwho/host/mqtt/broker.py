@@ -1,24 +1,15 @@
 """Where the broker is, and how to prove who we are."""
 
 import ssl
-from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from notwho.common.errors import NotwhoError
 
+from ..settings import Broker
+
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _FORM = "Write it as mqtt://[USER@]HOST[:PORT][/PREFIX], or mqtts:// for TLS."
-
-
-@dataclass(frozen=True)
-class Broker:
-    host: str
-    port: int
-    prefix: str = "notwho"
-    username: str | None = None
-    password: str | None = field(default=None, repr=False)
-    tls: ssl.SSLContext | None = None
 
 
 def parse_broker(url: str, password: str | None = None, authority: Path | None = None) -> Broker:

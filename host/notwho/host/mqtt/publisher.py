@@ -14,12 +14,11 @@ import aiomqtt
 
 from ..api import Api
 from ..events import Alarm
-from ..settings import show_address
+from ..settings import Broker, show_address
 from ..storage import alarms, rows
 from ..storage.database import Database
 from ..storage.writer import StorageError, Writer
 from ..throttle import Throttle, log
-from .broker import Broker
 from .discovery import BIRTH_TOPIC, alarm_message, retained_messages
 
 _RETRY_SECONDS = (0.25, 5.0)  # the first pause, doubled up to the last
