@@ -178,7 +178,7 @@ def test_a_mistake_is_named_and_changes_nothing(command, complaint):
         "\ufeffAnn Lee\r\nÅsa Öberg\r\nBob\r\n\r\n",
         "Ann Lee\rA\u030asa Öberg\rBob",
         "# ward 3\nName\n  Ann\u00a0 Lee \n\nÅsa Öberg\u200b\nBob\n",
-        'Name;;\n"Ann Lee";;\n;;\nÅsa Öberg;;\nBob;;\n',
+        'sep=;\nName;;\n"Ann Lee";;\n;;\nÅsa Öberg;;\nBob;;\n',
     ],
 )
 def test_a_list_of_names_is_read_as_people_save_it(text):
@@ -194,6 +194,8 @@ def test_a_list_of_names_is_read_as_people_save_it(text):
         ("Ann\n".encode("utf-16"), "UTF-8"),
         ("Ann\n".encode("utf-16-le"), "printable"),
         (b"\n\n", "no name"),
+        (b"Ward 3\nName\nAnn\n", "line 2: looks like a heading"),
+        (b'"Ann\nLee"\n', "line 1: a quote is not closed"),
     ],
 )
 def test_a_doubtful_list_of_names_is_refused(content, complaint):

@@ -28,7 +28,7 @@ def sealed(rig):
     """The laptop seals a new model. The host keeps a copy, and offers nothing yet."""
     rig.network.drops = lambda frame: frame.kind & 127 == p.OFFER
     rig.provision(random_model(PAIR, seed=next(SEEDS)))
-    rig.update(8)
+    rig.update()
     shutil.copytree(rig.site / "host/updates", rig.site.parent / "kept", dirs_exist_ok=True)
     shutil.copytree(rig.site.parent / "kept", rig.site / "host/updates", dirs_exist_ok=True)
     return load_site(rig.site / "host").updates

@@ -51,7 +51,7 @@ def test_it_detects_while_it_receives_and_resumes_after_a_reboot(lone):
     since, seen = len(lone.network.frames), set()
     lone.network.drops = lambda f: f.kind == p.CHUNK and (seen.add(f.payload) or len(seen) > 60)
     (lone.site / "nodes/wrist/table.bin").write_bytes(np.random.default_rng(0).bytes(20_000))
-    lone.update(8)
+    lone.update()
     lone.wait(lambda: len(seen) > 60)
     heard = len(lone.events)
     lone.wait(lambda: sum(isinstance(e, Detection) for e in lone.events[heard:]) > 3)
@@ -87,7 +87,7 @@ def test_a_bad_install_is_rolled_back_with_the_reason(lone, fault, reason):
 def test_the_right_password_is_kept(lone):
     lone.provision(OLD)
     faults.right_password(lone.site / "nodes/wrist")
-    lone.update(8)
+    lone.update()
     assert states(lone.await_ending()) == {"wrist": "done"}
 
 
@@ -125,7 +125,7 @@ def test_wiring_a_driver_and_a_replay_stay_though_the_model_scales_and_cuts_anew
     with running(tmp_path, OLD, stepped=True) as rig:
         rig.flash("wrist", {"sensor_mine.py": b"word = 'mine'", "board.json": b'{"name": "mine"}'})
         rig.provision(new)
-        rig.update(8)
+        rig.update()
         assert states(rig.await_ending()) == {"wrist": "done"}
         old, node = OLD.node("wrist"), new.node("wrist")
         assert [c.step for c in old.channels[:3]] != [c.step for c in node.channels]
@@ -148,7 +148,7 @@ def test_a_head_and_its_members(tmp_path):
         leg = json.loads((rig.site / "nodes/leg/config.json").read_bytes())["parent"]["link_id"]
         rig.network.drops = lambda frame: frame.kind == p.CHUNK and frame.payload[:5].hex() == leg
         rig.provision(new)
-        rig.update(60)
+        rig.update()
 
         def reasons():
             return [(rig.nodes()[name]["update"] or {}).get("reason") for name in ("top", "arm")]
@@ -191,7 +191,7 @@ def test_a_head_and_its_members(tmp_path):
         # A new model makes a reporter of a member, which gets new keys.
         rig.network.drops = lambda _: False
         rig.provision(star := random_model({"top": None, "arm": None}, seed=2))
-        rig.update(60)
+        rig.update()
         assert states(rig.await_ending()) == {"top": "done", "arm": "done"}
         rig.await_model(star)
         assert rig.network.repeated_nonces == 0

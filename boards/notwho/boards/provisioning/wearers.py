@@ -118,7 +118,10 @@ def read_names(path: Path) -> list[str]:
     for number, line in enumerate(io.StringIO(read_text(path, remedy)), 1):
         place = f"{path}, line {number}"
         name = _tidied(_only_cell(line.strip(), place))
-        if not name or name.startswith("#") or (not names and _HEADING.fullmatch(name.lower())):
+        is_heading = _HEADING.fullmatch(name.lower())
+        if is_heading and names:
+            raise NotwhoError(f"{place}: looks like a heading. Remove the lines above it.")
+        if not name or is_heading or name.startswith(("#", "sep=", "```")):
             continue
         if (first := lines.setdefault(folded(name), number)) != number:
             raise NotwhoError(f"{place}: {name} is on line {first} too. Tell the two apart.")
@@ -135,6 +138,8 @@ def _only_cell(line: str, place: str) -> str:
         return line
     if re.fullmatch(r'"([^"]|"")*"', line):
         return next(csv.reader([line]))[0]
+    if line.count('"') % 2:
+        raise NotwhoError(f"{place}: a quote is not closed. Keep each name on one line.")
     if re.search(r"[,;\t]", line):
         raise NotwhoError(
             f"{place}: has several columns. Keep only the names, or put this one in double quotes."
