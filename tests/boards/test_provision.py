@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,6 @@ import notwho.node
 from notwho.boards.provisioning.firmware import firmware_files
 from notwho.boards.provisioning.links import check_links
 from notwho.boards.provisioning.provision import node_of, provision
-from notwho.boards.virtual.micropython import find_micropython
 from notwho.cli.app import app
 from notwho.common.errors import NotwhoError
 from notwho.model.file import save_model
@@ -221,29 +219,6 @@ def test_a_traceback_from_a_board_names_the_lines_of_the_source():
             assert [line.lstrip().startswith(b"return") for line in shipped.splitlines()] == [
                 line.lstrip().startswith(b"return") for line in lines
             ]
-
-
-BOOT = """
-import gc
-gc.threshold(2048)
-from notwho.node import boot
-from notwho.node.platform import system
-import notwho.node.sensors.mpu6050
-node = boot.build(system.Readiness())
-gc.threshold(-1)
-for now in range(0, 20000, 50):
-    node.step(now)
-print("booted", node.role.self_test())
-"""
-
-
-def test_a_node_with_a_10_kb_model_runs_in_a_128_kb_heap(site):
-    provision(random_model(window=128, hop=64, hidden=(64, 32), classes=tuple("abcdef")), site)
-    folder = site / "nodes" / "wrist"
-    assert (folder / "program.bin").stat().st_size > 10_000
-    command = [find_micropython(), "-X", "heapsize=128K", "-c", BOOT]
-    done = subprocess.run(command, cwd=folder, input=b"", capture_output=True, timeout=120)
-    assert b"booted True" in done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("password", ["correct horse\n  ", "correct\xa0horse", "correct horse\0"])

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from ..provisioning.node_folder import digest_of
 LISTING_FILE = "listing"
 INSTALL_FILE = "install"
 _MOST_IN_MANIFEST = 6
+_SHORT_NAME = re.compile(r"[\w.-]{1,32}", re.ASCII)
 _SETTINGS = ("parent", "members", "neighbours", "links", "bind", "wifi", "signal_strength")
 
 
@@ -57,7 +59,7 @@ def manifest_files(compiled: Mapping[str, bytes], added: Collection[str]) -> dic
     """The listing, and the few files that change with a model. The listing names all others."""
     own = {name: compiled[name] for name in sorted(compiled) if not is_added(name, added)}
     code = (".py", ".mpy", LINES_FILE)
-    data = [name for name in own if "/" not in name and not name.endswith(code)]
+    data = [name for name in own if _SHORT_NAME.fullmatch(name) and not name.endswith(code)]
     first = {name: own.pop(name) for name in data[:_MOST_IN_MANIFEST]}
     return {LISTING_FILE: entries(own), **first}
 

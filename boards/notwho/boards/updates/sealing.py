@@ -16,7 +16,7 @@ from notwho.node.wire.format import KEY_SIZE, TAG_SIZE
 
 from ..flashing import install, listing
 
-_MOST_SHUT_OUT = 255
+_MOST_SHUT_OUT = 64  # the latest, so that an offer stays within LONGEST_OFFER
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,15 @@ Offers go down at four a second. Chunks go down only as they were asked for, to 
 from ..core.context import PARENT
 from ..kernels.buffers import copy, same
 from ..platform.ticks import after, since
-from ..wire.format import LINK_ID_SIZE
-from .protocol import CHUNK, CHUNKS_A_WANT, OFFER, STATUS, WANT
+from ..wire.format import LINK_ID_SIZE, TAG_SIZE
+from .protocol import CHUNK, CHUNK_SIZE, CHUNKS_A_WANT, LONGEST_OFFER, OFFER, STATUS, WANT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..core.context import Context
     from ..core.payload import Payload
 
+_LONGEST_CHUNK = LINK_ID_SIZE + 2 + CHUNK_SIZE + TAG_SIZE
 _OFFER_GAP_MS = 250
 _BURST_MS = 4000
 _TURN_MS = 1500  # a node keeps its turn while it asks at least this often
@@ -28,11 +29,13 @@ class Forwarding:
 
     def pass_on(self, payload: "Payload") -> None:
         node, peer, body = self._node, payload.peer, payload.body
+        if payload.length > (LONGEST_OFFER if payload.kind == OFFER else _LONGEST_CHUNK):
+            return
         for member in range(node.members):
             if peer in (PARENT, member + 1) and node.health.covers(member, body, 0):
                 target = PARENT if peer else member + 1
                 link = node.peers[target]
-                crowded = link.pacer and link.pacer.waiting > 1
+                crowded = link.pacer and link.pacer.waiting
                 if node.up(target) and not crowded and self._admits(payload.kind, peer, body):
                     link.send(payload.kind, body, payload.length)
 

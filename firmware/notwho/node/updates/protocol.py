@@ -52,6 +52,7 @@ HEAD_FAILED = 13
 
 # An offer is the link id, a nonce that starts with the revision, the sealed manifest and a tag.
 NONCE_SIZE = 13
+LONGEST_OFFER = 800
 MANIFEST_VERSION = 1
 MANIFEST_FIRMWARE = 1  # (4), and the model's RAM in KB (2)
 MANIFEST_MPY = 7  # (2), as in sys.implementation._mpy

@@ -56,5 +56,5 @@ class Standing:
     def send(self, peer: int, kind: int, body: bytearray) -> None:
         """On a padded link an update gives way to everything else."""
         link = self.node.peers[peer]
-        if self.node.up(peer) and not (link.pacer and link.pacer.waiting > 1):
+        if self.node.up(peer) and not (link.pacer and link.pacer.waiting):
             link.send(kind, body, len(body))
