@@ -66,9 +66,12 @@ def byte_calls(rng):
     yield "fill", noise(260), int(rng.choice([0, 2**24 - 1])), noise(260), 1, size
     yield "zero", noise(260), 2, size
     yield "last_nonzero", text, size
-    yield "ccm_start", noise(64), noise(13), int(rng.integers(7, 14)), size
+    yield "ccm_start", noise(65), noise(13), int(rng.integers(7, 14)), size
     yield "ccm_block", noise(64), text, 0, size, int(rng.integers(2))
     yield "ccm_tag", noise(64), noise(16), 5
+    first, second = rng.choice([noise, bytearray], 2)
+    yield "ccm_check", noise(32) + first(16) + second(17)
+    yield "link_index", b"\x10" + (b"other", b"fifth", b"sixth")[size % 3], b"otherfifth", 10
     yield "next_frame", noise(size) + b"\x11fifth" + noise(9), 0, size + 15, b"otherfifth", 10
     yield "next_frame", text, 0, size, b"other", 5
     yield "to_line", bytearray(300), text, size
