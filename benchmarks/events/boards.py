@@ -156,10 +156,8 @@ def _install(
     config = json.loads((source / CONFIG_FILE).read_bytes())
     config["bind"] = "{}:{}".format(*port.getsockname())
     counts = model.node(source.name).counts(np.tile([0, 0, 0, 5, 5, 0, 0, 0], 50)[:, None])
-    extra = {
-        CONFIG_FILE: json.dumps(config).encode(),
-        REPLAY_FILE: replay_bytes(model, [counts], 1),
-    }
+    (source / CONFIG_FILE).write_text(json.dumps(config))
+    extra = {REPLAY_FILE: replay_bytes(model, [counts], 1)}
     profile = load_profile("virtual")
     flash(bundle(source, profile, extra), profile, board.port, progress)
     port.close()  # a node that is quicker than this binds again a second later
