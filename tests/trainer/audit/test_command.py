@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ from notwho.trainer.recordings import load_windows
 from notwho.trainer.training import train
 from tests.support.projects import write_project
 
+RELEASED = Path(__file__).parents[2] / "fixtures" / "audit-v1.json"
 HOSTILE = "<script>$\\frac{$</script>"
 
 
@@ -36,6 +38,15 @@ def trained(path, method="mnpt"):
 def audited(path, *flags):
     arguments = ["audit", path.with_name("model.notwho"), path, *flags]
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def keys(value):
+    """With their paths. Attackers are named by what they do, and may change."""
+    if isinstance(value, list):
+        return set().union(*map(keys, value))
+    items = value.items() if isinstance(value, dict) else ()
+    inner = {(key, *path) for key, one in items if key != "attackers" for path in keys(one)}
+    return inner | {(key,) for key, _ in items}
 
 
 def small(folder, layout="single", extra="", **options):
@@ -55,6 +66,7 @@ def test_a_decision_passes_where_raw_data_gives_the_person_away(tmp_path):
     for key in ("attack", "floor", "run_attack", "run_floor", "long_attack", "chance"):
         assert person[key] == pytest.approx(0.25, abs=0.03)
     assert re.match(r"After .* a host names 1 of 4 people\. Guessing names 1\.", report["verdict"])
+    assert keys(json.loads(RELEASED.read_text())) <= keys(report)
     assert len(report["summary"]) == 2 and "by its key" in report["limits"][0]
     assert report["comparison"][0]["private"]["person"]["leak"] > 0.45
     assert check_budget(report, 0.05, watch_seconds=30) is None
