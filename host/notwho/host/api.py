@@ -74,6 +74,29 @@ class Api:
             if fleet.is_fleet
         ]
 
+    def describe_fleet(self, fleet_id: str) -> Json | None:
+        """With what its wearers share, from one that runs the fleet's model if any does."""
+        fleet = next((fleet for fleet in self.fleets() if fleet["id"] == fleet_id), None)
+        if fleet is None:
+            return None
+        wearers = [self.describe(site) for site in fleet["sites"] if site in self.sites]
+        behind = {
+            wearer["id"]
+            for wearer in wearers
+            if any(
+                node["status"] != "revoked" and (node["model"] or wearer["model"]) != fleet["model"]
+                for node in wearer["nodes"]
+            )
+        }
+        wearers.sort(key=lambda wearer: (wearer["model"] != fleet["model"], wearer["id"] in behind))
+        keys = "public", "classes", "mode", "send", "audit", "audit_note"
+        shared = {key: wearers[0].get(key) if wearers else None for key in keys}
+        if behind and shared["audit"]:
+            shared["audit_note"] = (
+                f"This audit does not cover the {len(behind)} of {len(wearers)} on another model."
+            )
+        return fleet | shared
+
     def describe(self, site: str) -> Json:
         live = self.sites[site]
         described = live.describe()
@@ -94,14 +117,15 @@ class Api:
         nodes = [node for node in site["nodes"] if node["status"] != "revoked"]
         flags = "low_battery", "worn_wrongly", "old_model"
         updates = (node["update"] for node in nodes if node["update"])
-        details = {alarm["id"]: alarm["details"] for alarm in site["alarms"]}
+        shown = {alarm["id"]: alarm for alarm in site["alarms"]}
         return {
             **{key: site[key] for key in ("id", "name", "fleet", "mode", "state", "since")},
             "raises_alarms": site["raises_alarms"],
             "open_alarms": site["open_alarms"],
             "open_by_node": [
-                group | {"details": details.get(group["last"], {})}
+                group | {"details": last.get("details", {}), "stored": last.get("stored", True)}
                 for group in site["open_by_node"]
+                for last in [shown.get(group["last"], {})]
             ],
             "revoked": not nodes,
             "offline": any(node["status"] == "offline" for node in nodes),

@@ -89,6 +89,8 @@ def test_minutes_and_health_and_a_battery_that_outlives_the_host(tmp_path, monke
     states = states_of(held)
     assert [states[key] for key in keys] == ["3.55", "ON", "ON"]
     assert 0 < float(states["minutes_walk"]) <= 0.5 and float(states["minutes_sit"]) == 0
+    unread = unheard | {"minutes_today": dict.fromkeys(unheard["minutes_today"], 0.0)}
+    assert states_of(messages_of(unread))["minutes_walk"] is None
     assert "battery_belt" not in states_of(messages_of(unheard))
     assert [states_of(messages_of(unheard, held))[key] for key in keys] == [None] * 3
 

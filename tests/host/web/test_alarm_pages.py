@@ -109,9 +109,12 @@ def test_a_verdict_that_came_second_says_so(page, home):
         host.give_feedback(alarm, False)
     first.fall(4)  # which the question did not count
     press(page, "Mark as true")
+    under_it = row(page, "w002").get_by_role("button", name="True")
+    expect(under_it).to_be_enabled()
+    under_it.dispatch_event("click", {"detail": 2})
     said = "2 had already been marked false, which stands. You marked 1 true."
     expect(row(page, "w001").first).to_contain_text(said)
-    assert verdicts(host) == [False, False, True, None]
+    assert [verdicts(host, at) for at in (0, 1)] == [[False, False, True, None], [None]]
 
     def overtake(route):
         host.give_feedback(host.seen(Alarm)[3], False)
@@ -180,6 +183,7 @@ def test_a_shared_screen_through_a_restart_of_the_host_to_signing_out(tmp_path, 
     folders = tmp_path / "flat", tmp_path / "cellar"
     flat, _ = make_site(folders[0], model, MARKUP), make_site(folders[1], event_model(), "cellar")
     state, main = page.locator(".state strong"), page.locator("main")
+    page.add_init_script(COUNT_TONES)
     with reserved_address(socket.SOCK_STREAM) as address:
         with Served(*folders, token=TOKEN, http=address) as host:
             visit(page, host)
@@ -198,6 +202,9 @@ def test_a_shared_screen_through_a_restart_of_the_host_to_signing_out(tmp_path, 
         expect(state).to_have_text("unknown")
         page.get_by_role("link", name="Everyone").click()
         expect(page.locator(".tile .pill")).to_have_text(["unknown"] * 2)
+        press(page, "Sound is off")
+        page.evaluate("() => { const now = Date.now; Date.now = () => now() + 60000; }")
+        page.wait_for_function("() => tones > 1")
 
         with Served(*folders, token=TOKEN, http=address) as host:
             wrist = host.sender(flat.nodes[0], model)

@@ -36,6 +36,7 @@ def test_two_hundred_wearers_on_one_screen(tmp_path, page):
     both = {"models": (model.identity.hex(), old.identity.hex())}
     sites[4:6] = (with_update(site.model_copy(update=both)) for site in sites[4:6])
     change_fleet(tmp_path, sites)
+    write_audit(tmp_path, model, outcome="no leak found", summary=["One.", "Two."])
     asked = set()
     page.on("request", lambda request: asked.add(request.url.partition("/api/")[2].split("/")[0]))
     with Served(tmp_path) as host:
@@ -60,6 +61,8 @@ def test_two_hundred_wearers_on_one_screen(tmp_path, page):
         )
         expect(page.locator(".everyone .tile")).to_have_count(200)
         expect(page.locator(".everyone .pill.good")).to_have_count(198)  # with no state to tell
+        expect(page.locator(".audit")).to_contain_text("does not cover the 2 of 200")
+        expect(page.locator(".audit .good")).to_have_count(0)
         assert asked <= {"", "overview", "fleets"}
 
         page.get_by_label("Find a name").fill("W002")

@@ -104,13 +104,15 @@ def _add_alarms(device: _Device) -> None:
 
 
 def _add_minutes(device: _Device, minutes: Json) -> None:
+    # All are 0 until a host has read its history, and a total that fell to 0 would count twice.
+    is_known = any(minutes.values())
     for name, amount in minutes.items():
         level = topic_level(name)
         device.sensor(
             "sensor",
             f"minutes_{level}",
             f"{name} today",
-            device.publish(f"minutes/{level}", str(amount)),
+            device.publish(f"minutes/{level}", str(amount) if is_known else _NO_VALUE),
             device_class="duration",
             unit_of_measurement="min",
             suggested_display_precision=0,

@@ -45,15 +45,8 @@ class _Routes:
         return request.match_info["site"]
 
     def _fleet(self, request: web.Request) -> Json:
-        """With what its wearers share, from one that has the fleet's model if any has."""
-        api = self._api
-        for fleet in api.fleets():
-            if fleet["id"] == request.match_info["fleet"]:
-                sites = [api.sites[site] for site in fleet["sites"] if site in api.sites]
-                sites.sort(key=lambda site: site.contents.site.models[0] != fleet["model"])
-                wearer = api.describe(sites[0].id) if sites else {}
-                shared = "public", "classes", "mode", "send", "audit", "audit_note"
-                return fleet | {key: wearer.get(key) for key in shared}
+        if fleet := self._api.describe_fleet(request.match_info["fleet"]):
+            return fleet
         raise web.HTTPNotFound(reason="No such fleet")
 
     def _everything(self, **parts: object) -> web.Response:

@@ -14,7 +14,8 @@ export class AlarmRow {
   #title = link("#", "");
   #note = element("p", "quiet");
   #outcome = element("p", "outcome");
-  #buttons = [true, false].map((verdict) => button("", () => this.#choose(verdict)));
+  // The first half of a double click may have closed a question that lay over this row.
+  #buttons = [true, false].map((verdict) => button("", (click) => click.detail < 2 && this.#choose(verdict)));
   #refusal = "";
 
   constructor(group) {

@@ -47,12 +47,14 @@ export function showAttention({ groups, problems, sites, time, isLive, lostMs })
     say("alarm", `(${open}) ${title}`, title, `${counted(open, "open alarm")} · ${alarmTime(last)}`);
   } else {
     const unheard = sites.filter((site) => site.offline || site.fault).length;
+    const low = sites.filter((site) => site.low_battery).length;
     const worries = [
       unheard && `${unheard} of ${sites.length} offline or at fault`,
+      low && `${low} low on battery`,
       problems.length && `the host has ${counted(problems.length, "problem")}`,
     ].filter(Boolean);
-    const headline = sites.some((site) => site.raises_alarms) ? "No open alarms" : "No alarms are set up";
-    say(worries.length ? "worried" : "calm", "", headline, capital(worries.join(", and ") || "the host is answering"));
+    const headline = sites.some((site) => site.raises_alarms) ? "No open alarms" : "Live";
+    say(worries.length ? "worried" : "calm", "", headline, capital(worries.join(", ") || "the host is answering"));
   }
   ringFor([...arrivals, ...(lostMs > LOST_MS ? ["lost"] : [])]);
 }

@@ -1,6 +1,7 @@
 // Requests to the host, and the token that they carry.
 
 const TIMEOUT_MS = 5000;
+const HISTORY_TIMEOUT_MS = 20000; // a week of changes, on a small computer
 const TOKEN = "notwho-token";
 
 // The host itself said no. After any other failure, a post may or may not have been saved.
@@ -24,11 +25,11 @@ addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 export const sitePath = (site) => `api/sites/${encodeURIComponent(site)}`;
 
-export async function ask(path, body) {
+export async function ask(path, body, timeout = TIMEOUT_MS) {
   const token = localStorage.getItem(TOKEN);
   const response = await fetch(path, {
     headers: { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: AbortSignal.timeout(timeout),
     ...(body && { method: "POST", body: JSON.stringify(body) }),
   });
   const answer = await response.json();
@@ -36,14 +37,17 @@ export async function ask(path, body) {
   return answer;
 }
 
+export const askHistory = (path) => ask(path, null, HISTORY_TIMEOUT_MS);
+
 // Gives a function that runs `load` when its facts differ from those of the last good run, and
-// never twice at once. A failure is said in `part`, and tried again.
+// never twice at once. A failure is said in `part`, and tried again after as long as it took.
 export function loader(part, load) {
   let loaded, isBusy;
   return async (facts, ...more) => {
     const text = JSON.stringify(facts);
     if (isBusy || text === loaded) return;
     isBusy = true;
+    const began = performance.now();
     try {
       await load(...more);
       loaded = text;
@@ -51,6 +55,7 @@ export function loader(part, load) {
     } catch (error) {
       part.classList.add("unloaded");
       console.warn(error);
+      await new Promise((resolve) => setTimeout(resolve, performance.now() - began));
     }
     isBusy = false;
   };

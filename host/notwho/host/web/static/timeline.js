@@ -2,7 +2,7 @@
 
 import { box, inOrder, legend, painted } from "./chart.js";
 import { card, element, note } from "./dom.js";
-import { ask, loader, sitePath } from "./host.js";
+import { askHistory, loader, sitePath } from "./host.js";
 import { hasState } from "./needs.js";
 import { clock, counted, exactly } from "./words.js";
 
@@ -96,9 +96,9 @@ export function timelinePanel() {
     // An alarm can come late, with a time that was read already.
     const key = JSON.stringify([seconds, site.alarms.map((alarm) => alarm.id).sort()]);
     const missing = known?.key === key && now.time >= known.end ? now.time - known.end + OVERLAP_SECONDS : Infinity;
-    const recent = await ask(`${sitePath(site.id)}/stretches?seconds=${Math.min(missing, seconds)}`);
+    const recent = await askHistory(`${sitePath(site.id)}/stretches?seconds=${Math.min(missing, seconds)}`);
     const periods = site.mode === "summary"
-      && await ask(`${sitePath(site.id)}/summaries?seconds=${seconds + site.send.period_s}`);
+      && await askHistory(`${sitePath(site.id)}/summaries?seconds=${seconds + site.send.period_s}`);
     known = { ...(missing < seconds ? extended(known, recent, seconds) : recent), key };
     chart.replaceChildren(...timelineView(site, known, periods));
   });

@@ -61,7 +61,8 @@ export function totalsPanel() {
     root.hidden = fleet.mode !== "crowd";
     if (root.hidden) return;
     const { period_s: seconds, min_wearers: least } = fleet.send;
-    const { totals: periods } = await ask(`api/fleets/${fleet.id}/totals?seconds=${(PERIODS + 1) * seconds}`);
+    const { totals } = await ask(`api/fleets/${fleet.id}/totals?seconds=${(PERIODS + 1) * seconds}`);
+    const periods = totals.slice(-PERIODS);
     const names = inOrder(fleet, periods.flatMap((period) => Object.keys(period.minutes ?? {})));
     // By its middle, since periods follow standard time and may start an hour off midnight.
     const when = ({ time }) => (seconds >= 86400 ? date(time + 43200) : (seconds < 3600 ? timeOfDay : clock)(time));
