@@ -23,7 +23,7 @@ from whole.models import Shelf
 from whole.scenarios import SCENARIOS, Scenario
 
 from notwho.boards.profiles.profile import load_profile
-from notwho.boards.provisioning.wiring import MAX_POLLED_RATE_HZ, MAX_RATE_HZ
+from notwho.boards.provisioning.wiring import most_rate_hz
 from notwho.cli.output import print_table, progress
 
 _COLUMNS = {
@@ -47,13 +47,9 @@ def steady_targets(name: str, scenario: Scenario, found: steady.Steady) -> list[
             for key, limit in limits.items()
             if limit is not None
         ),
-        at_most(f"{name}: live heap, KB", found.heap_kb, scenario.heap_kb or found.estimated_kb),
+        at_most(f"{name}: live heap, KB", found.heap_kb, scenario.heap_kb),
         at_least(f"{name}: flash's estimate, KB", found.estimated_kb, round(found.heap_kb, 1)),
-        (at_most if scenario.heap_kb else at_least)(
-            f"{name}: flash {'accepts' if scenario.heap_kb else 'refuses'} it, KB",
-            found.estimated_kb,
-            load_profile("esp32").heap_kb,
-        ),
+        at_most(f"{name}: flash accepts it, KB", found.estimated_kb, load_profile("esp32").heap_kb),
         at_most(f"{name}: lost samples, resets and nodes not online", found.faults, 0),
     ]
 
@@ -109,8 +105,13 @@ def measure_crowds(shelf: Shelf) -> list[Target]:
 
 def measure_rates(shelf: Shelf) -> list[Target]:
     targets, rows, pocket = [], [], shelf.trained("pocket")
-    sensors = {"MPU-6050": pocket, "analogue": replace(pocket, model=rate.polled(pocket.model))}
-    for sensor, trained in sensors.items():
+    sensors = {
+        "MPU-6050": (pocket.model, ["mpu6050"]),
+        "analogue": (rate.with_analogue(pocket.model, 6), ["adc"]),
+        "five and one": (rate.with_analogue(pocket.model, 1), ["mpu6050", "adc"]),
+    }
+    for sensor, (model, drivers) in sensors.items():
+        trained = replace(pocket, model=model)
         highest = 0
         for rate_hz in rate.RATES_HZ:
             progress(f"{sensor} at {rate_hz} Hz")
@@ -120,7 +121,7 @@ def measure_rates(shelf: Shelf) -> list[Target]:
             if not load.sustained:
                 break
             highest = rate_hz
-        allowed = MAX_RATE_HZ if trained is pocket else MAX_POLLED_RATE_HZ
+        allowed = most_rate_hz(drivers)
         targets.append(at_least(f"{sensor}: highest rate sustained, Hz", highest, allowed))
     print_table(("Six channels", "Hz", "Instructions/s", "Busy", "Sustained"), rows)
     return targets

@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,18 +40,16 @@ class Shelf:
         return Trained(load_model(path), files[:: max(1, len(files) // _RECORDINGS)])
 
 
-def _sixteen_members(shelf: Shelf, layers: str = "", code: str = "") -> Path:
+def _sixteen_members(shelf: Shelf) -> Path:
     """DSADS, its limbs' channels shared out among 16 members. Only its size matters."""
     axes = [kind + axis for kind in "ag" for axis in "xyz"]
     limbs = [f"{side}_{limb}" for side in ("left", "right") for limb in ("arm", "leg")]
     channels = [f"{limb}_{axis}" for limb in limbs for axis in axes]
     text = f"[data]\nrecordings = {str(shelf.data.resolve() / 'dsads/recordings.csv')!r}\n"
-    text += (
-        "rate_hz = 25\nwindow = 125\nhop = 50\npublic = 'activity'\n[mnpt]\nsteps = 50\n" + layers
-    )
+    text += "rate_hz = 25\nwindow = 125\nhop = 50\npublic = 'activity'\n[mnpt]\nsteps = 50\n"
     text += f"[nodes.torso]\nchannels = {[f'torso_{axis}' for axis in axes]}\n"
     for member in range(16):
-        text += f"[nodes.m{member}]\nchannels = {[channels[member]]}\nsends_to = 'torso'\n" + code
+        text += f"[nodes.m{member}]\nchannels = {[channels[member]]}\nsends_to = 'torso'\n"
     for channel in channels[:16]:
         text += f"[channels.{channel}]\nunit = '{'m/s2' if channel[-2] == 'a' else 'rad/s'}'\n"
     (shelf.folder / "head16.toml").write_text(text)
@@ -80,7 +77,6 @@ _PROJECTS: dict[str, Callable[[Shelf], Path]] = {
     "pocket": lambda shelf: shelf.data / "motionsense/pocket.toml",
     "head": lambda shelf: shelf.data / "dsads/head.toml",
     "head16": _sixteen_members,
-    "head16-small": partial(_sixteen_members, layers="layers = [32, 16]\n", code="code_size = 8\n"),
     "events": _three_neighbours,
     "belt": lambda shelf: shelf.data / "sisfall/belt.toml",
 }

@@ -21,10 +21,11 @@ class Load:
     sustained: bool
 
 
-def polled(model: Model) -> Model:
-    """With analogue inputs, which the node must read at each sample's time."""
+def with_analogue(model: Model, count: int) -> Model:
+    """Its last channels become inputs that the node must read at each sample's time."""
     [node] = model.nodes
-    channels = [c.replace(sensor=f"adc.{pin}.raw") for pin, c in enumerate(node.channels)]
+    last = [c.replace(sensor=f"adc.{pin}.raw") for pin, c in enumerate(node.channels[-count:])]
+    channels = [*node.channels[:-count], *last]
     return model.replace(nodes=[node.replace(channels=channels)])
 
 

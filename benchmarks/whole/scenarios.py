@@ -14,7 +14,7 @@ from .bench import Bench, provision_site
 @dataclass(frozen=True)
 class Scenario:
     trained: str  # a project of `models.py`
-    heap_kb: int | None = 95  # None for a node that `flash` must refuse
+    heap_kb: int = 95
     instructions: int | None = None  # a second
     wakes: int | None = None
     allocates: bool = False  # true of work that is not steady running, such as an update
@@ -31,8 +31,7 @@ def _in(mode: Mode) -> Callable[[Model], Model]:
 SCENARIOS = {
     "motionsense": Scenario("pocket", heap_kb=75, instructions=1_000_000, wakes=4),
     "head-of-4": Scenario("head", heap_kb=88),
-    "head-of-16": Scenario("head16", heap_kb=None),
-    "head-of-16-small": Scenario("head16-small"),
+    "head-of-16": Scenario("head16"),
     "events": Scenario("events"),
     "changes": Scenario("pocket", instructions=1_000_000, adapt=_in("changes")),
     "summary": Scenario("pocket", instructions=1_000_000, adapt=_in("summary")),

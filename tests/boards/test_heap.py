@@ -11,20 +11,20 @@ from tests.support.models import random_model
 ESP32 = load_profile("esp32")
 
 
-def head(folder, members=0, hidden=(64, 32)):
+def head(folder, members=0, window=128):
     tree = {"head": None} | {f"m{number}": "head" for number in range(members)}
-    provision(random_model(tree, window=128, hop=32, hidden=hidden), folder)
+    provision(random_model(tree, window=window, hop=32, hidden=(64, 32)), folder)
     return folder / "nodes" / "head"
 
 
 def test_members_count_as_well_as_the_model(tmp_path):
-    bundle(head(tmp_path / "two", members=2), ESP32, live=False)
+    bundle(head(tmp_path / "two", members=2, window=384), ESP32, live=False)
     with pytest.raises(NotwhoError, match=r"for other nodes.*above 95 KB.*fewer members"):
-        bundle(head(tmp_path / "sixteen", members=16), ESP32, live=False)
+        bundle(head(tmp_path / "sixteen", members=16, window=384), ESP32, live=False)
 
 
 def test_a_model_within_its_own_limit_can_still_starve_wifi(tmp_path):
-    folder = head(tmp_path / "site", hidden=(160, 96))
+    folder = head(tmp_path / "site", window=1024)
     with pytest.raises(NotwhoError, match=r"Wi-Fi too little.*raise heap_kb"):
         bundle(folder, ESP32, live=False)
     (psram := tmp_path / "psram.toml").write_text('extends = "esp32"\nheap_kb = 1000')
@@ -34,7 +34,7 @@ def test_a_model_within_its_own_limit_can_still_starve_wifi(tmp_path):
 
 def test_a_users_driver_counts(tmp_path):
     folder = head(tmp_path / "site")
-    table = f"TABLE = {bytes(range(256)) * 80!r}".encode()
+    table = f"TABLE = {bytes(range(256)) * 100!r}".encode()
     bundle(folder, ESP32, {"sensor_big.py": b""}, live=False)
     with pytest.raises(NotwhoError, match="Wi-Fi too little"):
         bundle(folder, ESP32, {"sensor_big.py": table}, live=False)

@@ -133,9 +133,11 @@ def test_a_bus_keeps_its_pins_only_while_it_is_used(pin, beside, links, cause):
     assert cause in problem
 
 
-@pytest.mark.parametrize(("beside", "most_hz"), [((), 500), ((Output("adc", "34"),), 250)])
-def test_a_rate_that_a_node_cannot_sustain_is_refused(beside, most_hz):
-    entries = [output.widest("x") for output in (Output("mpu6050", "ax"), *beside)]
+@pytest.mark.parametrize(
+    ("sensors", "most_hz"), [("mpu6050.ax", 500), ("adc.34", 250), ("mpu6050.ax adc.34", 100)]
+)
+def test_a_rate_that_a_node_cannot_sustain_is_refused(sensors, most_hz):
+    entries = [Output(*sensor.split(".")).widest("x") for sensor in sensors.split()]
     assert board_problems(entries, most_hz, load_profile("esp32")) == []
     assert f"up to {most_hz} Hz" in board_problems(entries, most_hz + 1, load_profile("esp32"))[0]
 

@@ -18,8 +18,8 @@ from .mpy import compile_module
 
 _LINKED = "notwho/node/linked.py"
 _LOADED_CODE = 1.6  # bytes of heap for one of .mpy: functions, names and globals come on top
-_UNLINKED_FIRMWARE = 62_000  # that of the first release
-_EVERY_NODE = 8300
+_UNLINKED_FIRMWARE = 65_000  # that of the first release
+_EVERY_NODE = 4900
 _PEER = 1050
 _NODE_BELOW = 64  # its health record, held and relayed
 _SECOND_RADIO = 700  # ESP-NOW beside UDP

@@ -24,6 +24,7 @@ BUILT_IN = {
 # A node may be busy for half its time, by the counts of benchmarks/whole_node.py.
 MAX_RATE_HZ = 500
 MAX_POLLED_RATE_HZ = 250  # any sensor but the MPU-6050 is read one sample at a time
+MAX_MIXED_RATE_HZ = 100  # and beside such a sensor, so is the MPU-6050
 _MOST_INSTRUCTIONS = 40e6  # a second
 _WINDOW_OVERHEAD = 150_000  # instructions beside the kernels'
 _SENSOR = re.compile(r"(-?)([a-z][a-z0-9_]*)\.([\w.]+)")
@@ -163,6 +164,12 @@ def _guess_unit(native: str, alike: Sequence[Channel]) -> str:
     raise NotwhoError("its unit is not given. Set `unit` to V or mV, or read adc.PIN.raw")
 
 
+def most_rate_hz(drivers: Collection[str | None]) -> int:
+    if "mpu6050" not in drivers:
+        return MAX_POLLED_RATE_HZ
+    return MAX_RATE_HZ if len(drivers) == 1 else MAX_MIXED_RATE_HZ
+
+
 def board_problems(
     channels: Sequence[dict[str, Any]],
     rate_hz: float,
@@ -172,7 +179,7 @@ def board_problems(
     """Why wired channels cannot be read on this kind of board, beside the node's `links`."""
     problems = []
     drivers = {channel.get("driver") for channel in channels} - {None}
-    most_hz = MAX_POLLED_RATE_HZ if drivers - {"mpu6050"} else MAX_RATE_HZ
+    most_hz = most_rate_hz(drivers)
     if channels and rate_hz > most_hz:
         problems.append(f"a node samples these sensors at up to {most_hz} Hz. Lower rate_hz")
     buses: dict[int, str] = {}
