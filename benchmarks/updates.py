@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from report import Target, at_least, at_most, finish
@@ -96,7 +97,8 @@ def cuts(folder: Path, options: argparse.Namespace) -> list[Target]:
         with running(home, models[1]) as rig:
             return power.cut_power(rig, models, -(-options.cuts // _BOARDS_AT_ONCE), seed)
 
-    with ThreadPoolExecutor(_BOARDS_AT_ONCE) as pool:
+    # Flashing swaps standard output for a moment, and threads may restore each other's.
+    with redirect_stdout(sys.stdout), ThreadPoolExecutor(_BOARDS_AT_ONCE) as pool:
         found = list(pool.map(one_board, range(_BOARDS_AT_ONCE)))
     endings = sum((board.endings for board in found), power.Cuts().endings)
     progress(f"the updates then ended: {dict(endings)}")
@@ -117,6 +119,7 @@ def heap(folder: Path, options: argparse.Namespace) -> list[Target]:
     shelf, targets, rows = Shelf(options.data, options.models or folder), [], []
     for name in options.scenarios:
         found = chip.measure(name, shelf, built() / "plain.elf")
+        progress(f"{name}: {found}")
         rows.append((name, *(f"{figure:.4g}" for figure in found)))
         targets += [
             at_most(f"{name}: live heap while updating, KB", found.updating_kb, 95),

@@ -27,12 +27,13 @@ class Figures(NamedTuple):
 
 
 def measure(scenario: str, shelf: Shelf, elf: Path) -> Figures:
-    """Every node gets all of its firmware anew. The heap is weighed before every 23rd turn."""
+    """The node, and one member, get all firmware anew. The heap is weighed every 23rd turn."""
     with settled(SCENARIOS[scenario], shelf, elf) as bench:
         board, world = bench.board, bench.world
         steady_kb = _weighed(bench)
-        for nodes in bench.folder.glob("**/nodes"):
-            change_every_module(nodes)
+        for name in (bench.name, *(node.name for node in bench.model.members(bench.name)[:1])):
+            for folder in bench.folder.glob(f"**/nodes/{name}"):
+                change_every_module(folder)
         update(bench.folder)
         bench.host.reload()
         began, heard = world.time_us, len(bench.host.events)

@@ -25,10 +25,10 @@ from . import install
 from .claim import Claim, read_owner
 from .console import BoardError, Console, open_console
 from .heap import check_heap
-from .listing import Bundle
+from .listing import INSTALL_FILE, LISTING_FILE, Bundle
 from .mpy import check_interpreter, compile_files, identify
 
-_MAX_FILE_BYTES = 16 << 20  # the largest flash of any ESP32 module that we profile
+_MAX_FILE_BYTES = 14_000_000  # the file system of the largest ESP32 module that we profile
 
 _KNOWN_ANSWERS = "from notwho.node import selftest\nselftest.run()"
 # It collects while loading, as main.py does, and leaves room for the keys of its links.
@@ -81,6 +81,8 @@ def checked_bundle(
 ) -> Bundle:
     added = {"board.json": profile.board_json(), **extra}
     files = _files_in(folder) | added
+    if taken := sorted({INSTALL_FILE, LISTING_FILE} & set(files)):
+        raise NotwhoError(f"{folder / taken[0]}: a board needs that name itself. Rename it.")
     if REPLAY_FILE in files:
         added[REPLAY_FILE] = b""
         files[SCALES_FILE] = replay_scales(model, name)

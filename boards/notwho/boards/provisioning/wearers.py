@@ -114,7 +114,7 @@ def read_names(path: Path) -> list[str]:
     """A name on each line. Empty lines, comments and a heading such as `Name` are skipped."""
     remedy = "Give a number, or a text file with a name on each line."
     lines: dict[str, int] = {}
-    names = []
+    names: list[str] = []
     for number, line in enumerate(io.StringIO(read_text(path, remedy)), 1):
         place = f"{path}, line {number}"
         name = _tidied(_only_cell(line.strip(), place))

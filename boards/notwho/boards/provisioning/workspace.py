@@ -51,7 +51,7 @@ class Workspace:
         elif (self.host / sites.SITE_FILE).exists():
             self.sites[root] = sites.load_site(self.host)
         self._saved = dict(self.sites)
-        self._saved_fleet = self.fleet
+        self._saved_fleet: sites.Fleet | None = self.fleet
 
     def _open_fleet(self) -> None:
         self.register = register = load_register(self.root)

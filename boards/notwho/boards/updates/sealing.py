@@ -55,7 +55,7 @@ def seal_update(
         + listing.entries(named)
     )
     nonce = terms.revision.to_bytes(4) + os.urandom(protocol.NONCE_SIZE - 4)
-    files = {}
+    files: dict[bytes, Callable[[], bytes]] = {}
     for content in own.values():
         facts, deflated = listing.packed(content)
         secret = hmac.digest(files_key, facts, "sha256")
