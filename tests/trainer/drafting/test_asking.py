@@ -200,3 +200,28 @@ def test_a_clock_that_may_be_a_date_or_an_uptime(tmp_path):
     fill(tmp_path, names, "time,ax,ay,az", lambda t: f"{1.2e9 + t * 1000:.0f}")
     assert "--rate" in refusal(tmp_path)
     assert len(drafted(tmp_path, rate_hz=50)[1].samples) == 4 * 400
+
+
+def test_an_activity_ends_at_the_first_dot(tmp_path):
+    fill(tmp_path, [f"{a}.csv.{n}k.upload-7f.csv" for a in ("stairs_up", "idle") for n in "12"])
+    assert set(drafted(tmp_path, pattern="{activity}.*.csv")[1].public) == {"stairs_up", "idle"}
+
+
+def test_a_pattern_is_not_asked_for_again_where_intervals_lack_names(tmp_path):
+    fill(tmp_path, [f"exp{n}_user{n}.txt" for n in "12"])
+    save(tmp_path / "labels.txt", "1 1 5 1 200\n2 2 4 1 200\n")
+    said = refusal(tmp_path, pattern="exp{trial}_user{person}.txt")
+    assert "--interval-columns" in said and "--pattern" not in said
+
+
+def test_labels_that_are_all_columns_need_nothing_of_the_paths(tmp_path):
+    names = [f"{place}_{day}.csv" for place in ("north", "south", "east") for day in ("mon", "tue")]
+    for n, name in enumerate(names):
+        rows = [
+            f"{row},{'ab'[at // 200]},{'mf'[n % 2]}"
+            for at, row in enumerate(lines(values=values(n)))
+        ]
+        save(tmp_path / name, text("ax,ay,az,activity,sex", rows))
+    assert "--private" in refusal(tmp_path)
+    project, _, _ = drafted(tmp_path, private=("sex",))
+    assert (project.data.public, project.data.private) == ("activity", ("sex",))

@@ -68,7 +68,7 @@ def draft_project(folder: Path, options: Options) -> tuple[Path, list[str]]:
     labels = (*_NOT_CHANNELS, *(key(name) for name in (options.public or "", *options.private)))
     findings = look_at(folder, paths, options.reading, labels, options.rate_hz, not is_listed)
     guesses, inside = findings.guesses, sorted(set.intersection(*findings.names))
-    table = _table(folder, findings.paths, given, inside, options.public, bool(sheet))
+    table = _table(folder, findings.paths, given, inside, options, bool(sheet))
     unread = f"\n{labelling} was not understood. {HOW}" if labelling and not sheet else ""
     if table is None:
         raise _doubt(folder, findings.paths, unread)
@@ -82,7 +82,9 @@ def draft_project(folder: Path, options: Options) -> tuple[Path, list[str]]:
     ]
     names = [*inside, *timed, *(name for name in table if name not in ("file", "split"))]
     public, private = choose_labels(folder, names, offered, options.public, options.private)
-    if public is None and (given or timed) and not unread:
+    if public is None and given and unread:
+        raise NotwhoError(f"{folder}: no project was written, as it has no public label.{unread}")
+    if public is None and (given or timed):
         raise NotwhoError(
             f"{folder}: no project was written, as no name says which label the host may learn. "
             f"Give --public and --private.{hint('', tuple(names))}"
@@ -159,7 +161,7 @@ def _table(
     paths: list[Path],
     given: Given,
     inside: list[str],
-    public: str | None,
+    options: Options,
     timed: bool,
 ) -> dict[str, list[str]] | None:
     """The list's columns: as given, or else from the paths, if their names leave no doubt."""
@@ -168,19 +170,22 @@ def _table(
     if given:
         return files | {part: [given[path][part] for path in paths] for part in given[paths[0]]}
     wanted = {"activity", "person"}
-    if timed or set(inside) & {key(public or ""), *PUBLIC_COLUMNS}:
+    if timed or set(inside) & {key(options.public or ""), *PUBLIC_COLUMNS}:
         wanted.remove("activity")
     if any(map(means_person, inside)):
         wanted.remove("person")
     columns = label_paths(names, wanted)
+    is_named = options.private and {*map(key, options.private)} <= set(inside)
+    if columns is None and is_named and "activity" not in wanted:
+        return files  # no label comes from the paths
     return None if columns is None else files | columns
 
 
 def _doubt(folder: Path, paths: list[Path], more: str) -> NotwhoError:
     return NotwhoError(
         f"{folder}: no project was written, as the names do not say which part is the activity and "
-        f"which the person. {show_parts(path.relative_to(folder) for path in paths)}, or name a "
-        f"column with --public.{more}"
+        f"which the person. {show_parts(path.relative_to(folder) for path in paths)}, or name "
+        f"columns with --public and --private.{more}"
     )
 
 

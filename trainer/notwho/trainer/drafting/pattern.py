@@ -40,8 +40,9 @@ def _compile(pattern: str) -> re.Pattern[str]:
     for at in range(0, len(pieces), 2):
         pieces[at] = "[^/]*?".join(map(re.escape, pieces[at].split("*")))
     for at, name in enumerate(names):
-        # Where the cut is in doubt, the activity is the part that has several words.
-        first = f"(?P<{name}>[^/]+{'' if name == 'activity' else '?'})"
+        # Where the cut is in doubt, the activity is the part that has several words, up to a dot.
+        is_longest = name == "activity" and not texts[at + 1].startswith(".")
+        first = f"(?P<{name}>[^/]+{'' if is_longest else '?'})"
         pieces[2 * at + 1] = f"(?P={name})" if name in names[:at] else first
     return re.compile(rf"(?:.*/)?{''.join(pieces)}(?:\.gz)?", re.IGNORECASE)
 
@@ -60,7 +61,8 @@ def show_parts(paths: Iterable[PurePath]) -> str:
     parts = [f"  {letter} is {one_of(values)}\n" for values, letter in letters.items()]
     return (
         f"The paths read {pattern}\n{''.join(parts)}"
-        f'Give that as --pattern, with activity, person or trial for the letters, as in "{EXAMPLE}"'
+        "Give that as --pattern, with activity, person, trial, split or sensor for the letters, "
+        f'as in "{EXAMPLE}"'
     )
 
 
