@@ -35,7 +35,7 @@ _SPELLINGS = {
     Unit("mT", "magnetic field", 1e3): "",
     Unit("gauss", "magnetic field", 100): "",
     Unit("mgauss", "magnetic field", 0.1): "milligauss",
-    Unit("degC", "temperature", 1): "°c c celsius",
+    Unit("degC", "temperature", 1): "°c c cel celsius",
     Unit("degF", "temperature", 5 / 9, -160 / 9): "°f f fahrenheit",
     Unit("K", "temperature", 1, -273.15): "kelvin",
     Unit("Pa", "pressure", 1): "",

@@ -130,3 +130,42 @@ def test_like_warnings_are_grouped_and_unlike_ones_are_not(tmp_path):
         assert len(read_all_windows(files, model)) == 31
     slow, back = (str(warning.message) for warning in caught)
     assert "runs at only 10 Hz" in slow and "30 more like this" in slow and "goes back" in back
+
+
+def test_a_model_reads_a_file_with_a_label_column_that_it_does_not_know(tmp_path):
+    model = model_of(load_project(write_project(tmp_path, activities=2, people=2, rows=50)))
+    rows = [f"{9 * (n // 20 % 2) + n % 3 / 10},{'ab'[n // 20 % 2]}" for n in range(200)]
+    with pytest.warns(NotwhoWarning, match="column 'doing'"):
+        (found,) = read_all_windows([save(tmp_path / "a.csv", text("wrist_ax,doing", rows))], model)
+    assert len(found.samples) == 200
+    shared = [f"{n // 2 / 50},{n % 7},{n % 5},{n % 2}" for n in range(400)]
+    with pytest.raises(NotwhoError, match="column 'radio'"):
+        read_all_windows([save(tmp_path / "a.csv", text("time,wrist_ax,y,radio", shared))], model)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        'start,end,state\n0,0.5,a\n0.5,"1,200",b',
+        "start;end;state\n0;0,5;a\n0,5;1.200;b",
+        "first_row,last_row,state\n1.0,5.0,a\n6.0,40.0,b",
+    ],
+)
+def test_intervals_as_spreadsheets_save_them(tmp_path, table):
+    windows = load_windows(with_intervals(tmp_path, [f"{n / 10},{n}" for n in range(40)], table))
+    assert labelled(windows) == {"a": [*range(5)], "b": [*range(5, 40)]}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("zone", [" CEST", "+02:00"])
+def test_intervals_without_the_zone_of_their_recording(tmp_path, zone):
+    rows = [f"2025-05-06 09:00:{n / 10:04.1f}{zone},{n}" for n in range(40)]
+    table = "start,end,state\n09:00:00{0},09:00:02{0},a\n09:00:02{0},09:00:09{0},b"
+    assert labelled(load_windows(with_intervals(tmp_path, rows, table.format(zone))))["a"][-1] == 19
+    with pytest.raises(NotwhoWarning, match="line 2: has no zone"):
+        load_windows(with_intervals(tmp_path, rows, table.format("")))
+
+
+def test_a_labels_section_in_another_spelling_is_not_passed_over(tmp_path):
+    with pytest.raises(NotwhoError, match=r"labels.Activity: .*'activity'"):
+        load_project(write_project(tmp_path, rows=50, extra='[labels.Activity]\ndefault = "x"'))

@@ -42,9 +42,6 @@ def test_devices_are_told_apart_or_asked_about(tmp_path, order, heading, names):
     path = long_file(tmp_path, order, f"{heading},x,y", lambda w, v: f"{names[w]},{v},{-v}")
     if heading == "device" or (heading == "tag" and order != "blocks"):
         tables = inspect(path)
-    elif (heading, order) == ("addr", "blocks"):  # as like numbered trials as devices
-        assert "goes back" in inspect(path)[0]["warnings"][0]
-        tables = inspect(path, split_by=heading)
     else:
         with pytest.raises(NotwhoError, match=f"column '{heading}' .*read.split_by"):
             inspect(path)
@@ -113,3 +110,39 @@ def test_a_label_whose_clock_starts_again_for_each_class(tmp_path, heading, know
     path = long_file(tmp_path, "blocks", f"{heading},v", lambda w, v: f"{'ab'[w]},{v}")
     recording = read_recording(path, {"v": ChannelSettings()}, 1, ReadingRules(), known)
     assert recording.stretches.tolist() == [[0, 60], [60, 120]]
+
+
+@pytest.mark.parametrize("time", ["{},", ""])
+def test_numbered_devices_that_report_at_times_of_their_own(tmp_path, time):
+    ids = np.random.default_rng(0).integers(1, 4, 200)
+    rows = [f"{time.format(5 * n)}{who},{10 * who + n % 3 / 10}" for n, who in enumerate(ids)]
+    path = save(tmp_path / "a.csv", text(time.format("time") + "radio,v", rows))
+    with pytest.raises(NotwhoError, match=r"'radio' .*read.split_by"):
+        inspect(path)
+    assert ranges(inspect(path, split_by="radio"))["2/v"] == (20, 20.2)
+
+
+@pytest.mark.parametrize("heading", ["label", "class", "user"])
+def test_a_label_does_not_change_in_every_row(tmp_path, heading):
+    path = long_file(tmp_path, "turns", f"{heading},v", lambda w, v: f"{'ab'[w]},{v}")
+    with pytest.raises(NotwhoError, match=f"'{heading}' .*read.split_by"):
+        inspect(path)
+
+
+@pytest.mark.parametrize("levels", [5, 30])
+@pytest.mark.parametrize("other", ["", ",x"])
+def test_readings_headed_sensor_are_no_ids(tmp_path, levels, other):
+    noise = np.random.default_rng(0).integers(0, levels + 25 * bool(other), (300, 2))
+    rows = [f"{n / 50},{500 + a}" + f",{b / 7}" * bool(other) for n, (a, b) in enumerate(noise)]
+    path = save(tmp_path / "a.csv", text(f"time,sensor{other}", rows))
+    assert read(path, ["sensor"]).samples.ravel().tolist() == (500 + noise[:, 0]).tolist()
+
+
+def test_names_are_preferred_to_the_numbers_that_go_with_them(tmp_path):
+    path = long_file(tmp_path, "blocks", "table,v,field", lambda w, v: f"{w},{v},{'ab'[w]}")
+    assert ranges(inspect(path)) == {"a/v": (0, 6), "b/v": (100, 106)}
+
+
+def test_a_first_block_of_words(tmp_path):
+    path = long_file(tmp_path, "blocks", "entity,v", lambda w, v: f"{'ab'[w]},{v if w else 'on'}")
+    assert ranges(inspect(path)) == {"b/v": (100, 106)}

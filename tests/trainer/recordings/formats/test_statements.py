@@ -31,6 +31,10 @@ CLEAN = text("ax,ay,az", lines())
         ("at 30 Hz\nEpoch Period (hh:mm:ss) 00:00:00", 30),
         ("Sample rate: 25 Hz\nLow-pass filter: 10 Hz\nUpload interval: 60 s", 25),
         ("25 Hz, one every 40 ms", 25),
+        ("Sampling Interval,40,ms", 25),
+        ("# Sampling time: 40 ms", 25),
+        ("Frequency\n25", 25),
+        ("Abtastrate: 25", 25),
         ("Low-pass filter: 20 Hz", None),
         ("50 Hz notch on", None),
         ("Baud rate: 115200, CPU 240 MHz", None),
@@ -43,7 +47,9 @@ def test_a_stated_rate_or_period(tmp_path, title, rate_hz):
     assert table["stated_rate_hz"] == pytest.approx(rate_hz)
 
 
-@pytest.mark.parametrize("title", ["# acc 100 Hz, gyro 50 Hz", "# Sampling interval: 20"])
+@pytest.mark.parametrize(
+    "title", ["# acc 100 Hz, gyro 50 Hz", "# Sampling interval: 20", "# at 1,000 Hz"]
+)
 def test_an_unclear_rate_is_asked_for_unless_the_rows_tell_the_time(tmp_path, title):
     path = save(tmp_path / "a.csv", f"{title}\n{CLEAN}")
     with pytest.raises(NotwhoError, match=r"read\.rate_hz"):
@@ -114,7 +120,9 @@ def test_many_odd_lines_are_not_advised_to_be_skipped(tmp_path, rows):
     assert "bad_rows" not in str(caught.value)
 
 
-@pytest.mark.parametrize("word", ["unavailable", "Unknown", "undefined", "--", "?"])
+@pytest.mark.parametrize(
+    "word", ["unavailable", "Unknown", "undefined", "--", "?", "<NA>", "\\N", "No data"]
+)
 def test_words_for_a_missing_value(tmp_path, word):
     rows = [f"{n},{word if n % 9 == 0 else n % 5}" for n in range(40)]
     (table,) = inspect(save(tmp_path / "a.csv", text("time,level", rows)))
@@ -172,12 +180,20 @@ def test_a_capture_of_one_sensor_and_json_lines(tmp_path):
         json.dumps(capture(values=[[1, 2]] * 9)),
         json.dumps(capture(values=[[1, 2, 3]] * 9 + [[1, "x", 3], [1, 2, 3]])),
         json.dumps(capture(sensors=3)),
+        json.dumps(capture(values=SIGNAL.ravel().tolist())),
+        json.dumps(capture(sensors=[{"name": "image"}], values=["Ref-BINARY-image/jpeg"])),
         "[1, 2]",
         "[" * 100_000,
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_bad_json_is_one_line(tmp_path, content):
     with pytest.raises(NotwhoError, match=r"a\.json: ") as caught:
         read(save(tmp_path / "a.json", content))
-    assert "\n" not in str(caught.value)
+    assert "\n" not in str(caught.value) and "header_line = 0" not in str(caught.value)
+
+
+def test_a_start_and_a_rate_in_rows_of_their_own_are_no_samples(tmp_path):
+    above = "1746522000.0,1746522000.0,1746522000.0\n32.0,32.0,32.0"
+    with pytest.raises(NotwhoError, match=r"line 1, .*a date.*read.rate_hz"):
+        inspect(save(tmp_path / "a.csv", text(above, lines())))

@@ -57,9 +57,9 @@ def test_a_guessed_unit_that_disagrees_with_the_stated_rate(tmp_path):
 @pytest.mark.parametrize(
     ("zone", "hours"),
     [
-        (" PST", 0),
+        (" PST", -8),
         (" GMT", 0),
-        (" (CEST)", 0),
+        (" (CEST)", 2),
         (" Europe/Berlin", 0),
         (" GMT+2", 2),
         (" UTC-03:30", -3.5),
@@ -89,7 +89,7 @@ def test_shuffled_rows_are_refused_but_a_late_packet_is_sorted(tmp_path):
     assert_clean(read(save(tmp_path / "a.csv", text("time,ax,ay,az", rows))))
 
 
-@pytest.mark.parametrize("zones", [["", ""], [" CEST", " CET"], [",CEST", ",CET"]])
+@pytest.mark.parametrize("zones", [["", ""], [",CEST", ",CET"]])
 @pytest.mark.parametrize("minutes", [1, 10, 20, 30])
 def test_the_hour_that_repeats_keeps_the_files_order(tmp_path, minutes, zones):
     times = [
@@ -118,3 +118,41 @@ def test_a_backward_step_in_one_of_two_joined_files_is_a_gap(tmp_path):
     rows = np.rint(recording.seconds * 50).astype(int)
     expected = np.c_[SIGNAL[rows + 25 * (rows >= 70), 0], SIGNAL[rows, 0]]
     np.testing.assert_allclose(recording.samples, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [
+        (("2025-10-26 02", "CEST"), ("2025-10-26 02", "CET")),
+        (("2025-03-09 01", "EST"), ("2025-03-09 03", "EDT")),
+    ],
+)
+def test_a_zones_name_bridges_the_change_of_clocks(tmp_path, sides):
+    times = [f"{hour}:{minute:02}:00 {zone}" for hour, zone in sides for minute in range(60)]
+    recording = read(timed(tmp_path, times), ["x"], 1 / 60)
+    assert (recording.stretches.tolist(), recording.doubts) == ([[0, 120]], [])
+
+
+@pytest.mark.parametrize("layout", ["09:{:02}:{:02}.{}", "2025-05-06T09:{:02}:{:02}.{}Z"])
+@pytest.mark.parametrize(("first", "step_ms"), [(12, 200), (20, 200), (33, 500), (0, 1003)])
+def test_slow_unpadded_milliseconds_are_told_from_trimmed_zeros(tmp_path, layout, first, step_ms):
+    def spelt(fraction):
+        stamps = range(first, first + 100 * step_ms, step_ms)
+        times = [layout.format(*divmod(ms // 1000, 60), fraction(ms % 1000)) for ms in stamps]
+        return timed(tmp_path, times)
+
+    with pytest.raises(NotwhoError, match="Pad its fractions"):
+        inspect(spelt(str))
+    (table,) = inspect(spelt(lambda ms: f"{ms:03}".rstrip("0") or "0"))
+    assert table["rate_hz"] == pytest.approx(1000 / step_ms, 1e-4)
+
+
+def test_short_uneven_files_with_trimmed_zeros_are_not_refused(tmp_path):
+    for seed in range(40):
+        times = np.random.default_rng(seed).uniform(0.5, 1.5, 12).cumsum().round(3)
+        assert inspect(timed(tmp_path, times, "time (s)"))[0]["rows"] == 12
+
+
+def test_ticks_that_look_like_early_dates_are_doubted(tmp_path):
+    path = timed(tmp_path, 638_821_188 * 10**9 + 200_000 * np.arange(400))
+    assert "read.time_unit" in read(path, ["x"]).doubts[0]

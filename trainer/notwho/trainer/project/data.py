@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -85,6 +85,8 @@ class ReadingSettings(Section):
     max_gap_s: Number | None = Field(default=None, gt=0)
     bad_rows: Literal["refuse", "skip"] = "refuse"
 
+    may_ask: ClassVar[bool] = True  # for a setting, where a column may well be a label
+
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
@@ -136,6 +138,12 @@ class ReadingRules(ReadingSettings):
         general = self.model_dump(mode="json", exclude_defaults=True, exclude={"files"})
         # A list, as the order counts and a model sorts its keys.
         return general | ({"files": list(map(list, files.items()))} if files else {})
+
+
+class StoredRules(ReadingRules):
+    """A model's. It takes no new settings, and does not know the columns behind its labels."""
+
+    may_ask: ClassVar[bool] = False
 
 
 def _path(text: str) -> PurePosixPath:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -137,6 +138,11 @@ class Project(Section):
         for name in self.channels:
             if name not in used:
                 raise ValueError(f"channels.{name}: no node has this channel.{hint(name, used)}")
+        labels = [name for name in (self.data.public, *self.data.private) if name]
+        spelt = {_letters(name): name for name in labels}
+        for name in self.labels:
+            if name not in labels and (meant := spelt.get(_letters(name))):
+                raise ValueError(f"labels.{name}: [data] spells it {meant!r}. Spell both alike")
         for name in used:
             self.channels.setdefault(name, ChannelSettings())
         return self
@@ -174,6 +180,10 @@ class Project(Section):
                 raise ValueError(f"nodes.{name}: has over {MAX_MEMBERS} members. Add another head")
             if not members and not node.channels:
                 raise ValueError(f"nodes.{name}: has no channels and no members. Add channels")
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 def guess_vectors(channels: tuple[str, ...]) -> tuple[Vector, ...]:

@@ -7,13 +7,14 @@ import unicodedata
 from notwho.common.units import find_unit
 
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "?"})
-MISSING |= {"unavailable", "unknown", "undefined", "missing", "nil"}
+MISSING |= {"unavailable", "unknown", "undefined", "missing", "nil", "undef", "offline", "<na>"}
+MISSING |= {"---", "—", "\\n", "no data", "nan(ind)", "-nan(ind)", "#nv"}
 # `1,234` may be a thousand or so, or one and a bit. `0,234` and `1,23` leave no doubt.
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 # Loggers print 9:5:3 for 09:05:03. Alone, 9:5 is no time.
 CLOCK = r"(\d{1,3}):(\d\d|\d(?=:\d))(?::(\d\d?))?(?:[.,:](\d+))?"
 CLOCK += r"\s*([ap]m)?\s*(?:z|utc|gmt)?(?:([+-]\d\d:?(?=\d\d)|(?<! )[+-]\d\d?)(\d\d)?)?"
-CLOCK += r"(?: ?[(\[]?(?-i:[A-Z]{2,5}|[A-Z][a-z]+/[A-Z][\w/-]+)[)\]]?)?"  # a zone's name
+CLOCK += r"(?: ?[(\[]?((?-i:[A-Z]{2,5}|[A-Z][a-z]+/[A-Z][\w/-]+))[)\]]?)?"  # a zone's name
 DATE = r"\d{1,4}[./-](?:\d\d?|[a-z]{3})[./-]\d{1,4}|\d\d? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?, \d{4}"
 MOMENT = re.compile(rf"(?=.)({DATE})?[t ,_]{{0,3}}(?:{CLOCK})?", re.IGNORECASE)
 
@@ -78,9 +79,7 @@ def parse_number(cell: str, decimal: str | None = None, declared: bool = False) 
         return float(text.replace(",", "."))
     if found := _GROUPED.fullmatch(text):
         return float(f"{found[1].replace(found[2], '')}.{found[3] or 0}")
-    if re.fullmatch(r"[+-]?[\d.,]+ ?([^\W\d]|[°%])\S{0,9}", text):
-        raise ValueError("is not a number, or has an unknown or changing unit. Give all one unit")
-    raise ValueError("is not a number. Mend it")
+    raise ValueError("is not a number, or has an unknown or changing unit. Mend it")
 
 
 def or_skip(bad: int, rows: int) -> str:

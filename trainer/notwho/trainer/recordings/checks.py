@@ -50,8 +50,6 @@ def copies(windows: Windows, blocks: Blocks) -> Iterator[str]:
     """Test recordings that repeat training ones, whole or in large part."""
     tested = np.unique(windows.recording[windows.test])
     trained = np.setdiff1d(windows.recording, tested)
-    if not len(trained):
-        return
     owners = {mark: index for index in trained for mark in _passages(blocks[index])}
     whole = {windows.fingerprints[index]: index for index in trained}
     for index in tested:
@@ -69,8 +67,6 @@ def copies(windows: Windows, blocks: Blocks) -> Iterator[str]:
 
 def _passages(samples: NDArray[np.floating[Any]]) -> list[int]:
     """Hashes of lively runs of rows, picked by content so that a shifted copy gives the same."""
-    if len(samples) < 2 * _RUN:
-        return []
     rows = np.zeros(len(samples), np.uint64)
     for column in samples.view(np.uint32).T:
         rows = (rows ^ column) * np.uint64(0x9E3779B97F4A7C15)
@@ -78,8 +74,7 @@ def _passages(samples: NDArray[np.floating[Any]]) -> list[int]:
     starts = np.flatnonzero(rows[:-_RUN] % np.uint64(_RUN) == 0)
     runs = np.sort(rows[starts[:, None] + np.arange(_RUN)], axis=1)
     lively = np.count_nonzero(np.diff(runs, axis=1), axis=1) > _RUN * 3 // 4
-    marks: list[int] = runs[lively].sum(axis=1).tolist()
-    return marks
+    return list(runs[lively].sum(axis=1).tolist())
 
 
 def odd_scales(project: Project, windows: Windows, blocks: Blocks) -> Iterator[str]:

@@ -110,10 +110,8 @@ def _find_header(path: Path, lines: list[str], known: Sequence[str]) -> tuple[in
 
 def read_listing(path: Path) -> tuple[Sheet, list[Entry]]:
     sheet = read_sheet(path, FILE)
-    if not 1 <= len(sheet.rows) <= limits.RECORDINGS:
-        raise NotwhoError(
-            f"{path}: lists {len(sheet.rows)} recordings. List 1 to {limits.RECORDINGS:,}."
-        )
+    if not 1 <= (count := len(sheet.rows)) <= limits.RECORDINGS:
+        raise NotwhoError(f"{path}: lists {count} recordings. List 1 to {limits.RECORDINGS:,}.")
     file, split = sheet.find(*FILE) or 0, sheet.find("split")
     if split is not None and not any(cells[split] for cells in sheet.rows.values()):
         split = None

@@ -18,7 +18,7 @@ from notwho.common.units import find_unit
 from notwho.model.schema import Model
 
 from ..event_labels import check_alarm_classes, end_to_end, label_events
-from ..project.data import ChannelSettings, ReadingRules, Section
+from ..project.data import ChannelSettings, Section, StoredRules
 from ..project.schema import Project
 from ..windows import Event, Windows
 from . import checks, limits
@@ -34,7 +34,7 @@ from .timing.moments import DAY
 class _Remembered(Section):
     """`Project.reading()`, as it comes back from a model."""
 
-    read: ReadingRules = ReadingRules()
+    read: StoredRules = StoredRules()
     channels: dict[str, ChannelSettings] = {}  # noqa: RUF012
 
 

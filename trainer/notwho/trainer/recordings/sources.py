@@ -21,9 +21,7 @@ TEXT = frozenset({".csv", ".tsv", ".txt", ".dat", ".log", ".json"})
 BOOKS = frozenset({".xlsx", ".xlsm"})
 ARRAYS = frozenset({".mat", ".npz", ".npy"})
 # What apps and people put beside the measurements.
-_ASIDES = re.compile(
-    r"(meta|(study)?.?meta.?data|annotations?|read.?me|licen[sc]e|notes)(?![^\W\d_])", re.IGNORECASE
-)
+_ASIDES = r"(?i)(meta|(study)?.?meta.?data|annotations?|read.?me|licen[sc]e|notes)(?![^\W\d_])"
 
 
 @dataclass(frozen=True)
@@ -95,9 +93,7 @@ def unpacking(place: str) -> Iterator[None]:
 
 def _damaged(place: str, error: Exception) -> NotwhoError:
     cause = " ".join(str(error).split())[:120]
-    return NotwhoError(
-        f"{place}: is damaged, or not what its name says ({cause}). Export it again."
-    )
+    return NotwhoError(f"{place}: is damaged, or has the wrong ending ({cause}). Export it again.")
 
 
 def suffix_of(name: str) -> str:
@@ -110,7 +106,7 @@ def stem_of(name: str) -> str:
 
 
 def is_aside(name: str) -> bool:
-    return name.startswith((".", "~$", "__MACOSX")) or bool(_ASIDES.match(name.lstrip("_ ")))
+    return name.startswith((".", "~$", "__MACOSX")) or bool(re.match(_ASIDES, name.lstrip("_ ")))
 
 
 def holds_table(name: str) -> bool:

@@ -130,5 +130,4 @@ def _shares(group: NDArray[np.intp], count: int, labels: NDArray[np.str_]) -> ND
     classes, index = np.unique(labels, return_inverse=True)
     table = np.zeros((count, len(classes)))
     np.add.at(table, (group, index), 1)
-    shares: NDArray[np.float64] = table / table.sum(axis=0)
-    return shares
+    return np.asarray(table / table.sum(axis=0))

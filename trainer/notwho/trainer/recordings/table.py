@@ -51,10 +51,7 @@ class Column:
 
     def texts(self) -> tuple[NDArray[np.intp], list[str]]:
         """The distinct cells as text, and for each row an index into them."""
-        blocks = self.blocks
-        if len({block.dtype for block in blocks}) > 1:
-            blocks = [block.astype(object) for block in blocks]
-        index, distinct = pd.factorize(np.concatenate(blocks), use_na_sentinel=False)
+        index, distinct = pd.factorize(np.concatenate(self.blocks), use_na_sentinel=False)
         return index, [as_text(cell) for cell in distinct.tolist()]
 
 

@@ -41,9 +41,10 @@ def read_capture(source: Source, settings: ReadingSettings) -> Table | NoRowsErr
         found = found.get("payload", found)
         names = ["time (s)", *(f"{s['name']} ({s.get('units', '')})" for s in found["sensors"])]
         step = TypeAdapter(Rate).validate_python(1000 / float(found["interval_ms"])) ** -1
-        rows = [[n * step, *np.ravel(row).tolist()] for n, row in enumerate(found["values"])]
+        values = np.array(found["values"], float).reshape(len(found["values"]), len(names) - 1)
+        rows = np.c_[np.arange(len(values)) * step, values].tolist()
     except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError) as e:
-        fault = f"is no JSON of interval_ms, sensors and values ({shown(e)}). Export it again."
+        fault = f"is no JSON of interval_ms, sensors and their values ({shown(e)}). Export CSV."
         return None if "Extra data" in str(e) else NoRowsError(f"{source.place}: {fault}")
     own = ReadingSettings(separator="\t", bad_rows=settings.bad_rows, max_gap_s=settings.max_gap_s)
     return read_text(source.place, source.name, StringIO(_as_text([names, *rows])), own)

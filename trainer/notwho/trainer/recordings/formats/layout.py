@@ -22,12 +22,12 @@ from ..cells import MAYBE_THOUSANDS, MISSING, is_number, is_value, words
 SEPARATORS = ("\t", ";", "|", ",", " ")
 COMMENT = re.compile(r"\s*\"?(#(?![A-Z/]+[0!?]|N/A)|//|%|```)")
 _TAIL = 12
-_STATEMENT = re.compile(r"([^\d\n]{0,40})(\d+:\d\d:\d\d|\d+(?:[.,]\d+)?) ?(?=([a-zµ]*)(.{0,7}))")
+_STATEMENT = r"([^\d\n]{0,40})(\d+:\d\d:\d\d|\d+(?:[.,]\d+)?)[ ,;\t]?(?=([a-zµ]*)(.{0,7}))"
 _RATE = re.compile(
-    r"(sampl\w*[ _]*(rate|freq\w*|per sec\w*)|(update|data) rate|\b(fs|odr)"
+    r"(sampl\w*[ _]*(rate|freq\w*|per sec\w*)|(update|data|abtast) ?rate|\b(fs|odr)"
     r"|^\W*(rate|freq\w*) ?[:=,])[\W_]*(k?hz\W*)?$"
 )
-_PERIOD = re.compile(r"(sampl\w*|epoch|log\w*|^\W*).?period|interval|\bdt\b|every|time.?step")
+_PERIOD = r"(sampl\w*|epoch|log\w*|^\W*).?period|interval|\bdt\b|every|time.?step|sampling.time"
 _OTHER_HERTZ = re.compile(r"filter|pass|notch|mains|cut.?off|band|lpf|hpf|clock|tick|timer")
 _HERTZ = {"hz": 1, "sps": 1, "khz": 1000}
 
@@ -98,13 +98,9 @@ def find_layout(place: str, lines: list[str], settings: ReadingSettings) -> Layo
         if not all_missing and (share_of_values(number) < 0.5 or not any(map(is_value, row))):
             break
         first = number
-    body = [lines[n] for n in live if n >= first]
-    decimal: str | None = settings.decimal
-    if not decimal and separator == "," and '"' not in "".join(body):
-        decimal = "."
-    elif not decimal:
-        rows = [row for line in body if len(row := split(line, separator)) == fields]
-        decimal = _find_decimal(place, [[row[n] for row in rows] for n in numbers], separator)
+    rows = [row for n in live if n >= first and len(row := split(lines[n], separator)) == fields]
+    columns = [[row[n] for row in rows] for n in numbers]
+    decimal = settings.decimal or _find_decimal(place, columns, separator)
     return Layout(separator, decimal, fields, filled, values, numbers, first)
 
 
@@ -158,17 +154,18 @@ def stated_rates(lines: Iterable[str]) -> list[float]:
     """Those named as rates, or else periods and bare frequencies. NaN where the unit is missing."""
     named: list[float] = []
     others: list[float] = []
-    text = "\n".join(line[:300] for line in lines).lower()
-    for before, number, own, after in _STATEMENT.findall(text):
+    text = re.sub(r"\n(?=[\d.]+\W*$)", ":", "\n".join(s[:300] for s in lines).lower(), flags=re.M)
+    for before, number, own, after in re.findall(_STATEMENT, text):
         parts = reversed(number.replace(",", ".").split(":"))
         value = sum(float(part) * 60**place for place, part in enumerate(parts))
+        value = math.nan if re.fullmatch(r"[1-9]\d*,\d00", number) else value  # maybe thousands
         spelt = "s" if ":" in number else own or "".join(words(before)[-1:])  # or `Rate (Hz): 5`
         is_hertz = spelt in _HERTZ or re.match(r"samples(/| per )s", own + after)
         if _RATE.search(before) and (is_hertz or not own):
             named.append(value * _HERTZ.get(spelt, 1))
         elif is_hertz and not _OTHER_HERTZ.search(before + after * (before[-4:] != " at ")):
             others.append(value * _HERTZ.get(spelt, 1))
-        elif _PERIOD.search(before) and value:
+        elif re.search(_PERIOD, before) and value:
             unit = find_unit(spelt, "time")
             others.append(1 / (value * unit.scale) if unit else math.nan)
     return list(filter(None, named or others))

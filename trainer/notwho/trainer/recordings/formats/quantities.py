@@ -10,15 +10,13 @@ import pandas as pd
 from notwho.common.errors import NotwhoError
 
 from .. import limits
-from ..cells import key, means_person, shown
+from ..cells import is_number, key, means_person, shown
 from ..table import Column, Table, need_column
 from ..timing.clock import own_clock, time_columns
 
-_WHOSE = re.compile(r"(sensor|node|mote|device|source)(id|name|type)?|type")
-_LABELS = re.compile(
-    r"(activity|label|class|gesture|exercise|action|trial|session)(id|name|label)?"
-)
-_MOST_IDS = 8  # in a column of numbers whose heading says nothing
+_WHOSE = re.compile(r"(sensor|node|mote|device|source)(id|no|name|type)?|type")
+_LABELS = r"(activity|label|class|gesture|exercise|action|trial|session)(id|name|label)?"
+_MOST_IDS = 8  # numbers, unless both their heading and their times show them to be ids
 
 
 def separate(table: Table, labels: Collection[str]) -> list[Table]:
@@ -29,46 +27,49 @@ def separate(table: Table, labels: Collection[str]) -> list[Table]:
             found = [need_column([table], [name], "read.split_by") for table in tables]
             tables = [part for pair in found for part in _parts(*pair)]
         return tables
-    for column in sorted(table.columns, key=lambda column: not _WHOSE.fullmatch(key(column.name))):
-        name = key(column.name)
-        is_label = name in labels or means_person(name) or _LABELS.fullmatch(name)
-        if not is_label and _says_whose(table, column):
+    columns = sorted(table.columns, key=Column.is_numeric)  # names say more than numbers
+    for column in sorted(columns, key=lambda column: not _WHOSE.fullmatch(key(column.name))):
+        if key(column.name) not in labels and _says_whose(table, column):
             return [last for part in _parts(table, column) for last in separate(part, labels)]
     return [table]
 
 
 def _says_whose(table: Table, column: Column) -> bool:
     """The classes of a label follow one another, while quantities and devices share their time."""
-    is_named, cells = bool(_WHOSE.fullmatch(key(column.name))), set(column.examples())
-    is_number = column.is_numeric() and not is_named
-    if is_number and not (len(cells) <= _MOST_IDS and all(map(str.isdigit, cells))):
+    is_named, is_numeric = bool(_WHOSE.fullmatch(key(column.name))), column.is_numeric()
+    most, cells = _MOST_IDS if is_numeric and not is_named else limits.TABLES, column.examples()
+    if len(set(cells)) > most or (is_numeric and not all(map(str.isdigit, cells))):
         return False
     index, names = column.texts()
-    changes, most = np.flatnonzero(np.diff(index)), _MOST_IDS if is_number else limits.TABLES
     if not 1 < len(names) <= min(most, len(table) / 2) or column in time_columns(table):
         return False
-    is_joint = is_unique = False
+    changes, is_joint, is_unique = np.flatnonzero(np.diff(index)), False, False
     if (clock := own_clock(table, None, unit="s")) and (np.diff(clock.seconds) <= 0).any():
         stamps = pd.Series(clock.seconds)
         by_name, goes_back = stamps.groupby(index), np.diff(stamps)[changes] < 0
-        is_unique = by_name.nunique().sum() > (0.99 if is_number else 0.9) * len(table)
+        is_unique = by_name.nunique().sum() > (0.99 if most == _MOST_IDS else 0.9) * len(table)
         is_joint = is_unique and _overlap(by_name.nunique(), stamps.nunique())
         if goes_back.mean() > 0.2:
             is_joint |= _overlap(by_name.max() - by_name.min(), stamps.max() - stamps.min())
-    recurs, takes_turns = len(changes) > 2 * len(names), 3 * len(changes) > 2 * len(table)
-    in_packets = is_joint and is_unique and recurs
-    if is_named and (is_joint or 10 * len(changes) > len(table)):
-        return True
-    if (is_number and not in_packets) or not (measured := _measured(table, index)):
+    recurs, share = len(changes) > 2 * len(names), len(changes) / len(table)
+    is_label = means_person(column.name) or re.fullmatch(_LABELS, key(column.name))
+    is_fast = clock and share > 2 / 3 if is_label else is_joint or share > 0.1 or not is_numeric
+    if not is_fast or (measured := _measured(table, index)) in ([], [column]):
         return False
-    if clock and not is_number and (in_packets or (not measured[1:] and (is_joint or takes_turns))):
+    takes_turns = share > 2 / 3 and not is_numeric
+    is_sure = is_joint and is_unique and recurs if measured[1:] else is_joint or takes_turns
+    if is_named:
+        is_sure = is_joint or (share > 0.1 and not (is_numeric and len(names) > _MOST_IDS))
+    if is_sure and (is_named or (clock and not is_numeric and not is_label)):
         return True
     if is_joint or takes_turns or (recurs and any(_jumps(c, index) for c in measured)):
-        raise NotwhoError(
+        table.doubts.append(
             f"{table.place}: column {shown(column.name)} ({', '.join(map(shown, names[:3]))}) may "
             "say which quantity or device each row is of. If so, set read.split_by to its name; "
-            "if it is a label, to false."
+            "if it is a label or a channel, to false."
         )
+        if table.settings.may_ask or is_joint:
+            raise NotwhoError(table.doubts[-1])
     return False
 
 
@@ -79,7 +80,8 @@ def _overlap(each: "pd.Series[Any]", whole: float) -> bool:
 
 def _measured(table: Table, index: np.ndarray) -> list[Column]:
     """The columns of numbers that are no time, and do not just follow from whose a row is."""
-    numbers = [c for c in table.columns if c.is_numeric() and c not in time_columns(table)]
+    others = [c for c in table.columns if c not in time_columns(table)]  # some start with on, off
+    numbers = [c for c in others if c.is_numeric() or any(map(is_number, c.texts()[1][-9:]))]
     varying = [c for c in numbers if pd.Series(c.texts()[0]).groupby(index).nunique().max() > 1]
     return varying or numbers
 
@@ -87,7 +89,7 @@ def _measured(table: Table, index: np.ndarray) -> list[Column]:
 def _jumps(column: Column, index: np.ndarray) -> bool:
     """Whether values are far steadier name by name than in the file's order."""
     values = pd.to_numeric(pd.Series(np.concatenate(column.blocks)), errors="coerce")
-    return bool(values.diff().abs().mean() > 3 * values.groupby(index).diff().abs().mean())
+    return bool(values.diff().abs().mean() > 3 * values.groupby(index).diff().abs().mean() > 0)
 
 
 def _parts(table: Table, by: Column) -> list[Table]:

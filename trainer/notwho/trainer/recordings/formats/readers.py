@@ -20,6 +20,7 @@ from .books import read_capture, read_sheets
 from .quantities import separate
 from .text import read_text
 
+_DATE_THEN_READINGS = re.compile(r"1\d{9}(\.\d+)?( -?\d{1,5}(\.\S+)?){9} ")
 _HOLDS_NUMBER = re.compile(r"(?<![\w.-])-?\d")
 
 
@@ -43,6 +44,11 @@ def _check_texts(table: Table) -> None:
     """No number is dropped without a word, as one after a stamp or in a sentence would be."""
     for column in table.columns:
         cells = column.examples()
+        if not table.has_names and _DATE_THEN_READINGS.match(" ".join(cells)):
+            raise NotwhoError(
+                f"{table.at(0, column)}: {cells[0]} is more likely a date than a reading. Delete "
+                "the lines above the samples, and give their rate as read.rate_hz."
+            )
         mixed = [c for c in cells if _HOLDS_NUMBER.search(c) and not is_value(c.strip("[]:> "))]
         if 2 * len(mixed) > len(cells) and column not in time_columns(table):
             index, texts = column.texts()

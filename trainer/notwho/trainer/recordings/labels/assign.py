@@ -15,7 +15,7 @@ from notwho.common.errors import NotwhoError
 from ...project.data import LabelSettings
 from ...project.schema import Project, locate
 from .. import limits
-from ..cells import as_text, is_moment, is_number, key, parse_number, shown, tidy
+from ..cells import MAYBE_THOUSANDS, as_text, is_moment, is_number, key, parse_number, shown, tidy
 from ..listing import FILE, Entry, Sheet, read_sheet
 from ..recording import Recording
 from ..table import find_column
@@ -24,6 +24,7 @@ from ..timing.steps import Seconds
 
 START = ("start", "starts", "starttime", "begin", "from", "onset", "firstrow", "startrow")
 END = ("end", "ends", "endtime", "stop", "to", "until", "offset", "lastrow", "endrow")
+_OFFSET = re.compile(r":\d\d.*([+-](?!00:?00)\d|(?!GMT)[A-Z]{2}T|MES?Z)")
 
 
 class Labeller:
@@ -156,6 +157,9 @@ class _Intervals:
         self._columns = [position for position in found if position is not None]
         if len(self._columns) < 3:
             raise NotwhoError(f"{path}: needs the columns start, end and {column}. Add them.")
+        bounds = [cells[at] for cells in sheet.rows.values() for at in self._columns[:2]]
+        marks = "".join(c for c in bounds if is_number(c) and not MAYBE_THOUSANDS.fullmatch(c))
+        self._mark = "".join(set(marks) & set(".,"))  # beside 2.5, 1,200 is over a thousand
         self._counts_rows = key(sheet.names[self._columns[0]]).endswith("row")
         file = sheet.find(*FILE)
         self._lines: dict[Path | None, list[int]] = defaultdict(list)
@@ -174,7 +178,7 @@ class _Intervals:
             if self._counts_rows:
                 bounds = _row_times(start, end, recording, place)
             else:
-                bounds = np.array([_moment(cell, recording, place) for cell in (start, end)])
+                bounds = np.array([_moment(c, self._mark, recording, place) for c in (start, end)])
             if bounds[0] >= bounds[1]:
                 raise NotwhoError(f"{place}: the end is not after the start. Mend it.")
             rows = np.searchsorted(recording.seconds, bounds - 1e-3 / recording.rate_hz)
@@ -186,6 +190,7 @@ class _Intervals:
 
 def _row_times(first: str, last: str, recording: Recording, place: str) -> NDArray[np.float64]:
     """Rows count from 1, in the file of the first channel, and the last is included."""
+    first, last = first.removesuffix(".0"), last.removesuffix(".0")  # as pandas may save them
     if not (first.isdecimal() and last.isdecimal() and 0 < int(first) <= int(last)):
         raise NotwhoError(f"{place}: needs a first and a last row, counted from 1. Mend it.")
     table, seconds = next(iter(recording.times.items()))
@@ -194,7 +199,7 @@ def _row_times(first: str, last: str, recording: Recording, place: str) -> NDArr
     return np.array([start, end + 0.5 / recording.rate_hz])
 
 
-def _moment(cell: str, recording: Recording, place: str) -> float:
+def _moment(cell: str, mark: str, recording: Recording, place: str) -> float:
     """Seconds or `m:ss` from the first sample, a time of day, or a date and time."""
     origin = float(recording.seconds[0])
     if found := re.fullmatch(r"(\d+):(\d\d)", cell):
@@ -203,11 +208,13 @@ def _moment(cell: str, recording: Recording, place: str) -> float:
         return origin + int(found[1]) * 60 + int(found[2])
     if is_moment(cell):
         seconds = float(parse_moments([cell], recording.tables[0].settings, lambda _: place)[0])
-        is_text = any(not clock.unit for clock in recording.clocks.values())
-        if seconds < EPOCHS[0] and (recording.is_dated or is_text):
+        texts = [c.columns[-1].examples()[0] for c in recording.clocks.values() if not c.unit]
+        if any(map(_OFFSET.search, texts)) and not re.search(f"Z|UTC|{_OFFSET.pattern}", cell):
+            recording.doubts.append(f"{place}: has no zone, so is UTC. Add one, as in the rows.")
+        if seconds < EPOCHS[0] and (recording.is_dated or texts):
             return origin // DAY * DAY + seconds
     elif is_number(cell):
-        seconds = parse_number(cell, "," if cell.rfind(",") > cell.rfind(".") else ".", True)
+        seconds = parse_number(cell, mark if len(mark) == 1 else max(".,", key=cell.rfind), True)
     else:
         raise NotwhoError(f"{place}: {shown(cell)} is no time. Write seconds, or a date and time.")
     if seconds > EPOCHS[0] and not recording.is_dated:

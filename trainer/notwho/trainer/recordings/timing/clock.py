@@ -77,15 +77,15 @@ def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
     if clock is None:
         if table.stated_rates and not table.rate_hz:
             raise NotwhoError(
-                f"{table.place}: the lines above its rows give several rates, or a period with no "
-                "unit. Set read.rate_hz to that of the rows."
+                f"{table.place}: the lines above its rows give several rates, or an unclear rate "
+                "or period. Set read.rate_hz to that of the rows."
             )
         return None
     steps = np.diff(clock.seconds)
     if np.count_nonzero(steps < 0) > 9 * np.count_nonzero(steps > 0):
         table.reverse()
         clock.seconds = clock.seconds[::-1]
-    clock.falls = find_falls(table, clock.columns[0], clock.seconds)
+    clock.falls = find_falls(table, clock.columns[-1], clock.seconds)
     if (untimed := np.isnan(clock.seconds)).any():
         place = table.at(int(untimed.argmax()), clock.columns[0])
         table.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
@@ -104,7 +104,7 @@ def _odd_pace(table: Table, clock: Clock, rate_hz: float | None) -> Iterator[str
             "read.max_gap_s: above the pause between them if they are packets of an even "
             f"{packets_hz:.4g} Hz, or below it if they were measured in bursts."
         )
-    is_bold = clock.is_guess and not clock.is_dated
+    is_bold = clock.is_guess and not (clock.is_dated and np.nanmax(clock.seconds) > 1e9)  # 2001
     low, high = 1 / _MOST_SLOWER, FASTEST_GUESS if is_bold and clock.unit != "s" else 100
     low, high = (0.9, 1.1) if is_bold and table.stated_rate_hz else (low, high)
     if clock.unit and rate_hz and not stated_unit(column) and not low <= own_hz / rate_hz <= high:

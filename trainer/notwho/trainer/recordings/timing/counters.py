@@ -8,9 +8,7 @@ from numpy.typing import NDArray
 from ..cells import key
 from ..table import Column, Table
 
-_COUNTER = re.compile(
-    r"(packet|sample|frame)?(counter|index|number|no)|packet|sample|frame|seq|idx"
-)
+_COUNTER = r"(packet|sample|frame)?(counter|index|number|no)|packet|sample|frame|seq|idx"
 _SAVED_AGAIN = re.compile(r"\.\.\.\d+|Unnamed: [\d.]+")  # how readr and pandas head a blank
 _FEWEST_ROWS = 16  # to tell a counter by its values alone
 _RESTART = 1e6  # rows: more than any pause that could be bridged
@@ -34,7 +32,7 @@ def counter_columns(table: Table) -> dict[Column, bool]:
     """Columns that rise by one a row, and for each whether its name says so too."""
     counters, names = {}, row_names(table)
     for column in table.columns:
-        is_named = column in names or bool(_COUNTER.fullmatch(key(column.name)))
+        is_named = column in names or bool(re.fullmatch(_COUNTER, key(column.name)))
         if column.is_numeric() if is_named else _starts_rising(table, column):
             steps = np.diff(table.numbers(column))
             if len(steps) and np.mean(steps == 1) > (0.8 if is_named else 0.95):
@@ -57,9 +55,7 @@ def row_numbers(table: Table) -> NDArray[np.float64]:
         return np.arange(len(table), dtype=np.float64)
     steps = np.ones(len(table) + 1)  # to each row, and past the last
     places = np.searchsorted(table.lines, list(table.breaks))
-    np.add.at(
-        steps, places, [_RESTART if is_restart else 1 for is_restart in table.breaks.values()]
-    )
+    np.add.at(steps, places, np.where(list(table.breaks.values()), _RESTART, 1))
     steps = steps[1:-1]
     for column, is_named in counters.items():
         counts = table.numbers(column)

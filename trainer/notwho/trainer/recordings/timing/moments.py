@@ -16,6 +16,8 @@ from ..cells import MOMENT, or_skip, shown
 DAY = 86_400
 EPOCHS = (6e8, 4.2e9)  # 1989 to 2103
 SHEET_EPOCH = 25_569  # 1 January 1970, as a spreadsheet counts days
+_ZONES = {"WEST": 1, "BST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2, "EEST": 3}
+_ZONES |= {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(?:\d\d|\d{4})")
 
 
@@ -45,9 +47,7 @@ def parse_moments(
 
 def _seconds(texts: Sequence[str], layout: str, day_first: bool = False) -> NDArray[np.float64]:
     with warnings.catch_warnings(action="ignore"):  # of formats that it had to infer
-        moments = pd.to_datetime(
-            list(texts), format=layout, utc=True, errors="coerce", dayfirst=day_first
-        )
+        moments = pd.to_datetime(list(texts), "coerce", day_first, format=layout, utc=True)
     since = (moments - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(1, "s").as_unit("s")
     return np.array(since, dtype=np.float64)
 
@@ -70,7 +70,7 @@ def _days(dates: list[str], day_first: bool | None, place: str) -> dict[str, flo
 
 
 def _time_of_day(parts: re.Match[str]) -> float:
-    _, hours, minutes, seconds, fraction, half, zone, zone_minutes = parts.groups()
+    _, hours, minutes, seconds, fraction, half, zone, zone_minutes, zone_name = parts.groups()
     if hours is None:
         return 0 if parts[1] else np.nan
     if seconds is None and fraction:  # 12:34.5, as a spreadsheet shortens a time
@@ -81,6 +81,5 @@ def _time_of_day(parts: re.Match[str]) -> float:
         # After a colon, as in 12:34:56:78, the digits count milliseconds.
         counted = parts.string[parts.start(5) - 1] == ":"
         total += int(fraction) / 10 ** max(len(fraction), 3 * counted)
-    if zone:
-        total -= int(zone[0] + "1") * (int(zone.strip("+-:")) * 3600 + int(zone_minutes or 0) * 60)
-    return total
+    zone = zone or f"{_ZONES.get(zone_name, 0):+}"
+    return total - int(zone[0] + "1") * (int(zone.strip("+-:")) * 60 + int(zone_minutes or 0)) * 60

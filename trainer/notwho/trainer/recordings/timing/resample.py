@@ -71,11 +71,10 @@ def resample(
     for track, part in zip(tracks, rows, strict=True):
         factor = math.ceil(1 / (track.step * rate_hz) - 0.1)
         for channel, values in track.values.items():
-            samples[:, channel] = (
-                values[part]
-                if is_even
-                else _interpolate(grid, track.seconds[part], values[part], rate_hz, factor)
-            )
+            column: NDArray[np.float32 | np.float64] = values[part]
+            if not is_even:
+                column = _interpolate(grid, track.seconds[part], column, rate_hz, factor)
+            samples[:, channel] = column
     return grid, samples
 
 

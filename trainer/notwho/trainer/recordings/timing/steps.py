@@ -34,10 +34,8 @@ def _step_across_pauses(steps: Seconds, step: float, max_gap: float | None) -> f
     pauses = np.flatnonzero(steps > 40 * step)
     if len(pauses) < (1 if max_gap else 4):
         return None
-    wait, rows = (
-        np.median(steps[pauses]),
-        np.median(np.diff(pauses) if pauses[1:].size else pauses + 1),
-    )
+    wait = np.median(steps[pauses])
+    rows = np.median(np.diff(pauses) if pauses[1:].size else pauses + 1)
     across = float(wait / rows + step)
     is_throughout = 2 * rows * len(pauses) > len(steps)
     is_soon = wait < (max_gap or _LONGEST_WAIT) and across < _SLOWEST_STEP
@@ -68,9 +66,8 @@ def own_times(seconds: Seconds, steps: Seconds, step: float) -> Seconds:
 
 def _is_in_packets(steps: Seconds, step: float) -> bool:
     """Even wholly random sampling puts under a fifth of its rows that close together."""
-    return bool(
-        step < _SLOWEST_STEP and np.count_nonzero(steps < _HUDDLE * step) > 0.4 * len(steps)
-    )
+    close = np.count_nonzero(steps < _HUDDLE * step)
+    return bool(step < _SLOWEST_STEP and close > 0.4 * len(steps))
 
 
 def _packets(steps: Seconds, step: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -104,5 +101,4 @@ def _spread(seconds: Seconds, step: float) -> Seconds:
         own[0] = min(step, room[0] / counts[0])
         stamps[0] = stamps[1] - own[0] * counts[0]
     places = np.arange(len(seconds)) - np.repeat(first, counts)
-    spread: Seconds = np.repeat(stamps, counts) + places * np.repeat(own, counts)
-    return spread
+    return np.asarray(np.repeat(stamps, counts) + places * np.repeat(own, counts))
