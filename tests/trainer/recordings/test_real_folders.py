@@ -148,7 +148,7 @@ def test_a_model_reads_a_file_with_a_label_column_that_it_does_not_know(tmp_path
     [
         'start,end,state\n0,0.5,a\n0.5,"1,200",b',
         "start;end;state\n0;0,5;a\n0,5;1.200;b",
-        "first_row,last_row,state\n1.0,5.0,a\n6.0,40.0,b",
+        "first_row,last_row,state\n1.0,5.0,a\n6.0,4.0e+01,b",
     ],
 )
 def test_intervals_as_spreadsheets_save_them(tmp_path, table):

@@ -24,6 +24,7 @@ from ..timing.steps import Seconds
 
 START = ("start", "starts", "starttime", "begin", "from", "onset", "firstrow", "startrow")
 END = ("end", "ends", "endtime", "stop", "to", "until", "offset", "lastrow", "endrow")
+_AS_FLOAT = re.compile(r"\d+\.00?|\d(\.\d+)?[eE]\+?\d\d?")  # a row, as sheets and NumPy save it
 _OFFSET = re.compile(r":\d\d.*([+-](?!00:?00)\d|(?!GMT)[A-Z]{2}T|MES?Z)")
 
 
@@ -190,7 +191,7 @@ class _Intervals:
 
 def _row_times(first: str, last: str, recording: Recording, place: str) -> NDArray[np.float64]:
     """Rows count from 1, in the file of the first channel, and the last is included."""
-    first, last = first.removesuffix(".0"), last.removesuffix(".0")  # as pandas may save them
+    first, last = (as_text(float(c)) if _AS_FLOAT.fullmatch(c) else c for c in (first, last))
     if not (first.isdecimal() and last.isdecimal() and 0 < int(first) <= int(last)):
         raise NotwhoError(f"{place}: needs a first and a last row, counted from 1. Mend it.")
     table, seconds = next(iter(recording.times.items()))

@@ -70,11 +70,10 @@ def resample(
     samples = np.empty((len(grid), sum(len(track.values) for track in tracks)), np.float32)
     for track, part in zip(tracks, rows, strict=True):
         factor = math.ceil(1 / (track.step * rate_hz) - 0.1)
-        for channel, values in track.values.items():
-            column: NDArray[np.float32 | np.float64] = values[part]
-            if not is_even:
-                column = _interpolate(grid, track.seconds[part], column, rate_hz, factor)
-            samples[:, channel] = column
+        times = track.seconds[part]
+        for n, values in track.values.items():
+            raw = values[part]
+            samples[:, n] = raw if is_even else _interpolate(grid, times, raw, rate_hz, factor)
     return grid, samples
 
 
