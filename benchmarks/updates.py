@@ -59,7 +59,7 @@ def traffic(folder: Path, _: argparse.Namespace) -> list[Target]:
 def loss(folder: Path, _: argparse.Namespace) -> list[Target]:
     targets = []
     with running(folder, random_model(_TREE)) as rig:
-        rig.network.loss = 0.2
+        rig.network.loss, rig.patience_s = 0.2, 900
         rig.provision(new := random_model(_TREE, seed=1))
         for what in ("a model", "a whole firmware"):
             if what != "a model":

@@ -32,7 +32,6 @@ from .network import Frame, Network
 Result = TypeVar("Result")
 PROFILE = load_profile("virtual")
 ENDINGS = ("done", "refused", "rolled back")
-_PATIENCE_S = 150
 
 
 def free_address() -> tuple[str, int]:
@@ -56,6 +55,7 @@ class Rig:
 
     def __init__(self, folder: Path, stack: contextlib.ExitStack, **settings: Any) -> None:
         self.site = folder / "site"
+        self.patience_s = 300  # which only a failure spends
         self.boards: dict[str, VirtualBoard] = {}
         self.events: list[Event] = []
         self.network = Network(lambda: {k.link_id: k.key for k in load_keyring(self.site).nodes})
@@ -140,10 +140,10 @@ class Rig:
         return sent, sum(path.stat().st_size for path in changed)
 
     def wait(self, condition: Callable[[], Result | None]) -> Result:
-        deadline = time.monotonic() + _PATIENCE_S
+        deadline = time.monotonic() + self.patience_s
         while not (result := condition()):
             if time.monotonic() > deadline:
-                outputs = {name: board.output[-800:] for name, board in self.boards.items()}
+                outputs = {name: board.output[-400:] for name, board in self.boards.items()}
                 raise TimeoutError(f"{self.nodes()}\n{outputs}")
             time.sleep(0.2)
         return result

@@ -77,16 +77,19 @@ class Staging:
             slots.replace(spare + "/install", install)
         if not (yield from self._gather()):
             return p.RECEIVING
+        kept = self._kept()
         for entry, path in self._entries(True):
             if not (yield from self._pour(entry, spare + "/" + path)):
                 return -p.DAMAGED
-        for name in self._kept():
+            if path in kept:  # a driver in the node's folder
+                kept.remove(path)
+        for name in kept:
             if name == "replay.bin":
                 from .replays import carry_over
 
                 if not (yield from carry_over(spare, self._buffer)):
                     return -p.REPLAY_UNFIT
-            elif name not in [path for _, path in self._entries(True) if path == name]:
+            else:
                 yield from self._pour(None, name, spare + "/" + name)
         status[p.PERCENT] = 100
         return p.WAITING
@@ -131,6 +134,7 @@ class Staging:
         for entry, path in self._entries(True):
             target = self._spare + "/" + path
             self._make_folders(target)
+            yield 0
             if (yield from self._pour(entry, target)):
                 continue
             if (yield from self._pour(entry, path)):
