@@ -223,3 +223,22 @@ def test_shares_of_one_unchanging_wearer_pass_as_uniform(crowd):
         return chisquare(np.bincount(np.array(words, ">u4").view(np.uint8), minlength=256)).pvalue
 
     assert uniformity([*wearer.counts([0] * WINDOWS), 0] * 160) < 1e-7 < uniformity(shares)
+
+
+def test_a_host_that_says_nothing_after_a_reboot_freezes_no_counts(crowd):
+    wearer = crowd[0]
+    wearer.live([0] * 50)
+    wearer.role.before_reset()
+    wearer.boot().live([0] * 30)
+    assert (wearer.role.ledger.held, sum(wearer.role.ledger.held_counts)) == (PERIOD + 1, WINDOWS)
+    wearer.live([NO_SYMBOL] * WINDOWS)
+    assert not offered(wearer.tell_period(PERIOD + 2))
+
+
+def test_a_stepped_replay_gives_away_no_mask_of_a_live_node(crowd):
+    wearer, flash = crowd[0], crowd[0].flash / "notwho.crowd"
+    before, live = flash.read_bytes(), wearer.share_for(roster(crowd))
+    for stepped in False, True:
+        flash.write_bytes(before)
+        wearer.boot().tell_period(PERIOD + 1).node.context.stepped = stepped
+        assert (wearer.share_for(roster(crowd)) == live) != stepped

@@ -46,3 +46,14 @@ def test_counting_between_calls_takes_no_call_frame_from_the_heap(tmp_path):
     world = World(crowd_model(400, 2), tmp_path, 2)
     run_periods(world, 1)
     assert too_large(lambda: world.run(40)) == {}
+
+
+@pytest.mark.parametrize("away_s", [0, 60], ids=["just before", "across"])
+def test_a_restart_at_a_periods_end_leaves_nobody_off_the_roster(tmp_path, away_s):
+    world = World(crowd_model(1200, 2), tmp_path, 6, drift=0.005)
+    run_periods(world, 0)
+    world.run(590).away = set(range(6))
+    world.run(away_s).start_host()
+    world.away = set()
+    world.run(400).watch_rosters()
+    assert [total.wearers for total in world.totals if total.totals] == [6]

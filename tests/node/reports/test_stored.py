@@ -2,6 +2,9 @@
 
 import pytest
 
+from notwho.node.platform.storage import Storage
+from notwho.node.reports.clock import Clock
+from notwho.node.reports.outbox import Outbox
 from tests.node.reports.home import EPOCH, Home
 from tests.support.scripted import WALK, scripted_model
 
@@ -33,3 +36,14 @@ def test_an_open_period(tmp_path):
     (summary,) = booted_with(tmp_path, "period", PERIOD).summaries
     assert (summary.id, summary.time + summary.hop_seconds) == (f"belt-{ID}", HAPPENED)
     assert summary.totals == {"sit": 8, "walk": 2, "fall": 0}
+
+
+def test_a_full_outbox_is_read_at_boot_in_few_steps(tmp_path):
+    storage, opened = Storage(str(tmp_path)), []
+    report = bytes.fromhex(f"001d {ID} 01 00000000 {MOMENT} 02")
+    storage.write("reports", b"\1link" + report * 8000)
+    read_at = storage.read_at
+    storage.read_at = lambda *place: opened.append(place) or read_at(*place)
+    outbox = Outbox(storage, "reports", 64, 256 * 1024)
+    outbox.restore(b"link", Clock(b"tag", 0))
+    assert outbox.waiting == 8000 and len(opened) < 300

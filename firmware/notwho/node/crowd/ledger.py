@@ -18,8 +18,8 @@ NONE = -1
 
 _FILE = "crowd"
 _VERSION = 1
-_HEAD = ">BI9sii"  # version, round, link id and model, the two periods' numbers
-_HEAD_SIZE = 22
+_HEAD = ">BI9siii"  # version, round, link id and model, the period, its phase, the one held
+_HEAD_SIZE = 26
 _NEVER_AGAIN = 0xFFFFFFFF
 
 
@@ -27,6 +27,7 @@ class Ledger:
     def __init__(self, storage: "Storage | None", owner: bytes, classes: int) -> None:
         self.round = 0
         self.period = NONE
+        self.phase = 0
         self.counts = array("I", bytes(4 * classes))
         self.held = NONE  # the period before, if the node heard enough of it
         self.held_counts: list[int] = []
@@ -57,7 +58,8 @@ class Ledger:
 
     def save(self) -> bool:
         words = words_format(len(self.counts))
-        content = struct.pack(_HEAD, _VERSION, self.round, self._owner, self.period, self.held)
+        head = _VERSION, self.round, self._owner, self.period, self.phase, self.held
+        content = struct.pack(_HEAD, *head)
         content += struct.pack(words, *self.counts)
         content += struct.pack(words, *self.held_counts) if self.held_counts else self.share
         return self._storage is None or self._storage.write(_FILE, content)
@@ -66,11 +68,11 @@ class Ledger:
         if len(stored) < _HEAD_SIZE:  # no round is known to be unused, so none may be answered
             self.round = _NEVER_AGAIN
             return
-        version, self.round, owner, period, held = struct.unpack_from(_HEAD, stored)
+        version, self.round, owner, period, phase, held = struct.unpack_from(_HEAD, stored)
         words, size = words_format(len(self.counts)), 4 * len(self.counts)
         if version != _VERSION or owner != self._owner or len(stored) < _HEAD_SIZE + size:
             return
-        self.period = period
+        self.period, self.phase = period, phase
         self.counts = array("I", struct.unpack_from(words, stored, _HEAD_SIZE))
         rest = stored[_HEAD_SIZE + size :]
         if len(rest) == size:

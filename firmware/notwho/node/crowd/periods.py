@@ -11,10 +11,12 @@ _LEEWAY = 40
 
 
 class Periods:
-    def __init__(self, length: int, hop: int) -> None:
-        self.running = False
-        self.number = 0
-        self.phase = 0  # where the next window starts
+    def __init__(self, length: int, hop: int, number: int, phase: int) -> None:
+        """It goes on from where it was before the boot, or with a negative number waits."""
+        self.running = number >= 0
+        self.heard = False
+        self.number = number
+        self.phase = phase  # where the next window starts
         self._length = length
         self._hop = hop
         self._moved = 0  # in this period
@@ -24,8 +26,9 @@ class Periods:
         """The host says where a window that ended now would have started."""
         length = self._length
         number, phase = number & NUMBER_MASK, phase % length
-        if not self.running:
-            self.running, self.number, self.phase = True, number, phase
+        if not self.heard:
+            self.running = self.heard = True
+            self.number, self.phase = number, phase
             return
         lag = (phase - self.phase + length // 2) % length - length // 2
         self._renumber = windows_between(self.number, number) + (phase - self.phase - lag) // length

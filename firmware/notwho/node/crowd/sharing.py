@@ -128,7 +128,9 @@ class Sharing:
                 share[at] += noise.part(len(places))
                 yield
         share.append(0)
-        digest, words = roster_digest(self._node.model, roster), 0
+        # A stepped replay stores no round, so its masks must never be those of a live node.
+        owner = self._node.model + (b"stepped" if self._node.stepped else b"")
+        digest, words = roster_digest(owner, roster), 0
         for place in places:
             if place != self._place:
                 mask = pair_mask(self._key(place), digest, len(share))

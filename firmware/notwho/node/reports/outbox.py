@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _VERSION = b"\1"
 _RAM_BYTES = 256
+_BLOCK_BYTES = 1026  # holds the longest report
 
 
 class Outbox:
@@ -39,12 +40,16 @@ class Outbox:
         if self._storage.read_at(self._name, 0, first) != self._header:
             self._storage.remove(self._name)
             return
-        self._at = first
-        while self._read():
-            clock.resume(self.oldest, MOMENT)
-            self._at += 2 + self.length - ID
-            self.waiting += 1
-        self._at, self._end = first, self._at
+        self._at = self._end = first
+        while True:  # by blocks: opening the file for each report would outlast the watchdog
+            block, at = self._storage.read_at(self._name, self._end, _BLOCK_BYTES), 0
+            while at + 2 < len(block) and MOMENT < get(block, at, 2) <= len(block) - at - 2:
+                clock.resume(block, at + 2 + MOMENT - ID)
+                at += 2 + get(block, at, 2)
+                self.waiting += 1
+            if not at:
+                break
+            self._end += at
         self._load()
 
     def add(self, report: bytearray) -> bool:

@@ -27,7 +27,7 @@ class Crowd(Reporting):
         settings, hop = node.config["role"], node.config["hop"]
         owner = node.peers[PARENT].end.link_id + node.model
         self.ledger = Ledger(None if node.stepped else node.storage, owner, settings["classes"])
-        self.periods = Periods(settings["period"], hop)
+        self.periods = Periods(settings["period"], hop, self.ledger.period, self.ledger.phase)
         self.sharing = Sharing(node, self.ledger)
         self._class_of_symbol = bytes(settings["class_of_symbol"])
         self._length = settings["period"]
@@ -43,7 +43,9 @@ class Crowd(Reporting):
         elif self.periods.running:
             self._count(symbol)
             self._unsaved += 1
-            if self.periods.advance():
+            ended = self.periods.advance()
+            self.ledger.phase = self.periods.phase
+            if ended:
                 self._begin(self.periods.number, True)
             elif self._unsaved >= self._checkpoint_every:
                 self._save()
@@ -99,10 +101,11 @@ class Crowd(Reporting):
 
     def _hear_period(self, body: bytes) -> None:
         """After a boot, the stored counts go on only in the period that they were made in."""
-        periods, stored, was_running = self.periods, self.ledger.period, self.periods.running
+        periods, stored, was_heard = self.periods, self.ledger.period, self.periods.heard
         periods.hear(*struct.unpack_from(layout.PERIOD_FORMAT, body))
-        if was_running:
+        if was_heard:
             return
+        self.ledger.phase = periods.phase
         self.sharing.knows_period = True
         self.sharing.wake()
         if periods.number != stored:

@@ -23,6 +23,7 @@ from .output import Output
 # Long enough for clocks that differ and for lost frames. A wearer who leaves within it, having
 # offered, costs the period its total.
 _GATHER_SECONDS = 20.0
+_LONGEST_PAUSE_SECONDS = 620.0  # between the calls of a node that found no host
 _MOST_OPEN = 8  # periods, and rosters of one
 
 
@@ -49,6 +50,8 @@ class Gathering:
         self._seconds = sender.period * self._sample_seconds
         self._stepped = settings.stepped
         self._gather = min(_GATHER_SECONDS, self._seconds / 4)
+        self._started, self._first = output.now, self.position()[0]
+        self._check_in = sender.check_in_s / settings.speed
         self._lasts = math.inf if settings.stepped else 1.5 * self._seconds
 
     def position(self) -> tuple[int, int]:
@@ -76,10 +79,12 @@ class Gathering:
             _wait(link, number, 0)
         elif len(self._largest(period)) < self._sender.min_wearers:
             _wait(link, number, self._gather if now < period.opened + 3 * self._gather else 0)
-        elif len(period.offers) >= self._online():
+        elif now > self._started + self._check_in and len(period.offers) >= self._online():
             self.close(number)
         else:
             closes = max(period.opened + self._gather, now + self._gather / 2)
+            if windows_between(number, self._first & layout.NUMBER_MASK) > 0:  # the host was away
+                closes = max(closes, self._started + min(_LONGEST_PAUSE_SECONDS, self._seconds / 4))
             period.closes = min(period.closes, closes)
             _wait(link, number, max(period.closes - now, 0.001))
         return True
