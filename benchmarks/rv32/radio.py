@@ -79,6 +79,8 @@ class Radio:
         return self.is_joined(self.board.time_us)
 
     def status(self, name: str | None = None) -> int:
+        if name == "rssi" and not self.isconnected():
+            raise OSError("Wifi Not Connected")
         return -60 if name == "rssi" else 1010 if self.isconnected() else 1001
 
     def ifconfig(self) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ _POLL = 3
 
 class Station:
     PM_NONE = 0
+    has_address = True
     channels = 11  # in the driver's default country
 
     def __init__(self, mac, channel=1):
@@ -44,13 +45,13 @@ class Station:
         self.joined = False
 
     def status(self, name):
-        if name != "rssi" or not self.isconnected():
+        if name != "rssi" or not (self.joined and self.network_up):
             raise OSError("Wifi Not Connected")
         return -61
 
     def isconnected(self):
         self.joined = self.joined and self.network_up
-        return self.joined
+        return self.joined and self.has_address
 
 
 class Pollable(io.IOBase):

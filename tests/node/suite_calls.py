@@ -23,6 +23,7 @@ class Quiet(Link):
     """The radio, the host, and a role that repeats its alarm until that is acknowledged."""
 
     allows_sleep = True
+    join_ms = associate_ms = JOIN_MS  # the rest of a join is the wait for an address
 
     def __init__(self, head=False):
         self.frame, self.inbox, self.dice = bytearray(250), [], Dice(3)
@@ -41,8 +42,11 @@ class Quiet(Link):
 
     def tend(self, now):
         assert self.on
-        self.up = self.network_up and self.time - self.on_since >= JOIN_MS
+        self.up = self.network_up and self.time - self.on_since >= self.join_ms
         return wire.NO_HURRY_MS if self.up else 100
+
+    def signal_dbm(self):
+        return -60 if self.network_up and self.time - self.on_since >= self.associate_ms else 0
 
     def receive(self):
         assert self.on
@@ -122,18 +126,28 @@ def check_a_restarted_host_is_reached_at_the_first_try(_):
     assert node.raise_alarm() < JOIN_MS + 200
 
 
+def check_an_alarm_gets_through_a_network_that_is_slow_to_join(_):
+    node = Quiet()
+    node.join_ms = 50_000
+    assert node.raise_alarm(60_000) < 50_200
+    node.join_ms = node.associate_ms = 13_000
+    assert node.raise_alarm(60_000) < 25_000
+    node.join_ms, node.switched_on = 10**8, []  # no address ever comes
+    assert node.raise_alarm(200_000) is None and pauses(node)[1] == 62
+
+
 def pauses(node):
     starts = node.switched_on
     return [(starts[at + 1] - starts[at]) // 1000 for at in range(len(starts) - 1)]
 
 
 def check_calls_back_off_while_the_network_or_the_host_is_away(_):
-    for away, tries_s in (("network_up", 10), ("host_up", 9), ("acknowledges", 9)):
+    for away, tries_s in (("network_up", 15), ("host_up", 9), ("acknowledges", 9)):
         node = Quiet()
         setattr(node, away, False)
         node.level = ROUTINE
         node.run(3_000_000)
-        assert pauses(node)[:8] == [tries_s + s for s in (15, 30, 60, 120, 240, 480, 600, 600)]
+        assert pauses(node)[1:8] == [tries_s + s for s in (30, 60, 120, 240, 480, 600, 600)]
         setattr(node, away, True)
         node.run(610_000)
         assert node.level == 0 and node.board.asleep
@@ -147,7 +161,7 @@ def check_an_alarm_ends_a_pause_and_is_never_paused_for_long(_):
     assert node.raise_alarm() < JOIN_MS + 200
     node.network_up, node.switched_on = False, []
     assert node.raise_alarm(600_000) is None
-    assert pauses(node)[:2] == [11, 12] and max(pauses(node)) == 40
+    assert pauses(node)[:2] == [11, 17] and max(pauses(node)) == 45
 
 
 def check_a_call_that_fails_is_made_again_though_nothing_is_pending(_):

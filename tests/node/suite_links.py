@@ -182,6 +182,15 @@ def check_wifi_backs_off_to_a_limit(_):
     assert gaps[:3] == [16_000, 17_000, 19_000] and gaps[-2:] == [75_000] * 2
 
 
+def check_wifi_waits_a_minute_for_an_address(_):
+    station = Station(b"")
+    station.has_address = False
+    wifi = Wifi(station, "home", "secret-1")
+    for now in range(0, 61_000, 500):
+        wifi.tend(now)
+        assert station.joined == (now < 60_000) and station.attempts == 1
+
+
 def check_a_member_finds_its_heads_channel_over_esp_now(sites):
     bench = Bench(sites + "/radio", channel=11)
     bench.run(40_000)

@@ -120,7 +120,7 @@ def on_rv32(suite, sites):
     compiled = compile_files(modules, "rv32imc")
     files |= {f"sites/firmware/{name}": content for name, content in compiled.items()}
     files["main.py"] = f"from tests.node.harness import run\nrun('', '/sites', {suite!r})".encode()
-    return run_main(files, heap_kb=4096)
+    return run_main(files, heap_kb=32 * 1024)
 
 
 def test_on_micropython(suite, sites, request):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _URGENT = 2  # levels: 0 is nothing pending, 1 routine, and 2 an alarm
 _JOIN_MS = 10_000
+_JOIN_AGAIN_MS = 15_000  # after a failure
+_ADDRESS_MS = 60_000  # once the access point has answered, and DHCP is slow
 _ANSWER_MS = 6000  # for the host to send something, beacons apart, while the node waits for it
 _CONFIRM_MS = 1000  # for the host to use new keys, or the frames under them were all lost
 _LINGER_MS = 400
@@ -55,9 +57,14 @@ class Calls:
             self._begin(now)
         if self._link.up:
             self._talk(now)
-        elif self._joined or since(now, self._mark) > _JOIN_MS:
+        elif self._joined or self._is_overdue(since(now, self._mark)):
             self._fail(now)
         return _LOOK_MS
+
+    def _is_overdue(self, joining_ms: int) -> bool:
+        if joining_ms <= (_JOIN_AGAIN_MS if self._failures else _JOIN_MS):
+            return False
+        return joining_ms > _ADDRESS_MS or not self._link.signal_dbm()
 
     def _begin(self, now: int) -> None:
         if not self.powered:

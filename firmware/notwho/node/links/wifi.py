@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ATTEMPT_MS = 15_000
+_ADDRESS_MS = 45_000  # more, once the access point has answered and DHCP has not
 _LOOK_MS = 100  # whether it has joined
 _FIRST_PAUSE_MS = 1000
 _LAST_PAUSE_MS = 60_000
@@ -39,7 +40,7 @@ class Wifi:
         if self.up:
             self._trying, self._due, self._pause = False, None, _FIRST_PAUSE_MS
             return NO_HURRY_MS
-        if self._due is None or since(now, self._due) >= 0:
+        if self._due is None or (since(now, self._due) >= 0 and not self._awaits_address(now)):
             self._trying = not self._trying
             self._due = after(now, _ATTEMPT_MS if self._trying else self._pause)
             if self._trying:
@@ -49,10 +50,14 @@ class Wifi:
                 self._leave()
         return _LOOK_MS if self._trying else NO_HURRY_MS
 
+    def _awaits_address(self, now: int) -> bool:
+        return since(now, self._due or 0) < _ADDRESS_MS and self.signal_dbm() != 0
+
     def signal_dbm(self) -> int:
+        """It is known from the moment of association, before there is an address."""
         try:
-            return self._station.status("rssi") if self.up else 0
-        except (OSError, RuntimeError):  # the network has just gone
+            return self._station.status("rssi") if self.up or self._trying else 0
+        except (OSError, RuntimeError):  # not associated
             return 0
 
     def _join(self) -> None:
