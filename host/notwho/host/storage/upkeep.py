@@ -35,8 +35,10 @@ async def _check(database: Database) -> None:
         try:
             await asyncio.shield(checking)
         except asyncio.CancelledError:
-            connection.interrupt()
-            await asyncio.gather(checking, return_exceptions=True)
+            while not checking.done():  # an interrupt is lost if the check has yet to begin
+                connection.interrupt()
+                await asyncio.wait([checking], timeout=0.05)
+            checking.exception()
             raise
 
 
