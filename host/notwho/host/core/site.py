@@ -16,6 +16,7 @@ from .link import Link, memory_name
 from .outcomes import ACCEPTED, MALFORMED, WRONG_MODEL
 from .output import Output
 from .readers.base import Context, Reader
+from .readers.strays import take_stray
 from .readers.table import STAMPED, reader_of
 from .recent import RecentCodes
 from .relay import Relay
@@ -170,6 +171,7 @@ class LiveSite:
         if identity != link.identity:
             self._follow_model(link, identity)
         if not link.is_known:
+            take_stray(self._context, link, kind, body)
             return WRONG_MODEL
         return self.readers[identity].take(link, kind, window, body)
 
@@ -270,7 +272,8 @@ class LiveSite:
             "model": fuser.name,
             "sender": self._leader.fuser.sender.name,
             "nodes": [described | self.relay.describe(node) for node, described in nodes],
-            "raises_alarms": any(r.fuser.sender.raises_alarms for r in self.readers.values()),
+            "raises_alarms": bool(self.alarms.open_count)
+            or any(other.sender.raises_alarms for other in self._fusers.values()),
             **self.alarms.describe(),
             **self._leader.describe(),
             "audit": self.contents.audit,

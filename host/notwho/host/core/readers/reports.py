@@ -48,7 +48,7 @@ class ReportReader(Reader):
         acknowledge = partial(link.send_stamped, layout.RECEIPT, 0, report.id)
         maker = self.context.fusers.get(report.model)
         if report.kind == layout.ALARM:
-            self._take_class_alarm(link, report, maker, acknowledge)
+            raise_class_alarm(self.context, link, report, acknowledge)
             return ACCEPTED
         outcome = WRONG_MODEL if maker is None else MALFORMED
         if maker and report.kind == layout.SUMMARY:
@@ -61,18 +61,6 @@ class ReportReader(Reader):
 
     def believe(self, link: Link, report: Report, label: str) -> None:
         """A node on this model has told of a change, or has repeated its code."""
-
-    def _take_class_alarm(
-        self, link: Link, report: Report, maker: Fuser | None, acknowledge: Acknowledge
-    ) -> None:
-        """An alarm is raised even if the host no longer knows what its class was."""
-        classes, index = maker.model.classes if maker else (), report.body[layout.ALARM_CLASS]
-        details: Json = {"event": classes[index] if index < len(classes) else UNKNOWN}
-        time, is_sure = report.date(self.context.output.wall)
-        if not is_sure:
-            details["time_uncertain"] = True
-        raised = Alarm(link.name, int.from_bytes(report.id, "big"), None, details)
-        self.context.alarms.add(raised, time, acknowledge)
 
     def _take_summary(
         self, link: Link, report: Report, maker: Fuser, acknowledge: Acknowledge
@@ -129,6 +117,20 @@ class AlarmingWindowReader(ReportReader, WindowReader):
     """For `windows` mode with `[alarms]`."""
 
     kinds = ReportReader.kinds | WindowReader.kinds
+
+
+def raise_class_alarm(
+    context: Context, link: Link, report: Report, acknowledge: Acknowledge
+) -> None:
+    """An alarm is raised even if the host no longer knows what its class was."""
+    maker = context.fusers.get(report.model)
+    classes, index = maker.model.classes if maker else (), report.body[layout.ALARM_CLASS]
+    details: Json = {"event": classes[index] if index < len(classes) else UNKNOWN}
+    time, is_sure = report.date(context.output.wall)
+    if not is_sure:
+        details["time_uncertain"] = True
+    raised = Alarm(link.name, int.from_bytes(report.id, "big"), None, details)
+    context.alarms.add(raised, time, acknowledge)
 
 
 def _name(link: Link, report: Report) -> str:
