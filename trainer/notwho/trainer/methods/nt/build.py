@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from notwho.common.errors import NotwhoError, NotwhoWarning
@@ -12,7 +13,7 @@ from notwho.model.layers import ONE
 from notwho.model.schema import Model
 from notwho.trainer.project.schema import Project
 from notwho.trainer.sensing import Sensing, assemble, fit_sensing, make_node
-from notwho.trainer.windows import Windows
+from notwho.trainer.windows import BLANK, Windows
 
 from . import gallery, validation
 from .codes import Indices
@@ -45,7 +46,7 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
     features = {
         n: np.rint(s.features_of(chosen) * ONE).astype(np.int64) for n, s in sensing.items()
     }
-    trainer = NetworkTrainer(project, features, labels, chosen.private, groups, seed, progress)
+    trainer = NetworkTrainer(project, features, labels, _mates(chosen), groups, seed, progress)
     reporters = project.members(None)
     with threadpool_limits(1):  # the order of a sum must not depend on the machine's cores
         network = trainer.fit(np.arange(len(labels)))
@@ -82,6 +83,12 @@ def build(project: Project, windows: Windows, seed: int, progress: Progress) -> 
         for name in project.nodes
     ]
     return assemble(project, windows, "nt", classes.tolist(), nodes, detector)
+
+
+def _mates(windows: Windows) -> dict[str, NDArray[np.str_]]:
+    """The private labels. A blank one is known to be shared only within its recording."""
+    own = np.char.add("\n", np.unique(windows.recording, return_inverse=True)[1].astype(np.str_))
+    return {name: np.where(known == BLANK, own, known) for name, known in windows.private.items()}
 
 
 def _groups(windows: Windows) -> Indices:
