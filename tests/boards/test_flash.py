@@ -165,7 +165,7 @@ def test_a_board_without_machine_code_passes_on_the_plain_kernels(board, tmp_pat
 
 
 def test_a_model_that_cannot_fit_is_refused_without_a_board(tmp_path):
-    folder = provisioned(tmp_path, random_model(hidden=(512, 128)))
+    folder = provisioned(tmp_path, random_model(window=1024, channels=64))
     with pytest.raises(NotwhoError, match=r"needs \d+ KB of RAM, and esp32 has"):
         notwho("flash", folder, "--board", "esp32", "--port", tmp_path / "none")
 

@@ -75,7 +75,7 @@ class Site(Record):
     orders: tuple[Order, ...] = ()
     revision: Revision = 0  # greater in a newer copy. Only the laptop raises it
     updates: tuple[Update, ...] = ()
-    former: tuple[SiteNode, ...] = ()  # links under earlier parents, in use until an update
+    former: tuple[SiteNode, ...] = ()  # links under earlier parents, which a board may still use
 
 
 class Fleet(Record):

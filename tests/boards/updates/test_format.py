@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 from cryptography.hazmat.primitives.ciphers.aead import AESCCM
 
+from notwho.boards.provisioning.board_record import load_record
 from notwho.boards.provisioning.keyring import load_keyring
 from notwho.boards.updates.sealing import Terms, seal_update
 from notwho.model.site import load_fleet, update_path
@@ -40,7 +41,10 @@ def opened(sealed, update_key, read):
 def test_a_frozen_update_of_version_1_and_a_new_one_open_alike():
     [frozen] = load_fleet(FROZEN / "host").sites[0].updates
     keyring = load_keyring(FROZEN / "wearers/w001")
-    keys = bytes.fromhex(keyring.update_keys["wrist"]), bytes.fromhex(keyring.files_key)
+    record = load_record(FROZEN / "wearers/w001", "wrist")
+    mark = f"{record.owner} {record.token}".encode()
+    own = hmac.digest(bytes.fromhex(keyring.update_keys["wrist"]), mark, "sha256")[:16]
+    keys = own, bytes.fromhex(keyring.files_key)
     header, files = opened(
         bytes.fromhex(frozen.sealed),
         keys[0],

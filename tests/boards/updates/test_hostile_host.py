@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 from benchmarks.updating.rig import running
+from notwho.boards.flashing import install
 from notwho.model.site import load_site, next_revision, save_site
 from notwho.node.updates import protocol as p
 from tests.support.models import random_model
@@ -127,3 +128,29 @@ def test_an_update_from_before_a_flash_is_refused(rig):
     rig.flash("a")
     status = offer(rig, own)
     assert revision_in(status) > own.revision and status[p.STATE] == p.CURRENT
+
+
+def test_the_board_that_a_node_had_before_opens_no_later_update(rig):
+    earlier = rig.boards.pop("a")
+    earlier.power_off()
+    (rig.site.parent / "a.img").rename(earlier_image := rig.site.parent / "earlier.img")
+    earlier.image = earlier_image
+    rig.flash("a")
+    rig.boards["a"].power_off()
+    own, _ = sealed(rig)
+    earlier.power_on()
+    assert revision_in(offer(rig, own)) < own.revision
+    earlier.power_off()
+    rig.boards["a"].power_on()
+    takes(rig, own)
+
+
+def test_a_board_that_changes_hands_keeps_the_rounds_answered_and_nothing_learned(rig):
+    with rig.console("b") as console:
+        for name in ("crowd", "state"):
+            console.write(f"/notwho.{name}", b"of b")
+    rig.boards["a"].power_off()
+    rig.boards["a"] = rig.boards.pop("b")
+    rig.flash("a")
+    with rig.console("a") as console:
+        assert [install.read(console, f"notwho.{n}") for n in ("crowd", "state")] == [b"of b", b""]

@@ -14,20 +14,21 @@ from notwho.node.configuration import CONFIG_FILE
 
 from ..profiles.profile import Profile
 from ..provisioning import board_record as records
-from ..provisioning.fleet import refresh_shares
+from ..provisioning.fleet import note_flashed, refresh_shares
 from ..provisioning.provision import node_of, site_of
 from ..provisioning.workspace import Workspace
 from . import install, listing
 from .console import Console
 from .listing import Bundle
 
-_OWNER_FILE = "notwho.owner"
-_KEPT = ("notwho.boots", "notwho.update")  # the second goes with the switch
+OWNER_FILE = "notwho.owner"
+# If the cable is pulled before the switch, the earlier node runs again and must repeat nothing.
+_KEPT = ("notwho.boots", "notwho.update", "notwho.crowd")
 
 
 def read_owner(console: Console) -> tuple[str, str]:
     """The owner and the token. Both are empty on a new board, or one from the first release."""
-    owner, _, token = install.read(console, _OWNER_FILE).decode(errors="replace").partition(" ")
+    owner, _, token = install.read(console, OWNER_FILE).decode(errors="replace").partition(" ")
     return owner, token
 
 
@@ -38,16 +39,19 @@ class Claim:
         self.folder = folder
         self._site, self._name = site_of(folder), node_of(folder)[1]
         workspace = Workspace(self._site)
-        [site] = workspace.select()
+        [(site, wearer)] = workspace.select().items()
         keyring = workspace.keyring(site)
         self._owner = records.owner_of(keyring, self._name)
         self._was_anothers = found[0] not in ("", self._owner)
         earlier = records.load_record(self._site, self._name)
         has_state = earlier is not None and found == (self._owner, earlier.token)
-        self._lost_state = earlier is not None and earlier.owner == self._owner and not has_state
-        self._token = found[1] if has_state else secrets.token_hex(8)
+        had_board = earlier is not None and earlier.owner == self._owner
+        had_board |= wearer is not None and self._name in wearer.flashed
+        self._lost_state = had_board and not has_state
+        self._token = found[1] if has_state else secrets.token_hex(16)
         last = max(workspace.sites[site].revision, earlier.revision if earlier else 0)
         self._revision = next_revision(last)
+        self.owner_mark = f"{self._owner} {self._token}".encode()
 
     def renews_shares(self, progress: Progress) -> bool:
         """Bring the folder's share of the fleet up to date. Gives whether it has one."""
@@ -84,6 +88,7 @@ class Claim:
             routes={} if parent.get("one_way") else route,
         )
         if "update_key" in config:  # a folder from the first release has none
+            note_flashed(self._site, self._name)
             records.save_record(self._site, self._name, record)
 
     def take_over(self, console: Console) -> None:
@@ -91,4 +96,4 @@ class Claim:
             for name in console.value("os.listdir('/')", "import os"):
                 if name.startswith("notwho.") and name not in _KEPT:
                     install.clear(console, f"/{name}")
-        console.write(f"/{_OWNER_FILE}", f"{self._owner} {self._token}".encode())
+        console.write(f"/{OWNER_FILE}", self.owner_mark)

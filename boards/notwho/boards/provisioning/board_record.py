@@ -4,12 +4,14 @@ The laptop never hears from a node, so this says what the board may hold, not wh
 """
 
 import hashlib
+import hmac
 from pathlib import Path
 
 from pydantic import Field
 
 from notwho.model import site as sites
 from notwho.model.site import LinkId, Record, Revision
+from notwho.node.wire.format import KEY_SIZE
 
 from ..profiles.profile import Profile
 from .keyring import Keyring
@@ -28,6 +30,11 @@ class BoardRecord(Record):
     parts: dict[str, str]  # a digest of each part of that install
     sealed: tuple[str, ...] = ()  # the names of its last update's files, in the host's folder
     routes: dict[LinkId, str]  # each link to a parent that it may be using, with its key's digest
+
+    def manifest_key(self, update_key: str) -> bytes:
+        """Bound to the board, so that one which the node had before can open no later update."""
+        mark = f"{self.owner} {self.token}".encode()
+        return hmac.digest(bytes.fromhex(update_key), mark, "sha256")[:KEY_SIZE]
 
 
 def fingerprint(key: str) -> str:

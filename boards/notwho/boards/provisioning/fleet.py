@@ -68,7 +68,8 @@ def provision_fleet(
             keyring = _keyring(workspace, register, wearer)
             keyrings[wearer] = planned_keys(keyring, model, adjusted(keyring.links), renew)
             if renew:
-                register = register.changing(wearer, generation=wearer.generation + 1)
+                kept = tuple(node for node in wearer.flashed if node not in renew)
+                register = register.changing(wearer, generation=wearer.generation + 1, flashed=kept)
         if is_whole:
             register = register.model_copy(update={"links": adjusted(register.links)})
         _write(workspace, register, model, keyrings, read_audit(audit, model))
@@ -119,18 +120,30 @@ def remove_wearers(fleet: Path, names: Sequence[str]) -> list[Wearer]:
 
 
 def refresh_shares(folder: Path, name: str, *, renew: bool) -> bool:
-    """Rewrite a node's folder for the wearers there are now. False if it has no share in them."""
+    """Rewrite a node's folder for the wearers there are now. False if the model has no shares.
+
+    `renew` holds whatever the model, since the fleet may have been a crowd and become one again.
+    """
     with changing(site_of(folder)) as workspace:
         [(site, wearer)] = workspace.select().items()
-        model = workspace.model(workspace.sites[site].models[0])
-        if not (wearer and has_shares(model) and name in [node.name for node in model.reporters]):
-            return False
-        if renew:
+        if wearer and renew:
             register = _existing(workspace)
             workspace.set_register(register.changing(wearer, generation=wearer.generation + 1))
+        model = workspace.model(workspace.sites[site].models[0])
+        if not (wearer and has_shares(model)):
+            return False
         made = FolderMaker(model).folders(workspace.keyring(site), memberships(workspace)[site])
-        made[name].refresh(folder)
+        if name in made:
+            made[name].refresh(folder)
         return True
+
+
+def note_flashed(site: Path, name: str) -> None:
+    with changing(site) as workspace:
+        [wearer] = workspace.select().values()
+        if wearer and name not in wearer.flashed:
+            register = _existing(workspace)
+            workspace.set_register(register.changing(wearer, flashed=(*wearer.flashed, name)))
 
 
 def memberships(workspace: Workspace) -> dict[Path, Membership]:
@@ -206,7 +219,7 @@ def _write(
     workspace.register = register
     for wearer, keyring in keyrings.items():
         folder = workspace.folder_of(wearer)
-        workspace.sites[folder] = host_part(model, keyring, workspace.sites.get(folder))
+        workspace.sites[folder] = host_part(folder, model, keyring, workspace.sites.get(folder))
     maker, places = FolderMaker(model), memberships(workspace)
     folders = {
         wearer: maker.folders(keyring, places[workspace.folder_of(wearer)])

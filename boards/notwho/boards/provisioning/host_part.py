@@ -1,14 +1,17 @@
 """What the host may know of a site: the keys of its own links, and what it relays unread."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from notwho.model import site as sites
 from notwho.model.schema import Model
 
+from .board_record import current_record
 from .keyring import Keyring, NodeKeys
 
 
 def host_part(
+    site: Path,
     model: Model,
     keyring: Keyring,
     before: sites.Site | None,
@@ -31,7 +34,7 @@ def host_part(
         orders=tuple(_orders(keyring, keys)),
         revision=before.revision if before else 0,
         updates=tuple(updates),
-        former=tuple(_node(own, keyring) for own in _former(keyring, keys, updates)),
+        former=tuple(_node(own, keyring) for own in _former(site, keyring, keys)),
     )
 
 
@@ -55,12 +58,11 @@ def _orders(keyring: Keyring, keys: dict[str, NodeKeys]) -> Iterator[sites.Order
                 yield sites.Order(via=via.name, sealed=order.sealed)
 
 
-def _former(
-    keyring: Keyring, keys: dict[str, NodeKeys], updates: Sequence[sites.Update]
-) -> list[NodeKeys]:
-    """Links that the model no longer has, but by which an update may have to travel."""
-    needed = {link_id for update in updates for link_id in update.link_ids}
-    for _ in keyring.nodes:  # up through heads that have left the model, a level each time
-        heads = {own.parent for own in keyring.nodes if own.link_id in needed} - set(keys)
-        needed |= {own.link_id for own in keyring.nodes if own.name in heads and not own.revoked}
-    return [own for own in keyring.nodes if own.link_id in needed and own != keys.get(own.name)]
+def _former(site: Path, keyring: Keyring, keys: dict[str, NodeKeys]) -> list[NodeKeys]:
+    """Links that the model no longer has, but that a board may still report or be updated by."""
+    return [
+        own
+        for own in keyring.nodes
+        if own != keys.get(own.name) and not own.revoked
+        if (record := current_record(site, keyring, own.name)) and own.link_id in record.routes
+    ]

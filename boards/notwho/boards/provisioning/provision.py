@@ -39,7 +39,9 @@ def provision(
         report = read_audit(audit, model)
         write_site(site, keyring, folders)
         store_model(workspace.host, model, report)
-        workspace.sites[site] = host_part(model, keyring, before).model_copy(update={"name": name})
+        workspace.sites[site] = host_part(site, model, keyring, before).model_copy(
+            update={"name": name}
+        )
         workspace.save()
     return {node: folder.config for node, folder in folders.items()}
 

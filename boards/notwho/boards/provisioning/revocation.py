@@ -132,7 +132,7 @@ def _revoke_with_keys(
         if len(names) == 1:
             lines = _advice(model, keyring, name, told)
     save_keyring(folder, keyring)
-    workspace.sites[folder] = host_part(model, keyring, before)
+    workspace.sites[folder] = host_part(folder, model, keyring, before)
     return all_told, lines or [f"The host no longer accepts {', '.join(names)}."]
 
 

@@ -30,6 +30,7 @@ class Wearer(Record):
     site_id: SiteId
     name: str | None = None
     generation: int = 0  # of the keys that it shares with other wearers
+    flashed: tuple[str, ...] = ()  # the nodes that have had a board, even if its record is gone
 
     @property
     def id(self) -> str:

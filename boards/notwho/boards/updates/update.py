@@ -95,7 +95,9 @@ class _SiteUpdate:
                 ]
                 notes = [", ".join(changed) or "nothing new", *self._waits(name, able)]
                 outcomes[name] = SEALED, "; ".join(notes)
-        self._workspace.sites[self._folder] = host_part(self._model, self._keyring, before, updates)
+        self._workspace.sites[self._folder] = host_part(
+            self._folder, self._model, self._keyring, before, updates
+        )
         return [(name, *outcomes[name]) for name in self._records]
 
     def _cable(self, name: str) -> str | None:
@@ -162,7 +164,10 @@ class _SiteUpdate:
         terms: Terms,
     ) -> sites.Update:
         keyring, own = self._keyring, self._keys[name]
-        keys = map(bytes.fromhex, (keyring.update_keys[name], keyring.files_key or ""))
+        keys = (
+            record.manifest_key(keyring.update_keys[name]),
+            bytes.fromhex(keyring.files_key or ""),
+        )
         manifest, files = seal_update(compiled, (*record.added, REPLAY_FILE), terms, *keys)
         record = record.model_copy(
             update={

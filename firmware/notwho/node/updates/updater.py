@@ -13,8 +13,8 @@ from ..core.context import IDLE_MS, PARENT
 from ..core.loading import load
 from ..kernels.buffers import same
 from ..platform.ticks import since
-from ..wire.format import LINK_ID_SIZE, TAG_SIZE
-from ..wire.keys import cipher
+from ..wire.format import KEY_SIZE, LINK_ID_SIZE, TAG_SIZE
+from ..wire.keys import LinkKey, cipher
 from . import protocol as p
 from . import slots, unload
 from .standing import Standing
@@ -75,7 +75,8 @@ class Updater:
         if not resumes and (offer[:4] <= highest or is_busy):
             return
         manifest = bytearray(max(0, len(offer) - p.NONCE_SIZE - TAG_SIZE))
-        reader = cipher(unhexlify(node.config["update_key"]), p.NONCE_SIZE)
+        key = LinkKey(unhexlify(node.config["update_key"])).digest(node.storage.read("owner"))
+        reader = cipher(key[:KEY_SIZE], p.NONCE_SIZE)
         if not manifest or not reader.open(offer, len(offer), manifest):
             node.switchboard.count_rejection()
             return
