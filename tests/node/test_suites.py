@@ -119,7 +119,9 @@ def on_rv32(suite, sites):
     del modules["main.py"]  # or they would be linked, and the suite could not reach inside them
     compiled = compile_files(modules, "rv32imc")
     files |= {f"sites/firmware/{name}": content for name, content in compiled.items()}
-    files["main.py"] = f"from tests.node.harness import run\nrun('', '/sites', {suite!r})".encode()
+    # Here the suites' own large numbers allocate, and without a threshold leave only small holes.
+    main = "import gc\ngc.threshold(1 << 20)\nfrom tests.node.harness import run\n"
+    files["main.py"] = f"{main}run('', '/sites', {suite!r})".encode()
     return run_main(files, heap_kb=32 * 1024)
 
 
