@@ -14,7 +14,7 @@ from rv32.board import Board, Order
 from rv32.sensors import Signals
 from rv32.world import World
 
-from notwho.boards.flashing.claim import Claim
+from notwho.boards.flashing.claim import OWNER_FILE, Claim
 from notwho.boards.flashing.flash import bundle, model_kb
 from notwho.boards.flashing.heap import heap_need
 from notwho.boards.flashing.mpy import compile_files
@@ -112,7 +112,7 @@ def _as_flashed(folder: Path, profile: Profile) -> dict[str, bytes]:
     files |= claim.marks(node, files)
     claim.record(node, profile, _MPY)
     in_slot = {f"{SLOTS[0][1:]}/{name}": content for name, content in files.items()}
-    return in_slot | {"main.py": (LAUNCHER % SLOTS[0]).encode()}
+    return in_slot | {"main.py": (LAUNCHER % SLOTS[0]).encode(), OWNER_FILE: claim.owner_mark}
 
 
 def _signals(trained: Trained, name: str, config: dict) -> Signals:
