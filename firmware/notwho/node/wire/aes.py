@@ -18,7 +18,7 @@ class Aes:
 
             self._encrypt = library_ecb(key)
 
-    def encrypt(self, source: bytearray, target: bytearray) -> bool:
+    def encrypt(self, source: "bytes | bytearray", target: bytearray) -> bool:
         """Whole blocks, into another buffer of the same size. If False, use none of it."""
         end = len(target)
         zero(target, 0, end)

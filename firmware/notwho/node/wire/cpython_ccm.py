@@ -11,10 +11,10 @@ from cryptography.hazmat.primitives.ciphers import (  # pyright: ignore[reportMi
 )
 
 
-def library_ecb(key: bytes) -> Callable[[bytearray, bytearray], None]:
+def library_ecb(key: bytes) -> Callable[[bytes | bytearray, bytearray], None]:
     update = Cipher(algorithms.AES(key), modes.ECB()).encryptor().update
 
-    def encrypt(source: bytearray, target: bytearray) -> None:
+    def encrypt(source: bytes | bytearray, target: bytearray) -> None:
         target[:] = update(source)
 
     return encrypt
