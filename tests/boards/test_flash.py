@@ -185,9 +185,8 @@ def test_a_sensor_needs_its_driver(tmp_path):
     folder = provisioned(tmp_path, model.replace(nodes=[model.nodes[0].replace(channels=channels)]))
     with pytest.raises(NotwhoError, match=r"--driver sensor_heat\.py"):
         bundle(folder, ESP32)
-    files = bundle(folder, ESP32, {"sensor_heat.py": b"def broken(:"}).files
     with pytest.raises(NotwhoError, match=r"sensor_heat\.py: does not compile: .*line 1"):
-        compile_files({"sensor_heat.py": files["sensor_heat.py"]}, "xtensawin")
+        bundle(folder, ESP32, {"sensor_heat.py": b"def broken(:"})
 
 
 def test_a_wrong_port_gets_one_line(tmp_path, board, monkeypatch):

@@ -30,9 +30,9 @@ def test_a_running_main_is_interrupted_and_its_files_outlive_the_power(board):
     assert "main.py" not in mpremote(board.port, "ls")
 
 
-def test_the_heap_is_128_kb(board):
+def test_the_heap_is_256_kb(board):
     heap = mpremote(board.port, "exec", "import gc; print(gc.mem_free() + gc.mem_alloc())")
-    assert 120 * 1024 < int(heap) <= 128 * 1024
+    assert 248 * 1024 < int(heap) <= 256 * 1024
 
 
 def test_the_watchdog_bites_a_program_that_hangs(board):

@@ -96,7 +96,7 @@ def test_an_unfit_board_refuses_before_anything_is_sent(lone, reason):
     record = board_record.load_record(lone.site, "wrist")
     lie = {"profile": record.profile.model_copy(update={"model_kb": 9999})}
     lone.provision(
-        random_model(window=1024, channels=96) if "RAM" in reason else random_model(seed=1)
+        random_model(window=4096, channels=30) if "RAM" in reason else random_model(seed=1)
     )
     if "flash" in reason:
         (lone.site / "nodes/wrist/table.bin").write_bytes(bytes(1_000_000))
