@@ -27,9 +27,9 @@ def finish(targets: Sequence[Target]) -> NoReturn:
     print_table(
         ("Measure", "Measured", "Target", ""),
         (
-            (measure, f"{value:,.0f}" if value >= 1000 else f"{value:.4g}", limit, verdict)
+            (measure, f"{value:,.0f}" if value >= 1000 else f"{value:.4g}", limit, outcome)
             for measure, value, limit, met in targets
-            for verdict in ["met" if met else "MISSED"]
+            for outcome in ["met" if met else "MISSED"]
         ),
     )
     sys.exit(0 if all(target.met for target in targets) else 1)

@@ -84,7 +84,7 @@ def _with_feedback(model: Model, windows: Windows) -> Iterator[bool]:
         for reading, label in zip(counts[run].tolist(), windows.public[run], strict=True):
             agent.observe(reading)
             if agent.is_event() and label == "0":
-                agent.detector.excuse(reading)
+                agent.detector.learn_false_alarm(reading)
             yield agent.is_event()
 
 

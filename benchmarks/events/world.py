@@ -90,10 +90,10 @@ class SvmDetector:
 
     def learn(self, reading: Sequence[int], event: bool) -> None:
         if not event:
-            self.excuse(reading)
+            self.learn_false_alarm(reading)
         self.warming = max(0, self.warming - 1)
 
-    def excuse(self, reading: Sequence[int]) -> None:
+    def learn_false_alarm(self, reading: Sequence[int]) -> None:
         self._recent = [*self._recent[-19:], reading[0] / COUNTS]
         self._fitted = None
 
@@ -197,7 +197,7 @@ def _run(world: World, seed: int) -> list[list[int]]:
                 logged = (world.repeats or arrives()) and to_host[at].deliver(mask)
             alarm = logged and agent.is_event()
             if world.feedback and alarm and not events[at]:
-                agent.detector.excuse(reading)
+                agent.detector.learn_false_alarm(reading)
             hits += alarm and events[at]
             false_alarms += alarm and not events[at]
             misses += events[at] and not alarm

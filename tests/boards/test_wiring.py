@@ -78,7 +78,7 @@ def test_the_node_gets_the_count_that_the_trainer_would(sensor, unit, native, re
 def test_a_missing_unit_is_told_from_gravity_and_said(one_g, unit):
     wiring = plan_wiring(node_with(*accelerometer(one_g)))
     assert wiring.channels[0]["limit"] == pytest.approx(4)
-    assert len(wiring.doubts) == 1 and f"taking {unit}." in wiring.doubts[0]
+    assert len(wiring.notices) == 1 and f"taking {unit}." in wiring.notices[0]
 
 
 @pytest.mark.parametrize("unit", [None, "g"])

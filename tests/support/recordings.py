@@ -38,7 +38,7 @@ def read(path, names=NAMES, rate_hz=RATE_HZ, channel=None, **settings):
 def assert_clean(recording):
     np.testing.assert_array_equal(recording.samples, SIGNAL.astype(np.float32))
     assert recording.stretches.tolist() == [[0, ROWS]]
-    assert recording.doubts == []
+    assert recording.notices == []
 
 
 def inspect(path, expected_hz=None, **settings):

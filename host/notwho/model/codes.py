@@ -12,7 +12,7 @@ MAX_CODE_BYTES = 4000  # leaves room for the other fields in a payload of 4 KB
 UNSMOOTHED = 256
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     """For each window: the best output, and its lead over the second."""
 
     decision: Integers
@@ -71,14 +71,14 @@ class Code(Part):
             smooth[at] = smooth[at - 1] + ((outputs[at] - smooth[at - 1]) * self.smoothing >> 8)
         return smooth
 
-    def judge(self, scores: Integers) -> Verdict:
+    def judge(self, scores: Integers) -> Decision:
         """The first of equal scores wins. `hold` makes consecutive windows depend on each other."""
         decision = scores.argmax(axis=1)
         for at in range(1, len(scores) if self.hold else 0):
             if scores[at, decision[at]] - scores[at, decision[at - 1]] < self.hold:
                 decision[at] = decision[at - 1]
         ranked = np.sort(scores, axis=1)[:, -2:]
-        return Verdict(decision, ranked[:, -1] - ranked[:, 0])
+        return Decision(decision, ranked[:, -1] - ranked[:, 0])
 
     def encode(self, outputs: Integers, decision: Integers) -> Integers:
         """Windows by `size` values, each below `symbols`."""

@@ -110,7 +110,7 @@ def test_a_probe_is_judged_by_the_needs(tmp_path):
         bench = Bench(tmp_path, event_model(), needs=needs)
         [node] = bench.reporters
         bench.give(node.stamped(wire.PROBE, 0, b"\2"), node.stamped(wire.PROBE, 0, b"\4"))
-        assert node.bodies(wire.VERDICT) == answers
+        assert node.bodies(wire.PROBE_ANSWER) == answers
 
 
 def test_a_centralised_site_detects_at_the_host(tmp_path):

@@ -52,7 +52,7 @@ def test_the_event_step_allocates_nothing(tmp_path):
         wire.ALARM,
         wire.ACKNOWLEDGEMENT,
         wire.PROBE,
-        wire.VERDICT,
+        wire.PROBE_ANSWER,
     }
 
 

@@ -87,7 +87,7 @@ def test_one_confident_vote_outweighs_two_doubtful_ones():
 def test_a_false_alarm_is_learnt_from():
     taught, untaught = warmed(), warmed()
     for _ in range(3):
-        taught.detector.excuse((150, 0))
+        taught.detector.learn_false_alarm((150, 0))
     assert alarms(taught, [(150, 0)]) == [False]
     assert alarms(untaught, [(150, 0)]) == [True]
 
@@ -99,7 +99,7 @@ def test_feedback_moves_a_threshold_only_outwards_and_within_its_bound(readings,
         told.observe(reading)
         alone.observe(reading)
         for _ in range(20):
-            told.detector.excuse(reading)
+            told.detector.learn_false_alarm(reading)
         for channel, band in enumerate(SETTINGS["band"]):
             for side in (1, -1):
                 moved = told.detector.threshold(channel, side) - alone.detector.threshold(
@@ -128,5 +128,5 @@ def test_every_intermediate_value_is_a_small_integer_on_the_chip():
         detector = module["Detector"](SETTINGS | limits)
         for reading in np.random.default_rng(0).choice([-16383, 16383], (300, 1)).tolist():
             detector.learn(reading, detector.judge(reading) > 0)
-            detector.excuse(reading)
+            detector.learn_false_alarm(reading)
     assert 2**26 < largest < 2**30

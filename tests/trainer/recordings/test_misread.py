@@ -87,7 +87,7 @@ def test_the_hour_that_repeats():
     recording = read(FILES / "clocks_go_back.csv", ["temperature"], 1 / 900)
     np.testing.assert_allclose(recording.samples.ravel(), 18 + np.arange(20) / 10)
     assert recording.stretches.tolist() == [[0, 8], [8, 20]]
-    assert "line 10, column 'time': the time goes back" in recording.doubts[0]
+    assert "line 10, column 'time': the time goes back" in recording.notices[0]
 
 
 def test_a_word_for_a_missing_value():

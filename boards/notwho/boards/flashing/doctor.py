@@ -145,7 +145,7 @@ def _check_sensors(
         channels = wiring.channels
         problems = wiring.problems + board_problems(channels, rate_hz, profile)
         problems += missing_drivers({channel.get("driver") for channel in channels}, drivers)
-        yield from (Finding("note", f"{doubt}.") for doubt in wiring.doubts)
+        yield from (Finding("note", f"{notice}.") for notice in wiring.notices)
         yield from (Finding("fault", f"{problem}.") for problem in problems)
         if problems or not channels:
             return

@@ -183,5 +183,5 @@ def _check_sensors(
         return
     if problems:
         raise NotwhoError(f"{folder}: {problems[0]}.")
-    for doubt in wiring.doubts:
-        warnings.warn(doubt, NotwhoWarning, stacklevel=2)
+    for notice in wiring.notices:
+        warnings.warn(notice, NotwhoWarning, stacklevel=2)

@@ -68,7 +68,7 @@ class Output:
 class Wiring:
     channels: list[dict[str, Any]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
 
 def find_output(name: str, sensor: str | None) -> Output:
@@ -110,11 +110,11 @@ def plan_wiring(node: Node) -> Wiring:
             try:
                 if not channel.sensor and list(outputs.values()).count(output) > 1:
                     raise NotwhoError("its name suggests another channel's sensor. Give its own")
-                entry = _entry(channel, output, alike, wiring.doubts)
+                entry = _entry(channel, output, alike, wiring.notices)
             except NotwhoError as error:
                 wiring.problems.append(f"channel {channel.name}: {str(error).rstrip('.')}")
         wiring.channels.append(entry)
-    wiring.doubts = list(dict.fromkeys(wiring.doubts))
+    wiring.notices = list(dict.fromkeys(wiring.notices))
     return wiring
 
 
@@ -123,14 +123,14 @@ def _alike(one: Output, other: Output) -> bool:
 
 
 def _entry(
-    channel: Channel, output: Output, alike: Sequence[Channel], doubts: list[str]
+    channel: Channel, output: Output, alike: Sequence[Channel], notices: list[str]
 ) -> dict[str, Any]:
     scale, shift = 1.0, 0.0
     if output.unit:
         unit = channel.unit or _guess_unit(output.unit, alike)
         if not channel.unit:
             names = ", ".join(c.name for c in alike if not c.unit)
-            doubts.append(f"{names}: no unit given; taking {unit}. Set `unit` in the project")
+            notices.append(f"{names}: no unit given; taking {unit}. Set `unit` in the project")
         scale, shift = conversion(unit, output.unit)
         if output.unit == "g" and len(alike) == 3 and magnitude(alike) * scale < 0.8:
             raise NotwhoError(

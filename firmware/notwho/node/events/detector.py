@@ -121,7 +121,6 @@ class Detector:
         if self.warming:
             self.warming -= 1
 
-    def excuse(self, reading: "Sequence[int]") -> None:
-        """Learn from the reading behind a false alarm."""
+    def learn_false_alarm(self, reading: "Sequence[int]") -> None:
         if not self.warming:
             self._taught.learn(reading)

@@ -89,7 +89,7 @@ class Reporter:
         at = self.alarms.judge(payload.body, payload.start)
         if at and not payload.body[payload.start + ID_BYTES]:
             get_reading(self._storage, at + READING, self._reading)
-            agent.detector.excuse(self._reading)
+            agent.detector.learn_false_alarm(self._reading)
         copy(self._message, 0, payload.body, payload.start, ID_BYTES)
         self._node.send(PARENT, ACKNOWLEDGEMENT, payload.window, self._message, ID_BYTES)
 

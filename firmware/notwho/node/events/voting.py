@@ -6,7 +6,7 @@ from ..core.context import IDLE_MS
 from ..fields.learner import Filter
 from ..fields.message import ALL_FIELDS, FRESH, SENSOR, VALUE, get_reading, offset, put_reading
 from ..platform.ticks import after, since
-from ..wire.format import QUERY, VERDICT, VOTE
+from ..wire.format import PROBE_ANSWER, QUERY, VOTE
 from .agent import UNKNOWN
 
 TYPE_CHECKING = False
@@ -90,7 +90,7 @@ class Voting:
         if probe.length == 1 and probe.body[probe.start] <= ALL_FIELDS:
             self._reply[0] = mask = probe.body[probe.start]
             self._reply[1] = 1 if mask & self._needs == self._needs else 0
-            self._node.send(probe.peer, VERDICT, 0, self._reply, 2)
+            self._node.send(probe.peer, PROBE_ANSWER, 0, self._reply, 2)
 
     def _opinion(self, body: bytearray, start: int, length: int) -> int:
         mask = body[start] if length else 0

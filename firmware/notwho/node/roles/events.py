@@ -9,7 +9,7 @@ from ..events.voting import Voting
 from ..fields.learner import STORED_BYTES, Filter
 from ..fields.message import Writer
 from ..fields.probing import Prober
-from ..wire.format import ACKNOWLEDGEMENT, FEEDBACK, PROBE, QUERY, VERDICT, VOTE
+from ..wire.format import ACKNOWLEDGEMENT, FEEDBACK, PROBE, PROBE_ANSWER, QUERY, VOTE
 from ..wire.layout import FILLING, SENSOR_FAULT
 from .base import Role
 
@@ -75,7 +75,7 @@ class Events(Role):
 
     def frame(self, payload: "Payload") -> None:
         voting, kind = self._voting, payload.kind
-        if kind == VERDICT:
+        if kind == PROBE_ANSWER:
             self._hear_answer(payload)
         elif payload.peer == PARENT:
             # The host is never answered a query: votes would let it read the node's baseline.

@@ -4,7 +4,7 @@ from ..core.context import PARENT
 from ..fields.learner import STORED_BYTES, Filter
 from ..fields.message import EVENT, VALUE, Writer
 from ..fields.probing import Prober
-from ..wire.format import MESSAGE, VERDICT
+from ..wire.format import MESSAGE, PROBE_ANSWER
 from .codes import Precoding
 
 TYPE_CHECKING = False
@@ -37,7 +37,7 @@ class Filtered(Precoding):
         return self._writer.write(self._message, mask, precoder.code, 0, precoder.decision, 0)
 
     def frame(self, payload: "Payload") -> None:
-        if payload.kind != VERDICT:
+        if payload.kind != PROBE_ANSWER:
             # With super() this method would be a closure, and calling it would allocate.
             Precoding.frame(self, payload)
         elif self._prober and self._prober.hear(payload):

@@ -5,7 +5,7 @@ from ..events.averaging import Averager
 from ..fields.learner import STORED_BYTES, Filter
 from ..fields.message import FRESH, VALUE, Writer, put_reading
 from ..fields.probing import Prober
-from ..wire.format import MESSAGE, VERDICT
+from ..wire.format import MESSAGE, PROBE_ANSWER
 from ..wire.layout import FILLING, SENSOR_FAULT
 from .base import Role
 
@@ -56,7 +56,7 @@ class Readings(Role):
         return self._writer.write(self._message, mask, self._value, 0, 0, 0)
 
     def frame(self, payload: "Payload") -> None:
-        if payload.kind == VERDICT and self._prober and self._prober.hear(payload):
+        if payload.kind == PROBE_ANSWER and self._prober and self._prober.hear(payload):
             self._filter.learner.save(self.state, 0)
             self.dirty = True
 

@@ -5,7 +5,7 @@ release may add bytes to the end of a payload of fixed size, and readers ignore 
 
     CODE             stamp | code
     NO_CODE          stamp | reason (1)
-    MESSAGE, QUERY, VOTE, ALARM, ACKNOWLEDGEMENT, FEEDBACK, PROBE, VERDICT
+    MESSAGE, QUERY, VOTE, ALARM, ACKNOWLEDGEMENT, FEEDBACK, PROBE, PROBE_ANSWER
                      stamp | a body that belongs to `primal`
     BEACON           window (3) | ms since that window was due (4) | 1 for a step, else 0
     HEALTH           size of a record (1) | the sender's record | those that it relays

@@ -70,4 +70,4 @@ class Centre:
     def feedback(self, alarm_id: int, true: bool) -> None:
         if (found := self._unjudged.pop(alarm_id, None)) and not true:
             agent, reading = found
-            agent.detector.excuse(reading)
+            agent.detector.learn_false_alarm(reading)

@@ -13,7 +13,7 @@ import micropython
 sys.path.insert(0, "")
 with open("config.json") as file:
     CONFIG = json.load(file)
-QUERY, VOTE, ALARM, ACKNOWLEDGEMENT, FEEDBACK, VERDICT, PROBE = 3, 4, 5, 6, 7, 8, 14
+QUERY, VOTE, ALARM, ACKNOWLEDGEMENT, FEEDBACK, PROBE_ANSWER, PROBE = 3, 4, 5, 6, 7, 8, 14
 
 
 class Node:
@@ -48,7 +48,7 @@ class Node:
             reply = self.post(0, FEEDBACK, 0, body, length - 6, 6, 1)
             reply[6] = 0
         elif kind == PROBE:
-            reply = self.post(0, VERDICT, 0, body, 0, 1, 1)
+            reply = self.post(0, PROBE_ANSWER, 0, body, 0, 1, 1)
             reply[1] = 1
         return True
 

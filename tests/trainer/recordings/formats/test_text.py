@@ -161,15 +161,15 @@ def test_units_after_named_values_are_converted(tmp_path, row):
     rows = [row.format(*values) for values in SIGNAL]
     recording = read(save(tmp_path / "a.txt", text("", rows)), channel={"unit": "g"})
     np.testing.assert_allclose(recording.samples, SIGNAL / 1000, rtol=1e-6)
-    assert recording.doubts == []
+    assert recording.notices == []
 
 
 def test_a_unit_that_may_be_meant_for_other_values_too(tmp_path):
     path = save(tmp_path / "a.txt", "inside=68 outside=50 F\n" * 30)
-    (doubt,) = read(path, ["inside", "outside"], channel={"unit": "degC"}).doubts
+    (doubt,) = read(path, ["inside", "outside"], channel={"unit": "degC"}).notices
     assert "'inside' states no unit" in doubt and "channels.inside.recorded_unit" in doubt
     settled = read(path, ["inside", "outside"], channel={"unit": "degC", "recorded_unit": "F"})
-    assert (settled.samples[0].tolist(), settled.doubts) == ([20, 10], [])
+    assert (settled.samples[0].tolist(), settled.notices) == ([20, 10], [])
 
 
 def test_an_unknown_unit_after_a_named_value_is_refused(tmp_path):
@@ -222,7 +222,7 @@ def test_a_logged_restart_or_error_is_a_gap_unless_rows_tell_the_time(tmp_path, 
     recording = read(logged("ax,ay,az", PLAIN))
     assert recording.stretches.tolist() == [[0, 70], [70, 120]]
     np.testing.assert_allclose(recording.samples, SIGNAL, rtol=1e-6)
-    assert "line 73 logs an error or a restart" in recording.doubts[0]
+    assert "line 73 logs an error or a restart" in recording.notices[0]
     assert_clean(read(logged("time,ax,ay,az", lines(time=str))))
 
 
@@ -247,7 +247,7 @@ def test_a_capture_may_begin_and_end_within_a_row(tmp_path):
     path = save(tmp_path / "a.txt", text("23,4.5", PLAIN) + "1.2,3")
     recording = read(path, columns=["ax", "ay", "az"])
     np.testing.assert_allclose(recording.samples, SIGNAL, rtol=1e-6)
-    assert ["line 1 " in recording.doubts[0], "line 122 " in recording.doubts[1]] == [True, True]
+    assert ["line 1 " in recording.notices[0], "line 122 " in recording.notices[1]] == [True, True]
 
 
 def test_lines_are_counted_across_blocks(tmp_path, monkeypatch):

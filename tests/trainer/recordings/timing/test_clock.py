@@ -123,16 +123,16 @@ def test_late_packets_keep_their_pace_and_a_lost_one_is_a_gap(tmp_path, size, ap
     assert len(recording.stretches) == 2
     for first, end in recording.stretches:
         np.testing.assert_allclose(np.diff(recording.samples[first:end, 0]), 1, atol=0.1)
-    assert len(recording.doubts) == (apart > 0 and size >= 20)
+    assert len(recording.notices) == (apart > 0 and size >= 20)
 
 
 @pytest.mark.parametrize(("max_gap_s", "rate_hz", "stretches"), [(1, 50, 1), (0.1, 1000, 12)])
 def test_the_longest_gap_tells_packets_from_bursts(tmp_path, max_gap_s, rate_hz, stretches):
     rows = np.arange(300)
     path = write(tmp_path / "a.csv", rows // 25 / 2 + rows % 25 / 1000, x=rows)
-    assert "read.max_gap_s" in read(path, ["x"]).doubts[0]
+    assert "read.max_gap_s" in read(path, ["x"]).notices[0]
     recording = read(path, ["x"], rate_hz, max_gap_s=max_gap_s)
-    assert (len(recording.stretches), recording.doubts) == (stretches, [])
+    assert (len(recording.stretches), recording.notices) == (stretches, [])
     assert recording.samples.ravel().tolist() == rows.tolist()
 
 
@@ -178,7 +178,7 @@ def test_a_slow_sensor_in_a_shared_table(tmp_path):
     rows = [f"{n / 50},{n},{'' if n % 10 else n}" for n in range(301)]
     recording = read(save(tmp_path / "a.csv", text("time,x,lux", rows)), ["x", "lux"])
     np.testing.assert_allclose(recording.samples.T, [range(301)] * 2, atol=1e-3)
-    assert recording.doubts == []
+    assert recording.notices == []
 
 
 @pytest.mark.parametrize(

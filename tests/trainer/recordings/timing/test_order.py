@@ -51,7 +51,7 @@ def test_ticks_beside_a_stated_rate(tmp_path, ticks_hz):
 
 def test_a_guessed_unit_that_disagrees_with_the_stated_rate(tmp_path):
     path = timed(tmp_path, np.arange(99) * 20, "# Sample rate: 100 Hz\ntime")
-    assert "read.time_unit" in read(path, ["x"]).doubts[0]
+    assert "read.time_unit" in read(path, ["x"]).notices[0]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_the_hour_that_repeats_keeps_the_files_order(tmp_path, minutes, zones):
     path = timed(tmp_path, times, "time" + ",zone" * ("," in zones[0]))
     recording = read(path, ["x"], 1 / 60 / minutes)
     assert recording.samples.ravel().tolist() == [n * n % 97 for n in range(len(times))]
-    assert len(recording.stretches) == 2 and "goes back" in recording.doubts[0]
+    assert len(recording.stretches) == 2 and "goes back" in recording.notices[0]
 
 
 def test_short_trials_that_each_start_at_zero(tmp_path):
@@ -114,7 +114,7 @@ def test_a_backward_step_in_one_of_two_joined_files_is_a_gap(tmp_path):
         rows = lines(time=lambda t, seconds=seconds: f"{seconds[round(t * 50)]:.2f}")
         save(tmp_path / f"{name}.csv", text("time,x,y,z", rows))
     recording = read(tmp_path, ["acc_x", "gyro_x"])
-    assert len(recording.stretches) == 2 and "acc.csv: line 72" in recording.doubts[0]
+    assert len(recording.stretches) == 2 and "acc.csv: line 72" in recording.notices[0]
     rows = np.rint(recording.seconds * 50).astype(int)
     expected = np.c_[SIGNAL[rows + 25 * (rows >= 70), 0], SIGNAL[rows, 0]]
     np.testing.assert_allclose(recording.samples, expected, atol=1e-5)
@@ -130,7 +130,7 @@ def test_a_backward_step_in_one_of_two_joined_files_is_a_gap(tmp_path):
 def test_a_zones_name_bridges_the_change_of_clocks(tmp_path, sides):
     times = [f"{hour}:{minute:02}:00 {zone}" for hour, zone in sides for minute in range(60)]
     recording = read(timed(tmp_path, times), ["x"], 1 / 60)
-    assert (recording.stretches.tolist(), recording.doubts) == ([[0, 120]], [])
+    assert (recording.stretches.tolist(), recording.notices) == ([[0, 120]], [])
 
 
 @pytest.mark.parametrize("layout", ["09:{:02}:{:02}.{}", "2025-05-06T09:{:02}:{:02}.{}Z"])
@@ -155,4 +155,4 @@ def test_short_uneven_files_with_trimmed_zeros_are_not_refused(tmp_path):
 
 def test_ticks_that_look_like_early_dates_are_doubted(tmp_path):
     path = timed(tmp_path, 638_821_188 * 10**9 + 200_000 * np.arange(400))
-    assert "read.time_unit" in read(path, ["x"]).doubts[0]
+    assert "read.time_unit" in read(path, ["x"]).notices[0]

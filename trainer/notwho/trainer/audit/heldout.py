@@ -30,7 +30,7 @@ def with_alarms_of(model: Model, project: Project) -> Project:
 
 
 def load_noting(project: Project) -> tuple[Windows, list[str]]:
-    """The windows, and the doubts that reading them raised: a misread can hide a leak too."""
+    """The windows, and the notices that reading them raised: a misread can hide a leak too."""
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             windows = load_windows(project)

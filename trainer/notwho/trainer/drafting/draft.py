@@ -71,7 +71,7 @@ def draft_project(folder: Path, options: Options) -> tuple[Path, list[str]]:
     table = _table(folder, findings.paths, given, inside, options, bool(sheet))
     unread = f"\n{labelling} was not understood. {HOW}" if labelling and not sheet else ""
     if table is None:
-        raise _doubt(folder, findings.paths, unread)
+        raise _ask_for_pattern(folder, findings.paths, unread)
     intervals = sheet and place_intervals(folder, sheet, table, not options.interval_columns)
     timed = [key(name) for name in intervals.labels] if intervals else []
     if not (given or (intervals and intervals.rows)):
@@ -90,7 +90,7 @@ def draft_project(folder: Path, options: Options) -> tuple[Path, list[str]]:
             f"Give --public and --private.{hint('', tuple(names))}"
         )
     if public is None:
-        raise _doubt(folder, findings.paths, unread)
+        raise _ask_for_pattern(folder, findings.paths, unread)
 
     used = {*findings.used, labelling}
     guesses += _listing_notes(
@@ -181,7 +181,7 @@ def _table(
     return None if columns is None else files | columns
 
 
-def _doubt(folder: Path, paths: list[Path], more: str) -> NotwhoError:
+def _ask_for_pattern(folder: Path, paths: list[Path], more: str) -> NotwhoError:
     return NotwhoError(
         f"{folder}: no project was written, as the names do not say which part is the activity and "
         f"which the person. {show_parts(path.relative_to(folder) for path in paths)}, or name "

@@ -17,7 +17,7 @@ from ..recordings.table import NoRowsError
 from .channels import Found, columns_of, find_strays
 
 _EARLIEST_DATE = 1.42e9  # 2015. A board's millis() looks like an earlier one for a week
-_MOST_DOUBTS = 5
+_MOST_NOTICES = 5
 
 
 @dataclass
@@ -39,7 +39,7 @@ def look_at(
     rate_hz: float | None,
     may_leave_out: bool,
 ) -> Findings:
-    findings, doubts = Findings(), []
+    findings, notices = Findings(), []
     for path in paths:
         try:
             surveys = survey(path, reading, rate_hz, labels)
@@ -55,15 +55,15 @@ def look_at(
             if any(found.table.place.startswith(source.place) for found in surveys):
                 findings.used.add(source.path)
         for found in surveys:
-            doubts += found.table.doubts
+            notices += found.table.notices
             _note_clock(findings, found, rate_hz)
     if not findings.paths:
         raise NotwhoError(
             f"{folder}: holds no recordings. Add CSV, text, JSON, xlsx, mat or npz files."
         )
-    findings.guesses += doubts[:_MOST_DOUBTS]
-    if more := len(doubts[_MOST_DOUBTS:]):
-        findings.guesses.append(f"There are {more} more such doubts. See `notwho inspect`.")
+    findings.guesses += notices[:_MOST_NOTICES]
+    if more := len(notices[_MOST_NOTICES:]):
+        findings.guesses.append(f"There are {more} more such notices. See `notwho inspect`.")
     # One table of participants, or one false start, must not set the channels or the window.
     for index, reason in reversed(find_strays(findings.columns).items()) if may_leave_out else ():
         findings.guesses.append(f"Left out {findings.paths[index]}, which {reason}.")

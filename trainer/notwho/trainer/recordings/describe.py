@@ -73,7 +73,7 @@ def _describe(found: Survey) -> dict[str, Any]:
         "time": time,
         "channels": [_describe_channel(table, column) for column in found.channels],
         "other_columns": [column.name for column in found.others],
-        "warnings": table.doubts,
+        "warnings": table.notices,
     }
 
 

@@ -57,7 +57,7 @@ def read_windows(path: Path | str, model: Model) -> Windows:
 
 
 def read_all_windows(paths: Sequence[Path | str], model: Model) -> list[Windows]:
-    """Those of each recording, with one warning for each kind of doubt."""
+    """Those of each recording, with one warning for each kind of notice."""
     try:
         remembered = _Remembered.model_validate(model.reading)
     except ValidationError as error:
@@ -70,13 +70,13 @@ def read_all_windows(paths: Sequence[Path | str], model: Model) -> list[Windows]
         for node in model.nodes
         for channel in node.channels
     }
-    found, doubts, labels = [], [], (model.public, *model.private)
+    found, notices, labels = [], [], (model.public, *model.private)
     for path in paths:
         recording = read_recording(Path(path), channels, model.rate_hz, remembered.read, labels)
         cut = _cut(str(path), recording, model.window, model.hop)
         found.append(_assemble([cut], tuple(channels), model.window))
-        doubts += [*recording.doubts, *checks.unlike_training(model, found[-1])]
-    _warn(doubts)
+        notices += [*recording.notices, *checks.unlike_training(model, found[-1])]
+    _warn(notices)
     return found
 
 
@@ -100,7 +100,7 @@ def load_windows(project: Project) -> Windows:
         check_alarm_classes(project, labellers[0].numbers, labellers[0].classes)
     windows = _assemble(cuts, project.channel_names, data.window)
     labels = {name: np.concatenate([cut.labels[name] for cut in cuts]) for name in cuts[0].labels}
-    labelled, doubts = np.ones(len(windows), dtype=bool), []
+    labelled, notices = np.ones(len(windows), dtype=bool), []
     for labeller in labellers:
         name, numbers = labeller.name, labels[labeller.name]
         ignored = labeller.numbers(data.ignore) if name == data.public else []
@@ -110,13 +110,13 @@ def load_windows(project: Project) -> Windows:
         labelled &= ~(is_left_out | (np.isin(numbers, ignored) & (numbers > 0)))
         labels[name] = np.array(labeller.classes)[numbers]
         if (share := is_left_out.mean()) > 0.5:
-            doubts.append(
+            notices.append(
                 f"{project.listing}: {share:.0%} of the windows have no {name!r} and are "
                 f"left out. To give them a class, set labels.{name}.default."
             )
         for blank in np.unique(windows.recording[is_blank & ~is_left_out]):
-            doubts.append(f"{cuts[blank].path}: has no {name!r}, so serves the public label alone.")
-    _warn(doubts)
+            notices.append(f"{cuts[blank].path}: has no {name!r}, so serves the public label only.")
+    _warn(notices)
     windows = replace(
         windows,
         public=labels.get(data.public, windows.public),
@@ -149,9 +149,9 @@ def load_windows(project: Project) -> Windows:
             windows = replace(windows, public=labeller.respelt(windows.public))
         elif labeller.name in data.private:
             windows.private[labeller.name] = labeller.respelt(windows.private[labeller.name])
-    windows, doubts = settle_rare(project, windows)
+    windows, notices = settle_rare(project, windows)
     check_classes(project, windows)
-    _warn([*doubts, *checks.odd_project(project, windows)])
+    _warn([*notices, *checks.odd_project(project, windows)])
     _warn([*checks.copies(windows, blocks), *checks.odd_scales(project, windows, blocks)])
     return windows
 
@@ -166,7 +166,7 @@ def _read(project: Project, path: Path) -> Recording:
 def _read_all(
     project: Project, entries: list[Entry], labellers: list[Labeller], by_day: bool
 ) -> list[_Cut]:
-    data, cuts, doubts, rows = project.data, [], [], 0
+    data, cuts, notices, rows = project.data, [], [], 0
     for entry in entries:
         recording = _read(project, entry.path)
         rows += len(recording.samples)
@@ -184,8 +184,8 @@ def _read_all(
                     f"Add a column day to {project.listing.name}."
                 )
             cut.labels["day"] = recording.seconds[cut.starts] // DAY
-        doubts += recording.doubts
-    _warn(doubts)
+        notices += recording.notices
+    _warn(notices)
     return cuts
 
 
@@ -215,7 +215,7 @@ def _cut(path: str, recording: Recording, length: int, hop: int) -> _Cut:
             f"window of {length}. Record for longer, lower data.window, or see read.max_gap_s."
         )
     if 2 * sizes[sizes >= length].sum() < sizes.sum():
-        recording.doubts.append(f"{path}: most of it lies in short stretches. See read.max_gap_s.")
+        recording.notices.append(f"{path}: most of it lies in short stretches. See read.max_gap_s.")
     starts = [np.arange(first, end - length + 1, hop) for first, end in recording.stretches]
     starts = [part for part in starts if len(part)]
     stretches = np.repeat(np.arange(len(starts)), [len(part) for part in starts])
@@ -248,12 +248,12 @@ def _fingerprint(samples: NDArray[Any]) -> str:
     return hashlib.sha256(samples.data).hexdigest()[:16]
 
 
-def _warn(doubts: Iterable[str]) -> None:
+def _warn(notices: Iterable[str]) -> None:
     """Doubts that differ only in their place, names and numbers make one warning."""
     kinds = defaultdict(list)
-    for doubt in dict.fromkeys(doubts):
-        kinds[re.sub(r"^.*: |'[^']*'|\S*[\d/\\]\S*", "", doubt)].append(doubt)
+    for notice in dict.fromkeys(notices):
+        kinds[re.sub(r"^.*: |'[^']*'|\S*[\d/\\]\S*", "", notice)].append(notice)
     for first, *others in kinds.values():
-        places = ", ".join(Path(doubt.split(": ")[0]).name for doubt in others[:3])
+        places = ", ".join(Path(notice.split(": ")[0]).name for notice in others[:3])
         more = f" ({len(others)} more like this, as in {places}.)" if others else ""
         warnings.warn(first + more, NotwhoWarning, stacklevel=3)

@@ -35,21 +35,21 @@ class Recording:
     units: dict[str, str] = field(default_factory=dict)  # as the files state them
     clocks: dict[Table, Clock] = field(default_factory=dict)
     times: dict[Table, Seconds] = field(default_factory=dict)  # of each row
-    doubts: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
     @property
     def is_dated(self) -> bool:
         return any(clock.is_dated for clock in self.clocks.values())
 
     def error(self, fault: str) -> NotwhoError:
-        """A doubt about the recording may well be the cause."""
-        return NotwhoError(" Note: ".join([f"{self.path}: {fault}", *self.doubts[:1]]))
+        """A notice about the recording may well be the cause."""
+        return NotwhoError(" Note: ".join([f"{self.path}: {fault}", *self.notices[:1]]))
 
     def times_of(self, table: Table) -> Seconds:
         """Ask for these before a column's values, since it may turn the table round."""
         if table not in self.times:
             self.times[table] = self._find_times(table)
-            self.doubts += table.doubts
+            self.notices += table.notices
             first = next(iter(self.times))
             for one, other in ((first, table), (table, first)):
                 if one not in self.clocks and (other in self.clocks or len(one) != len(other)):
@@ -62,7 +62,7 @@ class Recording:
     def _find_times(self, table: Table) -> Seconds:
         if not (clock := find_clock(table, self.rate_hz)):
             if table.breaks:
-                table.doubts.append(
+                table.notices.append(
                     f"{table.place}: line {min(table.breaks)} logs an error or a restart, "
                     f"where rows may be lost, so it is a gap ({len(table.breaks)} such lines). "
                     "Print the time in each row, or delete the lines if none were lost."
@@ -73,7 +73,7 @@ class Recording:
             return in_file_order(clock.seconds, clock.falls)
         gap = table.settings.max_gap_s or GAP_STEPS / min(clock.rate_hz, self.rate_hz)
         seconds = each_time_once(clock.seconds, clock.falls, gap)
-        table.doubts.append(f"{table.place}: left out {np.isnan(seconds).sum()} repeated times.")
+        table.notices.append(f"{table.place}: left out {np.isnan(seconds).sum()} repeated times.")
         return seconds
 
 
@@ -115,7 +115,7 @@ def _values(
         raise NotwhoError(f"{table.place}: column {column.name!r} has no values. Record it again.")
     # A slower sensor in a shared table leaves most of its cells empty by design.
     if blank.any() and not (table in recording.clocks and blank.mean() > 0.3):
-        recording.doubts.append(
+        recording.notices.append(
             f"{table.at(int(blank.argmax()), column)}: has no value ({blank.sum()} such rows)."
         )
     stated = find_unit(column.unit)
@@ -125,7 +125,7 @@ def _values(
     if not source and (assumed := find_unit(channel.unit)):
         for other in table.columns:
             if (unit := find_unit(other.unit)) and unit.kind == assumed.kind and unit != assumed:
-                recording.doubts.append(
+                recording.notices.append(
                     f"{table.place}: column {column.name!r} states no unit and is taken to be in "
                     f"{channel.unit}, though {other.name!r} is in {other.unit}. State its unit "
                     f"in the file, or with channels.{name}.recorded_unit."
@@ -184,7 +184,7 @@ def _join(recording: Recording, tracks: list[Track]) -> None:
             "Check data.rate_hz, read.rate_hz and read.time_unit."
         )
     if own_hz < 0.8 * rate_hz:
-        recording.doubts.append(f"{path}: runs at only {own_hz:.4g} Hz, so it lacks fast detail.")
+        recording.notices.append(f"{path}: runs at only {own_hz:.4g} Hz, so it lacks fast detail.")
     periods = shared_stretches(tracks)
     if not len(periods):
         raise recording.error("its channels have no time in common. Check read.time.")
@@ -197,4 +197,4 @@ def _join(recording: Recording, tracks: list[Track]) -> None:
     recording.stretches = np.column_stack([np.concatenate([[0], ends[:-1]]), ends])
     longest = max(len(track.seconds) * track.step for track in tracks)
     if len(tracks) > 1 and count / rate_hz < longest / 2:
-        recording.doubts.append(f"{path}: its channels overlap for under half of its length.")
+        recording.notices.append(f"{path}: its channels overlap for under half of its length.")

@@ -66,7 +66,7 @@ class Table:
     decimal: str | None = None
     stated_rates: Sequence[float] = ()
     layout: dict[str, Any] = field(default_factory=dict)  # for `inspect` to show
-    doubts: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     # Lines among the rows that log an error or, if true, a restart.
     breaks: dict[int, bool] = field(default_factory=dict)
 
@@ -121,7 +121,7 @@ class Table:
             name=f"{self.name} {name}".strip(),
             columns=[c for c in columns if c.heading != by.heading and c.examples()],
             lines=self.lines[rows],
-            doubts=self.doubts.copy(),
+            notices=self.notices.copy(),
         )
 
     def reverse(self) -> None:

@@ -46,7 +46,7 @@ class WindowReader(Reader):
             answer = self.fuser.sender.answer_probe(body, self.context.settings.needs)
             if answer is None:
                 return MALFORMED
-            link.send_stamped(wire.VERDICT, window, answer)
+            link.send_stamped(wire.PROBE_ANSWER, window, answer)
             return ACCEPTED
         return super().take(link, kind, window, body)
 

@@ -63,13 +63,13 @@ def _says_whose(table: Table, column: Column) -> bool:
     if is_sure and (is_named or (clock and not is_numeric and not is_label)):
         return True
     if is_joint or takes_turns or (recurs and any(_jumps(c, index) for c in measured)):
-        table.doubts.append(
+        table.notices.append(
             f"{table.place}: column {shown(column.name)} ({', '.join(map(shown, names[:3]))}) may "
             "say which quantity or device each row is of. If so, set read.split_by to its name; "
             "if it is a label or a channel, to false."
         )
         if table.settings.may_ask or is_joint:
-            raise NotwhoError(table.doubts[-1])
+            raise NotwhoError(table.notices[-1])
     return False
 
 

@@ -54,13 +54,13 @@ def _check_texts(table: Table) -> None:
             index, texts = column.texts()
             if len(texts) <= min(4, len(table) // 2 + 1) or np.mean(np.diff(index) != 0) < 0.1:
                 continue  # names of devices, or a label
-            table.doubts.append(
+            table.notices.append(
                 f"{table.at(0, column)}: {shown(mixed[0])} holds a number among other text, where "
                 "it cannot be read. Print all quantities of a sample on one line, with the same "
                 "separator after each value and after any stamp."
             )
             if not table.has_names:
-                raise NotwhoError(table.doubts[-1])
+                raise NotwhoError(table.notices[-1])
 
 
 def _read(source: Source, settings: ReadingSettings) -> Iterator[Table | NoRowsError]:

@@ -63,7 +63,7 @@ def read_text(
     for number, cut_off in enumerate(above[line:], line + 1):
         cells = split(cut_off, layout.separator)
         if not is_skipped(cut_off) and 2 * sum(map(is_value, cells)) > len(cells):
-            table.doubts.append(_LEFT_OUT.format(place, number))
+            table.notices.append(_LEFT_OUT.format(place, number))
     reader = _Rows(table, layout, above)
     for block in chain([opening.split("\n", layout.first_row)[-1]], blocks):
         table.breaks.update(find_breaks(block, reader.next_line))
@@ -203,7 +203,7 @@ class _Rows:
             between = noted[(noted < self._last_good_line) & ~np.isin(noted, lines)]
             table.breaks = {line: table.breaks[line] for line in between.tolist()}
         if surplus:
-            table.doubts.append(_LEFT_OUT.format(table.place, lines[-surplus]))
+            table.notices.append(_LEFT_OUT.format(table.place, lines[-surplus]))
             for column in table.columns:
                 column.blocks = [np.concatenate(column.blocks)[:-surplus]]
         table.columns = [c for c in table.columns if c.examples() or c.heading[:7] != "column_"]

@@ -76,15 +76,15 @@ class Labeller:
         return [self._numbers.get(_folded(name), 0) for name in names]
 
     def respell(self, entries: Iterable[Entry]) -> list[str]:
-        """Name each class as the first of these recordings does. Gives doubts about the others."""
+        """Name each class as the first of these recordings does. Gives notices about the others."""
         names: dict[int, str] = {}
-        doubts = []
+        notices = []
         for entry in entries:
             for (number, name), place in self._spellings[entry.line].items():
                 first = self.classes[number] = names.setdefault(number, name)
                 if name != first and not is_number(name):
-                    doubts.append(f"{place}: {shown(name)} is taken as {shown(first)}.")
-        return doubts
+                    notices.append(f"{place}: {shown(name)} is taken as {shown(first)}.")
+        return notices
 
     def respelt(self, labels: NDArray[np.str_]) -> NDArray[np.str_]:
         names, index = np.unique(labels, return_inverse=True)
@@ -184,7 +184,7 @@ class _Intervals:
                 raise NotwhoError(f"{place}: the end is not after the start. Mend it.")
             rows = np.searchsorted(recording.seconds, bounds - 1e-3 / recording.rate_hz)
             if rows[0] == rows[1] and line not in self._lines[None]:
-                recording.doubts.append(f"{place}: lies outside {path.name}.")
+                recording.notices.append(f"{place}: lies outside {path.name}.")
             found.append((place, slice(*rows), tidy(text)))
         return found
 
@@ -211,7 +211,7 @@ def _moment(cell: str, mark: str, recording: Recording, place: str) -> float:
         seconds = float(parse_moments([cell], recording.tables[0].settings, lambda _: place)[0])
         texts = [c.columns[-1].examples()[0] for c in recording.clocks.values() if not c.unit]
         if any(map(_OFFSET.search, texts)) and not re.search(f"Z|UTC|{_OFFSET.pattern}", cell):
-            recording.doubts.append(f"{place}: has no zone, so is UTC. Add one, as in the rows.")
+            recording.notices.append(f"{place}: has no zone, so is UTC. Add one, as in the rows.")
         if seconds < EPOCHS[0] and (recording.is_dated or texts):
             return origin // DAY * DAY + seconds
     elif is_number(cell):

@@ -88,8 +88,8 @@ def find_clock(table: Table, expected_hz: float | None) -> Clock | None:
     clock.falls = find_falls(table, clock.columns[-1], clock.seconds)
     if (untimed := np.isnan(clock.seconds)).any():
         place = table.at(int(untimed.argmax()), clock.columns[0])
-        table.doubts.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
-    table.doubts[:0] = _odd_pace(table, clock, expected_hz)
+        table.notices.append(f"{place}: has no time ({untimed.sum()} such rows, left out).")
+    table.notices[:0] = _odd_pace(table, clock, expected_hz)
     return clock
 
 

@@ -34,7 +34,7 @@ def find_falls(table: Table, column: Column, seconds: Seconds) -> dict[int, floa
             "devices with read.split_by or, if rows are even and in order, set read.time = false."
         )
     if len(rows := known[back[falls] + 1]):
-        table.doubts.append(
+        table.notices.append(
             f"{table.at(rows[0], column)}: the time goes back by {sizes[falls][0]:.4g} s, which "
             f"is taken as a gap ({len(rows)} such rows)."
         )
