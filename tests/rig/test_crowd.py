@@ -20,7 +20,7 @@ def test_ten_boards_give_the_plain_sums_whichever_gets_which_recording(tmp_path)
     model = in_mode(random_model(window=16, hop=10, channels=3), "crowd", 1.3, min_wearers=8)
     lengths = [30] * 7 + [21, 15, 8]
     files = [write_recording(tmp_path / f"{at}.csv", model, n, at) for at, n in enumerate(lengths)]
-    own = table("encode", in_mode(model, "summary"), tmp_path, *files)
+    own = table("encode", in_mode(model, "summary", 1.3), tmp_path, *files)
     columns = [f"total_{name}" for name in model.classes]
     counted = own[own[columns].sum(axis=1) >= 4].groupby("start")
     expected = table("encode", model, tmp_path, *files)

@@ -172,6 +172,7 @@ def test_every_open_alarm_is_counted_and_can_be_reached(tmp_path, page):
         press(page, "Show 1 new")
         expect(page.locator(".alarm-row").first).to_contain_text("heat: 30")
         page.locator("#news").click()
+        page.reload()  # or the row may still be the one from before the verdict
         press(page, "All true")
         press(page, "Mark as true")
         expect(page).to_have_title("notwho")

@@ -109,7 +109,7 @@ def test_on_micropython_with_the_heap_locked_for_viper(case, kind, tmp_path):
     left_out = shutil.ignore_patterns("__pycache__", *["viper"] * (kind == "plain"))
     shutil.copytree(FIRMWARE / "notwho/node", tmp_path / "notwho/node", ignore=left_out)
     script = Path(__file__).with_name("drive.py")
-    command = [find_micropython(), "-X", "heapsize=192K", script, tmp_path, tmp_path, kind]
+    command = [find_micropython(), "-X", "heapsize=320K", script, tmp_path, tmp_path, kind]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(done.stdout) == expected

@@ -225,3 +225,11 @@ def test_labels_that_are_all_columns_need_nothing_of_the_paths(tmp_path):
     assert "--private" in refusal(tmp_path)
     project, _, _ = drafted(tmp_path, private=("sex",))
     assert (project.data.public, project.data.private) == ("activity", ("sex",))
+
+
+def test_unknown_words_beside_numbered_people_and_sides_are_the_activity(tmp_path):
+    exercises, sides = ("pendulum", "abduction"), ("left", "right")
+    fill(tmp_path, [f"{e}/p0{n}_{side}.csv" for e in exercises for n in "123" for side in sides])
+    windows = drafted(tmp_path, rate_hz=50)[1]
+    assert set(windows.public) == set(exercises)
+    assert set(windows.private["person"]) == {"p01", "p02", "p03"}

@@ -100,7 +100,7 @@ def compile_module(source: bytes, name: str, arch: str | None) -> bytes:
         compiler = mpy_cross.run(
             *options, "-s", name, "-o", str(output), str(module), stderr=subprocess.PIPE, text=True
         )
-        complaint = " ".join(compiler.communicate()[1].split()[4:])
+        complaint = " ".join(compiler.communicate()[1].rpartition('", ')[2].split())
         if compiler.returncode:
             raise NotwhoError(f"{name}: does not compile: {complaint}. Mend that line.")
         return output.read_bytes()

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from ..recordings.cells import tidy, words
 from ..recordings.sources import holds_table, stem_of
-from .vocabulary import ACTIVITIES
+from .vocabulary import ACTIVITIES, PLACES, SIDES
 
 Field = list[str]  # one part of the path, for each recording
 
@@ -50,7 +50,9 @@ def label_paths(paths: list[PurePath], wanted: set[str]) -> dict[str, Field] | N
             fields.remove(field)
     fields = _joined([field for field in fields if all(field)])
     # Bare numbers count trials, unless nothing else is left to be a label.
-    fields.sort(key=lambda field: (-_activity_share(field), "".join(field).isdigit()))
+    fields.sort(
+        key=lambda field: (-_activity_share(field), "".join(field).isdigit(), _is_place(field))
+    )
     if "activity" in wanted - set(columns) and fields:
         if not _is_activity(fields, columns.get("person")):
             return None
@@ -70,12 +72,20 @@ def _is_activity(fields: list[Field], people: Field | None) -> bool:
     """Whether the first field's words say so, or a person's recordings differ in nothing else."""
     if _activity_share(fields[0]) >= 1 / 3:
         return True
-    if not people or not people[0].lower().startswith(_SURELY_A_PERSON):
+    if not people or not people[0].lower().startswith((*_SURELY_A_PERSON, "p")):
         return False
+    if not people[0].lower().startswith(_SURELY_A_PERSON) and re.search(r"\d", "".join(fields[0])):
+        return False  # beside another code, `p01` may as well be a posture
     is_crossed = len(set(zip(people, fields[0], strict=True))) > max(
         len(set(people)), len(set(fields[0]))
     )
-    return is_crossed and [not "".join(field).isdigit() for field in fields].count(True) == 1
+    rivals = [field for field in fields if not ("".join(field).isdigit() or _is_place(field))]
+    return is_crossed and len(rivals) == 1
+
+
+def _is_place(field: Field) -> bool:
+    """Such as `left` or `wrist`, which is neither an activity nor a person."""
+    return all(set(words(name)) <= SIDES | PLACES for name in set(field))
 
 
 def _components(path: PurePath) -> list[str]:
