@@ -8,9 +8,11 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: .venv/ready
 	$(BIN)/notwho demo
 
-# There is a test process for each core, so more threads would only get in each other's way.
+# Many tests wait for boards, so there is one process more than cores, each with one thread.
+# SLOW=1 adds the long runs of whole systems, as CI does.
+WORKERS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test: .venv/ready-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(WORKERS) --dist worksteal $(if $(SLOW),,-m "not slow")
 
 check: .venv/ready-dev check-firmware
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures" / "primal-v1"
 
 
+@pytest.mark.slow
 def test_the_example_runs_as_written(tmp_path):
     folder = shutil.copytree(ROOT / "examples" / "events", tmp_path / "events")
     _, encoded, simulated = (

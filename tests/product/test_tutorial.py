@@ -9,6 +9,8 @@ import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from tests.support.pages import shell_lines
 
 
@@ -18,6 +20,7 @@ def get(url):
         return json.load(answer)
 
 
+@pytest.mark.slow
 def test_from_recordings_to_a_fleet(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

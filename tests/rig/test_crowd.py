@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from notwho.model.file import save_model
 from notwho.model.modes import in_mode
@@ -16,6 +17,7 @@ def table(command, model, folder, *arguments):
     return pd.read_csv(io.StringIO(notwho(command, folder / "model", *arguments).stdout))
 
 
+@pytest.mark.slow
 def test_ten_boards_give_the_plain_sums_whichever_gets_which_recording(tmp_path):
     model = in_mode(random_model(window=16, hop=10, channels=3), "crowd", 1.3, min_wearers=8)
     lengths = [30] * 7 + [21, 15, 8]

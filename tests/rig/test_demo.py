@@ -27,6 +27,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_the_demo_detects_then_serves_its_dashboard(pytestconfig):
     command = [sys.executable, "-c", QUICK_DEMO, "demo", "--serve", "--http", "127.0.0.1:0"]
     root = pytestconfig.rootpath

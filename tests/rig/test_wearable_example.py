@@ -10,6 +10,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from notwho.rig import wrist
 from tests.support.boards import notwho
 from tests.support.wrists import fewer_wrists
@@ -17,6 +19,7 @@ from tests.support.wrists import fewer_wrists
 EXAMPLE = Path(__file__).parents[2] / "examples" / "wearable"
 
 
+@pytest.mark.slow
 def test_it_runs_as_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(wrist, "load_arrays", fewer_wrists)

@@ -85,6 +85,7 @@ def test_a_changed_manifest_or_another_nodes_is_refused(rig):
 
 
 @pytest.mark.parametrize("lie", ["changed", "reordered", "another file"])
+@pytest.mark.slow
 def test_a_false_chunk_is_not_taken(rig, lie):
     own, _ = sealed(rig)
     files = {path: path.read_bytes() for path in (rig.site / "host/updates").iterdir()}

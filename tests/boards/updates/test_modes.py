@@ -2,6 +2,8 @@
 
 import contextlib
 
+import pytest
+
 from benchmarks.updating.rig import Rig, running
 from notwho.boards.provisioning.replay import replay_bytes
 from notwho.host.events import Alarm
@@ -13,6 +15,7 @@ from tests.support.models import random_model
 from tests.support.scripted import FALL, SIT, readings_of, scripted_model
 
 
+@pytest.mark.slow
 def test_a_quiet_node_raises_alarms_while_it_receives_and_in_its_new_mode(tmp_path):
     def more_alarms():
         heard = len(rig.events)
@@ -37,6 +40,7 @@ def test_a_quiet_node_raises_alarms_while_it_receives_and_in_its_new_mode(tmp_pa
         more_alarms()
 
 
+@pytest.mark.slow
 def test_an_update_shows_in_no_frame_of_a_padded_link(tmp_path):
     old, new = (random_model(seed=s).replace(link=Link(interval_ms=20, size=64)) for s in (0, 1))
     with running(tmp_path, old) as rig:

@@ -44,6 +44,7 @@ def test_a_model_update_sends_little_more_than_changed_and_going_back_is_a_new_u
         assert changed / 2 < sent <= 1.3 * changed
 
 
+@pytest.mark.slow
 def test_it_detects_while_it_receives_and_resumes_after_a_reboot(lone):
     def chunks():
         return [f.payload for f in lone.update_frames(since) if f.kind == p.CHUNK]
@@ -75,6 +76,7 @@ def test_it_detects_while_it_receives_and_resumes_after_a_reboot(lone):
         (faults.wrong_password, "did not reach its parent"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_install_is_rolled_back_with_the_reason(lone, fault, reason):
     lone.provision(random_model(seed=1))
     fault(lone.site / "nodes/wrist")
@@ -114,6 +116,7 @@ def test_an_unfit_board_refuses_before_anything_is_sent(lone, reason):
     assert lone.nodes()["wrist"]["health"]["boots"] == boots
 
 
+@pytest.mark.slow
 def test_power_cuts_leave_a_node_that_reports_and_repeats_no_nonce(tmp_path):
     with running(tmp_path, OLD) as rig:
         found = power.cut_power(rig, (random_model(seed=1), OLD), 3)
@@ -121,6 +124,7 @@ def test_power_cuts_leave_a_node_that_reports_and_repeats_no_nonce(tmp_path):
     assert (found.repeated_nonces, found.counters_gone_back) == (0, 0)
 
 
+@pytest.mark.slow
 def test_wiring_a_driver_and_a_replay_stay_though_the_model_scales_and_cuts_anew(tmp_path):
     code = Code(kind="levels", outputs=4, bits=6)
     new = random_model(window=16, hop=8, channels=3, code=code, seed=1)
@@ -142,6 +146,7 @@ def test_wiring_a_driver_and_a_replay_stay_though_the_model_scales_and_cuts_anew
         assert (word, json.loads(board)) == ("mine", {"name": "mine"})
 
 
+@pytest.mark.slow
 def test_a_head_and_its_members(tmp_path):
     """One story, since three boards take long to flash."""
     old, new = random_model(TREE), random_model(TREE, seed=1)

@@ -75,6 +75,7 @@ def test_the_filter_allocates_nothing(tmp_path):
     ],
     ids=["centralised", "decentralised and padded", "distributed"],
 )
+@pytest.mark.slow
 def test_virtual_boards_raise_the_alarms_that_encode_shows(tmp_path, events, nodes):
     model = sites.event_model(tmp_path, events, nodes=nodes, window=2)
     recordings = [
@@ -99,6 +100,7 @@ def test_virtual_boards_filter_as_encode_shows(tmp_path, layout, method):
     assert len(set(encoded.values[:, sender_of(model).mask_at])) == 2
 
 
+@pytest.mark.slow
 def test_every_alarm_arrives_once_from_five_boards_with_loss_and_a_dead_neighbour():
     raised, exactly_once, frames, lost = alarms_under_loss(10, quiet)
     assert exactly_once == raised >= 40

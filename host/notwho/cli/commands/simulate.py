@@ -28,7 +28,7 @@ def command(
     loaded = load_model(model)
     recordings = read_all_windows(files, loaded)
     if isinstance(sender := sender_of(loaded), CrowdSender):
-        if shares and shares.resolve() in {Path(name).resolve() for name in (model, *files)}:
+        if shares and shares.resolve() in {path.resolve() for path in (model, *map(Path, files))}:
             raise NotwhoError(f"{shares}: is an input, and would be lost. Name a new file.")
         totals, received = simulate_crowd(sender, recordings, progress)
         csv.writer(sys.stdout, lineterminator="\n").writerows(sender.total_table(totals))

@@ -68,7 +68,7 @@ class CrowdSender(SummarySender):
             return counts
         noise = Noise(random, list(self.noise_scale.as_integer_ratio()))
         parts = [noise.part(len(counts)) for _ in range(counts.size)]
-        return counts + np.reshape(parts, counts.shape)
+        return np.asarray(counts + np.reshape(parts, counts.shape))
 
     def shares(
         self,
@@ -111,7 +111,8 @@ class CrowdSender(SummarySender):
     def total_table(self, periods: Sequence[CrowdTotal]) -> Iterator[Row]:
         yield ["start", "wearers", *self.total_columns()]
         for start, wearers, totals in periods:
-            yield [start, wearers, *(totals or [""] * len(self.model.classes))]
+            cells: Sequence[str | int] = [""] * len(self.model.classes)
+            yield [start, wearers, *(totals or cells)]
 
     def role_config(self, name: str) -> dict[str, Any] | None:
         if (config := super().role_config(name)) is None:
@@ -143,4 +144,4 @@ def pack_roster(period: int, crowd: bytes, number: int, places: Sequence[int]) -
 
 def add_shares(shares: Sequence[Sequence[int]]) -> list[int]:
     """Noise can make a total negative."""
-    return [int(total) for total in np.sum(shares, axis=0, dtype=np.uint32).astype(np.int32)]
+    return [(int(sum(words)) + 2**31) % 2**32 - 2**31 for words in zip(*shares, strict=True)]
