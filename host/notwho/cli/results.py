@@ -29,6 +29,7 @@ def print_results(model: Model, held_out: Windows) -> None:
         header = ["Node", "Sends to", "Code bits", "Instructions", "RAM bytes", "Bytes a second"]
         print_table(header, [_node_row(model, node.name) for node in model.nodes])
         print("Instructions (for a window) and RAM (without the firmware) are estimates.")
+        print("Bytes a second count the model's frames alone, without health or calls.")
         _print_wearing(model)
     print_battery(model, held_out)
     for line in sender.explain():

@@ -74,6 +74,7 @@ def parts_of(files: Mapping[str, bytes], added: Collection[str]) -> dict[str, st
     own = {name: content for name, content in files.items() if name not in added}
     config, keys = json.loads(own.pop(CONFIG_FILE)), list[object]()
     config = _without_keys(config, keys)
+    keys += [config.pop(name) for name in ("crowd", "place", "wearers") if name in config]
     settings = {name: config.pop(name, None) for name in _SETTINGS}
     model = {name: own.pop(name) for name in (PROGRAM_FILE, SCALES_FILE) if name in own}
     firmware = {name: own.pop(name) for name in list(own) if name.endswith(".py")}

@@ -6,13 +6,15 @@ import math
 import secrets
 import sqlite3
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from notwho.common.errors import NotwhoError
+from notwho.common.errors import NotwhoError, NotwhoWarning
 
 from ..events import UNKNOWN, Json
 from . import days, files, periods, schema
@@ -141,7 +143,15 @@ def export(folder: Path, request: Request, output: TextIO) -> None:
         else:
             rows = (row[1:] for row in rows)
         output.write(",".join(map(_heading, columns)) + "\n")
-        writer.writerows(map(_cell, columns, row) for row in rows)
+        if (first := next(rows, None)) is not None:
+            writer.writerows(map(_cell, columns, row) for row in chain([first], rows))
+        elif request.table == "detections":
+            warnings.warn(
+                "there are no detections. If the nodes send less, try --table days, summaries, "
+                "totals or alarms.",
+                NotwhoWarning,
+                stacklevel=2,
+            )
 
 
 def export_to_file(folder: Path, request: Request, path: Path) -> None:
