@@ -156,3 +156,21 @@ def run(): build().step()
         "release_start",
         "None",
     }
+
+
+def test_calling_a_bases_method_does_not_keep_its_init_but_calling_its_init_does():
+    source = b"""
+class Base:
+    def __init__(self): pass
+    def step(self): pass
+class Once(Base):
+    def step(self): Base.step(self), Again()
+class Other:
+    def __init__(self): pass
+class Again:
+    def __init__(self): Other.__init__(self)
+def build(): return Once()
+def run(): build().step()
+"""
+    names = release_function(parse("m.py", source).tree, ()).splitlines()[-1]
+    assert set(names.strip().split(" = ")) == {"Base.__init__", "build", "release_start", "None"}

@@ -46,9 +46,21 @@ def release_function(linked: ast.Module, later: Collection[str]) -> str:
 
 def names_in(tree: ast.AST, *, foreign: bool = False) -> Iterator[str]:
     """A `foreign` module has globals of its own, and reaches ours only by importing them."""
+    owners = _owners(tree)
     for node in ast.walk(tree):
-        if not (foreign and isinstance(node, ast.Name)):
+        if node not in owners and not (foreign and isinstance(node, ast.Name)):
             yield from _name(node)
+
+
+def _owners(tree: ast.AST) -> set[ast.AST]:
+    """Each `Base` of a `Base.method`, which makes no `Base`, and so needs no `__init__`."""
+    return {
+        node.value
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute)
+        and isinstance(node.value, ast.Name)
+        and not node.attr.startswith("__")
+    }
 
 
 def _name(node: ast.AST) -> list[str]:
@@ -74,7 +86,7 @@ def _only_called(body: list[ast.AST]) -> Iterator[ast.expr]:
 
 def _outliving(linked: ast.Module) -> Iterator[str]:
     """What may run after its caller has returned: callbacks, generators and special methods."""
-    not_kept: set[ast.AST] = set()
+    not_kept = _owners(linked)
     for node in ast.walk(linked):
         if isinstance(node, ast.Call):
             not_kept.add(node.func)

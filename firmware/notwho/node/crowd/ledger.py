@@ -36,7 +36,7 @@ class Ledger:
         self._owner = owner
         stored = storage.read(_FILE) if storage else b""
         if stored:
-            self._restore(stored)
+            self.read_back(stored)
 
     def begin(self, period: int, keep: bool) -> None:
         """Start a period from nothing. With `keep`, the last one's counts wait for a roster."""
@@ -64,7 +64,8 @@ class Ledger:
         content += struct.pack(words, *self.held_counts) if self.held_counts else self.share
         return self._storage is None or self._storage.write(_FILE, content)
 
-    def _restore(self, stored: bytes) -> None:
+    def read_back(self, stored: bytes) -> None:
+        """Only at boot. A public name lets the linker see that, and free it."""
         if len(stored) < _HEAD_SIZE:  # no round is known to be unused, so none may be answered
             self.round = _NEVER_AGAIN
             return
