@@ -19,6 +19,7 @@ from rv32.build import built
 from updating import chip, faults, power
 from updating.rig import running
 from whole.models import Shelf
+from whole.scenarios import SCENARIOS
 
 from notwho.boards.provisioning.fleet import provision_fleet
 from notwho.cli.output import print_table, progress
@@ -123,10 +124,13 @@ def heap(folder: Path, options: argparse.Namespace) -> list[Target]:
         rows.append((name, *(f"{figure:.4g}" for figure in found)))
         targets += [
             at_most(f"{name}: live heap while updating, KB", found.updating_kb, 95),
+            at_least(
+                f"{name}: flash's estimate, KB", found.estimated_kb, round(found.updating_kb, 1)
+            ),
             at_most(f"{name}: samples lost", found.lost_samples, 0),
         ]
-    header = "KB before", "KB during", "KB after", "Seconds", "Samples lost", "Windows heard"
-    print_table(("", *header), rows)
+    sizes = "KB estimated", "KB before", "KB during", "KB after"
+    print_table(("", *sizes, "Seconds", "Samples lost", "Windows heard"), rows)
     return targets
 
 
@@ -139,7 +143,7 @@ def main() -> None:
     parser.add_argument("--cuts", type=int, default=300)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--models", type=Path, help="keeps the trained models, as NAME.notwho")
-    parser.add_argument("--scenarios", nargs="+", default=["motionsense", "alarms", "head-of-4"])
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
     options, targets = parser.parse_args(), []
     if "heap" in options.only and not options.data:
         parser.error("the part `heap` needs --data")

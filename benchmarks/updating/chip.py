@@ -18,6 +18,7 @@ _PATIENCE_S = 1500
 
 
 class Figures(NamedTuple):
+    estimated_kb: float  # by `flash`, for a node that is being updated
     steady_kb: float
     updating_kb: float
     after_kb: float
@@ -30,11 +31,10 @@ def measure(scenario: str, shelf: Shelf, elf: Path) -> Figures:
     """The node, and one member, get all firmware anew. The heap is weighed every 23rd turn."""
     with settled(SCENARIOS[scenario], shelf, elf) as bench:
         board, world = bench.board, bench.world
-        steady_kb = _weighed(bench)
+        before = bench.estimated_heap().updating_kb, _weighed(bench)
         for name in (bench.name, *(node.name for node in bench.model.members(bench.name)[:1])):
-            for folder in bench.folder.glob(f"**/nodes/{name}"):
-                change_every_module(folder)
-        update(bench.folder)
+            change_every_module(bench.home.with_name(name))
+        update(bench.home.parents[1])
         bench.host.reload()
         began, heard = world.time_us, len(bench.host.events)
         share, lost, turns = None, 0, iter(range(1 << 60))
@@ -51,7 +51,7 @@ def measure(scenario: str, shelf: Shelf, elf: Path) -> Figures:
         seconds, updating_kb = (world.time_us - began) / 1e6, board.heap_bytes_live / 1024
         world.before_turn = lambda _: None
         bench.run(30)
-        return Figures(steady_kb, updating_kb, _weighed(bench), seconds, lost, share or 0)
+        return Figures(*before, updating_kb, _weighed(bench), seconds, lost, share or 0)
 
 
 def _weighed(bench: Bench) -> float:

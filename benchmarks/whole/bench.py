@@ -16,7 +16,7 @@ from rv32.world import World
 
 from notwho.boards.flashing.claim import OWNER_FILE, Claim
 from notwho.boards.flashing.flash import bundle, model_kb
-from notwho.boards.flashing.heap import heap_need
+from notwho.boards.flashing.heap import Need, heap_need
 from notwho.boards.flashing.mpy import compile_files
 from notwho.boards.profiles.profile import Profile, load_profile
 from notwho.boards.provisioning.links import Links, Wifi
@@ -66,10 +66,10 @@ class Bench:
             raise RuntimeError(f"{self.name} crashed:\n{self.board.printed.decode()}")
         return self.board.spent + Counter(radio_us=radio.time_on_us(world.time_us)) - before
 
-    def estimated_heap_kb(self) -> float:
+    def estimated_heap(self) -> Need:
         """What `flash` holds against the profile's limit."""
         files = bundle(self.home, _PROFILE, live=False).files
-        return heap_need(files, model_kb(self.model, self.name), _PROFILE.arch).kb
+        return heap_need(files, model_kb(self.model, self.name), _PROFILE.arch)
 
     def faults(self) -> int:
         """A node that does not work is cheap, so the host must also find every one in order."""

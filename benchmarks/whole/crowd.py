@@ -4,6 +4,8 @@ Some of them are always away, so the host gathers for its whole time and the nod
 """
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from unittest.mock import Mock, patch
@@ -34,7 +36,7 @@ class CrowdNode:
     faults: int
 
 
-def _first_wearer(model: Model, folder: Path) -> Path:
+def first_wearer(model: Model, folder: Path) -> Path:
     return next(iter(provision_fleet(model, folder, MAX_WEARERS, LINKS).values()))
 
 
@@ -47,9 +49,11 @@ def _is_right(model: Model, keys: bytes, share: bytes) -> bool:
     return (struct.unpack(">i", share[-4:])[0] - masks[-1]) % 2**32 == 0
 
 
-def measure(trained: Trained, elf: Path, period_s: int, check_in_s: int, periods: int) -> CrowdNode:
-    model = in_mode(trained.model, "crowd", period_s, check_in_s, epsilon=1)
-    take_offer, take_share, shares = Gathering.take_offer, Gathering.take_share, set()
+@contextmanager
+def other_wearers() -> Iterator[set[bytes]]:
+    """They offer whenever the node does. Gives the shares that the node sends."""
+    take_offer, take_share = Gathering.take_offer, Gathering.take_share
+    shares: set[bytes] = set()
 
     def offer(gathering: Gathering, link: Link, body: bytes) -> bool:
         for place in range(1, MAX_WEARERS):
@@ -61,9 +65,15 @@ def measure(trained: Trained, elf: Path, period_s: int, check_in_s: int, periods
         return take_share(gathering, link, body)
 
     stand_ins = {"take_offer": offer, "take_share": share, "_online": lambda _: MAX_WEARERS + 1}
+    with patch.multiple(Gathering, **stand_ins):
+        yield shares
+
+
+def measure(trained: Trained, elf: Path, period_s: int, check_in_s: int, periods: int) -> CrowdNode:
+    model = in_mode(trained.model, "crowd", period_s, check_in_s, epsilon=1)
     with (
-        patch.multiple(Gathering, **stand_ins),
-        running(replace(trained, model=model), elf, _first_wearer) as bench,
+        other_wearers() as shares,
+        running(replace(trained, model=model), elf, first_wearer) as bench,
     ):
         radio = bench.world.radios[bench.name]
 

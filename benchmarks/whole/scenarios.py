@@ -1,6 +1,7 @@
 """What is measured. To add a case, add a row."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from notwho.model.schema import Model
 from notwho.model.sending import Mode
 
 from .bench import Bench, provision_site
+from .crowd import first_wearer, other_wearers
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Scenario:
     allocates: bool = False  # true of work that is not steady running, such as an update
     adapt: Callable[[Model], Model] = lambda model: model
     provision: Callable[[Model, Path], Path] = provision_site
+    company: Callable[[], AbstractContextManager[object]] = nullcontext  # stand-ins at the host
     begin: Callable[[Bench], None] = lambda _: None  # once the node has settled
 
 
@@ -37,4 +40,10 @@ SCENARIOS = {
     "summary": Scenario("pocket", instructions=1_000_000, adapt=_in("summary")),
     "alarms": Scenario("belt", adapt=_in("alarms")),
     "falls-summary": Scenario("belt", adapt=_in("summary")),
+    "wearer-of-256": Scenario(
+        "pocket",
+        adapt=lambda model: in_mode(model, "crowd", period_s=60, check_in_s=60, epsilon=1),
+        provision=first_wearer,
+        company=other_wearers,
+    ),
 }

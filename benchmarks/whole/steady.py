@@ -37,7 +37,7 @@ def _is_quiet(bench: Bench) -> bool:
 def settled(scenario: Scenario, shelf: Shelf, elf: Path) -> Iterator[Bench]:
     trained = shelf.trained(scenario.trained)
     trained = replace(trained, model=scenario.adapt(trained.model))
-    with running(trained, elf, scenario.provision) as bench:
+    with scenario.company(), running(trained, elf, scenario.provision) as bench:
         bench.run(QUIET_AFTER_S if _is_quiet(bench) else SETTLING_S)
         scenario.begin(bench)
         yield bench
@@ -53,7 +53,7 @@ def measure(bench: Bench, seconds: float) -> Steady:
     bench.world.before_turn = lambda other: Order.WEIGH if other is board else None
     bench.run(QUIET_AFTER_S if _is_quiet(bench) else 10)
     sizes = board.heap_bytes_live / 1024, board.machine_code_bytes / 1024
-    return Steady(worst, *sizes, bench.estimated_heap_kb(), bench.faults())
+    return Steady(worst, *sizes, bench.estimated_heap().kb, bench.faults())
 
 
 def _rates(bench: Bench, seconds: float) -> Counter[str]:

@@ -1,14 +1,16 @@
 """The heap that a whole node needs on a 32-bit chip, which it must share with Wi-Fi.
 
-The constants are fitted from above: benchmarks/whole_node.py fails if a node takes more.
+The constants are fitted from above: the benchmarks whole_node.py and updates.py fail if a node
+takes more.
 """
 
 import json
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from notwho.common.errors import NotwhoError
+from notwho.common.errors import NotwhoError, NotwhoWarning
 from notwho.node.configuration import CONFIG_FILE
 from notwho.node.replay import REPLAY_FILE
 
@@ -23,9 +25,12 @@ _EVERY_NODE = 4900
 _PEER = 1050
 _NODE_BELOW = 64  # its health record, held and relayed
 _SECOND_RADIO = 700  # ESP-NOW beside UDP
-_CALL = 1000  # a quiet node's, while it makes keys
 _REPLAY = 3000
 _PADDED_SLOTS = 8
+_UPDATE = 12 * 1024
+# MicroPython's table of names grows by doubling, and an update tips a large firmware's over.
+_LARGE_FIRMWARE = 69_000
+_MORE_NAMES = 4 * 1024
 
 
 class Need(NamedTuple):
@@ -39,12 +44,15 @@ class Need(NamedTuple):
     def kb(self) -> float:
         return sum(self) / 1024
 
+    @property
+    def updating_kb(self) -> float:
+        return self.kb + (_UPDATE + _MORE_NAMES * (self.firmware > _LARGE_FIRMWARE)) / 1024
+
 
 def heap_need(files: Mapping[str, bytes], model_kb: int, arch: str | None) -> Need:
     """Between updates. Machine code is kept elsewhere."""
     config = json.loads(files[CONFIG_FILE])
     own = _code(files, arch) + _EVERY_NODE + _REPLAY * (REPLAY_FILE in files)
-    own += _CALL * bool((config["role"] or {}).get("check_in_s"))
     settings = 2 * len(json.dumps(config["role"]))
     averaged = 0 if config["precodes"] else 2 * config["window"] * len(config["channels"])
     return Need(own, 1024 * model_kb + settings + averaged, _peers(config))
@@ -54,14 +62,22 @@ def check_heap(folder: Path, files: Mapping[str, bytes], model_kb: int, profile:
     if profile.chip == "virtual":  # it has no Wi-Fi, and `notwho board` sets its heap
         return
     need = heap_need(files, model_kb, profile.arch)
+    fewer = ", or give it fewer members or neighbours" if need.peers else ""
     if need.kb > profile.heap_kb:
         firmware, model, peers = (round(size / 1024) for size in need)
-        fewer = ", or give it fewer members or neighbours" if peers else ""
         raise NotwhoError(
             f"{folder}: the node needs about {need.kb:.1f} KB of RAM ({firmware} for the firmware, "
             f"{model} for the model, {peers} for other nodes), and above {profile.heap_kb} KB "
             f"{profile.name} leaves Wi-Fi too little. Train smaller layers or a shorter window"
             f"{fewer}. On a board with PSRAM, raise heap_kb in the profile."
+        )
+    if need.updating_kb > profile.heap_kb:
+        warnings.warn(  # without the folder, so that a fleet's wearers share one line
+            f"{folder.name} fits, but needs about {need.updating_kb:.1f} KB of RAM during an "
+            f"update over the air, and above {profile.heap_kb} KB {profile.name} may leave Wi-Fi "
+            f"too little. Update it by cable, or train smaller layers or a shorter window{fewer}.",
+            NotwhoWarning,
+            stacklevel=2,
         )
 
 
