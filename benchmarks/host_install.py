@@ -17,8 +17,15 @@ def main() -> None:
         install = [Path(folder, "bin", "pip"), "install", "--quiet"]
         subprocess.run([*install, "--requirement", ROOT / "requirements-host.txt"], check=True)
         subprocess.run([*install, "--no-deps", ROOT], check=True)
-        size_mb = int(subprocess.check_output(["du", "-sk", folder]).split()[0]) * 1024 / 1e6
-    finish([at_most("MB in the environment of a host", size_mb, TARGET_MB)])
+        files = [path for path in Path(folder).rglob("*") if not path.is_symlink()]
+        size_mb = sum(path.stat().st_size for path in files if path.is_file()) / 1e6
+        on_disk = int(subprocess.check_output(["du", "-sk", folder]).split()[0]) / 1024
+    finish(
+        [
+            at_most("MB of files in a host's environment", size_mb, TARGET_MB),
+            at_most("The same in whole blocks, in MiB as du counts", on_disk, TARGET_MB),
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -112,7 +112,8 @@ def test_a_hosts_commands_need_none_of_the_large_libraries(tmp_path):
     lines = "deploy laptop home,revoke home wrist,backup home -o copy,restore home copy,export copy"
     program = [sys.executable, "-c", LIGHT]
     done = subprocess.run(program, input=lines.replace(",", "\n"), cwd=tmp_path, **PIPES)
-    assert (done.returncode, done.stderr) == (0, "") and done.stdout.endswith("model,code\n")
+    assert done.returncode == 0 and done.stdout.endswith("model,code\n"), done.stderr
+    assert "there are no detections" in done.stderr
 
 
 def test_a_pipeline_ends_when_its_reader_has_gone(tmp_path):
